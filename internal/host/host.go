@@ -1,0 +1,96 @@
+// Package host is the seam between a protocol core and the world.
+//
+// A core is a [Node]: it has no socket, clock or goroutine of its own. A [Host]
+// supplies those, over real UDP or on a simulated network. Instants called
+// "now" are readings of the host's monotonic clock, which never goes back and
+// may stand still while the machine sleeps.
+package host
+
+import (
+	"context"
+	"io"
+	"math"
+	"net/netip"
+	"time"
+)
+
+// MaxDatagram is the largest UDP payload sent or accepted. It passes VPNs and
+// IPv6's minimum MTU unfragmented.
+const MaxDatagram = 1200
+
+// Never is the deadline of something that is not due.
+const Never = time.Duration(math.MaxInt64)
+
+// Datagram is one UDP payload with the address of its far end. IPv4 addresses
+// are never in their IPv6-mapped form.
+type Datagram struct {
+	Addr netip.AddrPort
+	Data []byte        // inbound: cut to MaxDatagram+1 bytes, so that oversize shows
+	At   time.Duration // inbound: when it arrived
+	TTL  uint8         // outbound: the hop limit, or 0 for the system's
+}
+
+// WireSize is what a payload of n bytes to or from addr weighs with its IP and
+// UDP headers.
+func WireSize(addr netip.AddrPort, n int) int {
+	if addr.Addr().Is6() {
+		return n + 48
+	}
+	return n + 28
+}
+
+// Node is a protocol core. A host never overlaps its calls to one node.
+type Node interface {
+	// Step takes what has arrived, queues what is due, and returns when it next
+	// wants to run. It may overwrite the bytes in "in" and keeps none of them.
+	Step(now time.Duration, in []Datagram, out *Outbox) time.Duration
+	// Sent says that everything the last Step queued had left, or failed to, by
+	// now. It follows each Step that queued anything.
+	Sent(now time.Duration)
+}
+
+// Host runs one node. Its methods are safe from any goroutine, and Now, Wall,
+// Rand, Addrs and Wake also from inside Step.
+type Host interface {
+	// Now reads the monotonic clock.
+	Now() time.Duration
+	// Wall reads the wall clock, which may be wrong and may jump.
+	Wall() time.Time
+	// Rand is cryptographically strong on a real host and seeded on a simulated one.
+	Rand() io.Reader
+	// Addrs lists the unicast addresses at which the socket can be reached
+	// today. It does not block, and the caller must not change the result.
+	Addrs() []netip.AddrPort
+	// Resolve looks up HOST:PORT.
+	Resolve(ctx context.Context, hostport string) ([]netip.AddrPort, error)
+	// Start begins stepping n. It is called once.
+	Start(n Node)
+	// Wake asks for a Step as soon as may be. It does not block or allocate.
+	Wake()
+	// Await returns once done is closed, or with ctx's error. A simulated host
+	// runs its network meanwhile.
+	Await(ctx context.Context, done <-chan struct{}) error
+	// Close steps the node once more, so that it can say goodbye, and frees the
+	// socket and every goroutine.
+	Close() error
+}
+
+// Env puts a public constructor on a host of the harness's choosing.
+type Env struct {
+	Host Host
+	// Detached makes Join and Shutdown return without waiting for the network.
+	Detached bool
+}
+
+type envKey struct{}
+
+// With returns a context that carries env to peer.Join or rendezvous.Listen.
+func With(ctx context.Context, env Env) context.Context {
+	return context.WithValue(ctx, envKey{}, env)
+}
+
+// From returns the environment in ctx. Its Host is nil where there is none.
+func From(ctx context.Context) Env {
+	env, _ := ctx.Value(envKey{}).(Env)
+	return env
+}
