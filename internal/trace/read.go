@@ -107,7 +107,7 @@ func (h *header) isFiller(line string) bool {
 	if strings.HasPrefix(line, "#") {
 		return strings.HasPrefix(line, "# ") || strings.Count(line, string(h.sep)) < 2
 	}
-	return strings.Trim(line, separators+"\"-=:+\u00a0") == ""
+	return strings.Trim(line, separators+"\"`-=:+\u00a0") == ""
 }
 
 func (h *header) place(cells []string, r *row) error {
@@ -128,6 +128,10 @@ func (h *header) place(cells []string, r *row) error {
 	}
 	if h.index[colID] >= 0 && r.cells[colID] == "" {
 		return errors.New("id is empty")
+	}
+	// Pandas turns a column of whole numbers into 1.0, 2.0 and so on.
+	if whole, ok := strings.CutSuffix(r.cells[colID], ".0"); ok && whole != "" && strings.Trim(whole, "0123456789") == "" {
+		r.cells[colID] = whole
 	}
 	return nil
 }
