@@ -1,0 +1,109 @@
+package keys
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/throngnet/throng/internal/game"
+)
+
+// A token is URL-safe base64 of: version (1), ID (8), expiry in Unix seconds (8),
+// room, and 16 bytes of HMAC-SHA256 over all of those.
+const (
+	tokenVersion = 1
+	tokenHeader  = 1 + 8 + 8
+	tokenMACSize = 16
+
+	// MaxToken is the length of the longest admission token.
+	MaxToken = ((tokenHeader+MaxRoom+tokenMACSize)*4 + 2) / 3
+)
+
+// The reasons for which [Signer.Check] turns a token down.
+var (
+	ErrTokenMissing  = errors.New("an admission token is required")
+	ErrTokenInvalid  = errors.New("the admission token is altered, or was signed with another key")
+	ErrTokenExpired  = errors.New("the admission token has expired")
+	ErrTokenRoom     = errors.New("the admission token is for another room")
+	ErrTokenIdentity = errors.New("the admission token is for another identity")
+)
+
+// Signer makes and checks admission tokens. A backend that holds it can admit
+// players, but cannot pose as the server, read traffic or join the cluster.
+type Signer struct{ seed seed }
+
+// ParseSigner reads the text of an exported signing key.
+func ParseSigner(text string) (*Signer, error) {
+	s, err := kindSigner.parse([]byte(text))
+	if err != nil {
+		return nil, fmt.Errorf("signing key: %w", err)
+	}
+	return &Signer{s}, nil
+}
+
+// LoadSigner reads a file that holds either a signing key or a server's key.
+func LoadSigner(path string) (*Signer, error) {
+	if server, err := LoadServer(path); err == nil {
+		return server.Signer(), nil
+	}
+	s, err := kindSigner.load(path)
+	if err != nil {
+		return nil, fmt.Errorf("signing key: %w", err)
+	}
+	return &Signer{s}, nil
+}
+
+// Export gives the signing key as one line of text, which is secret.
+func (s *Signer) Export() string { return kindSigner.format(s.seed) }
+
+// Sign makes a token that admits one player to one room until expiry.
+func (s *Signer) Sign(id game.ID, room string, expiry time.Time) (string, error) {
+	if id == 0 || id.IsEntity() {
+		return "", fmt.Errorf("%v is not a player's id", id)
+	}
+	if err := CheckRoom(room); err != nil {
+		return "", err
+	}
+	if expiry.Unix() <= 0 {
+		return "", errors.New("a token needs an expiry time")
+	}
+	b := binary.BigEndian.AppendUint64([]byte{tokenVersion}, uint64(id))
+	b = binary.BigEndian.AppendUint64(b, uint64(expiry.Unix()))
+	b = append(b, room...)
+	return base64URL.EncodeToString(append(b, s.mac(b)...)), nil
+}
+
+func (s *Signer) mac(b []byte) []byte {
+	mac := hmac.New(sha256.New, s.seed[:])
+	mac.Write(b)
+	return mac.Sum(nil)[:tokenMACSize]
+}
+
+// Check returns nil if token admits id to room at now, which is the server's
+// clock. Otherwise its error wraps one of the ErrToken values.
+func (s *Signer) Check(token string, id game.ID, room string, now time.Time) error {
+	if token == "" {
+		return ErrTokenMissing
+	}
+	raw, err := base64URL.DecodeString(token)
+	if err != nil || len(raw) <= tokenHeader+tokenMACSize || raw[0] != tokenVersion {
+		return ErrTokenInvalid
+	}
+	body, mac := raw[:len(raw)-tokenMACSize], raw[len(raw)-tokenMACSize:]
+	if !hmac.Equal(mac, s.mac(body)) {
+		return ErrTokenInvalid
+	}
+	if got := game.ID(binary.BigEndian.Uint64(body[1:])); got != id {
+		return fmt.Errorf("%w: %v, not %v", ErrTokenIdentity, got, id)
+	}
+	if got := string(body[tokenHeader:]); got != room {
+		return fmt.Errorf("%w: %q, not %q", ErrTokenRoom, got, room)
+	}
+	if expiry := time.Unix(int64(binary.BigEndian.Uint64(body[9:])), 0); !now.Before(expiry) {
+		return fmt.Errorf("%w: %v ago by the server's clock", ErrTokenExpired, now.Sub(expiry).Round(time.Second))
+	}
+	return nil
+}

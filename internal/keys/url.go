@@ -1,0 +1,134 @@
+package keys
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Limits of a join URL.
+const (
+	MaxRoom  = 64 // bytes in a room's name
+	MaxHosts = 32
+)
+
+// ErrURL is wrapped by every error of [ParseURL].
+var ErrURL = errors.New("bad join URL")
+
+// URL is a join URL: throng://HOST:PORT[,HOST:PORT...]/ROOM?key=KEY[&token=TOKEN].
+type URL struct {
+	Hosts []string // each HOST:PORT, as net.JoinHostPort writes it
+	Room  string
+	Key   Public
+	Token string // an admission token, or empty
+}
+
+// String gives the form that ParseURL reads.
+func (u URL) String() string {
+	s := "throng://" + strings.Join(u.Hosts, ",") + "/" + url.PathEscape(u.Room) + "?key=" + u.Key.String()
+	if u.Token != "" {
+		s += "&token=" + url.QueryEscape(u.Token)
+	}
+	return s
+}
+
+// ParseURL reads a join URL. It skips parameters that it does not know, so that
+// later releases can add some.
+func ParseURL(text string) (URL, error) {
+	u, err := parseURL(strings.TrimSpace(text))
+	if err != nil {
+		return URL{}, fmt.Errorf("%w: %w", ErrURL, err)
+	}
+	return u, nil
+}
+
+// net/url cannot read a list of hosts.
+func parseURL(text string) (u URL, err error) {
+	const form = "throng://HOST:PORT/ROOM?key=KEY"
+	if text == "" {
+		return u, errors.New("it is empty; the server prints one of the form " + form)
+	}
+	scheme, rest, ok := strings.Cut(text, "://")
+	if !ok || !strings.EqualFold(scheme, "throng") {
+		return u, errors.New("it does not start with throng://; the form is " + form)
+	}
+	rest, _, _ = strings.Cut(rest, "#")
+	rest, query, _ := strings.Cut(rest, "?")
+	hosts, room, _ := strings.Cut(rest, "/")
+	for h := range strings.SplitSeq(hosts, ",") {
+		h = strings.TrimSpace(h)
+		if err := CheckHostPort(h); err != nil {
+			return u, err
+		}
+		u.Hosts = append(u.Hosts, h)
+	}
+	if len(u.Hosts) > MaxHosts {
+		return u, fmt.Errorf("it names %d hosts, and the most is %d", len(u.Hosts), MaxHosts)
+	}
+	if u.Room, err = url.PathUnescape(strings.TrimSuffix(room, "/")); err != nil {
+		return u, fmt.Errorf("room: %w", err)
+	}
+	if err := CheckRoom(u.Room); err != nil {
+		return u, err
+	}
+	params, err := url.ParseQuery(query)
+	if err != nil {
+		return u, err
+	}
+	for _, name := range []string{"key", "token"} {
+		if len(params[name]) > 1 {
+			return u, fmt.Errorf("it gives %s= more than once", name)
+		}
+	}
+	if !params.Has("key") {
+		return u, errors.New("it has no ?key=, the server's public key")
+	}
+	if u.Token = params.Get("token"); len(u.Token) > MaxToken {
+		return u, fmt.Errorf("the token has %d characters, and the most is %d", len(u.Token), MaxToken)
+	}
+	u.Key, err = ParsePublic(params.Get("key"))
+	return u, err
+}
+
+// CheckHostPort says what keeps hostport from being an address to send to.
+func CheckHostPort(hostport string) error {
+	if hostport == "" {
+		return errors.New("a host is missing")
+	}
+	name, port, err := net.SplitHostPort(hostport)
+	if err != nil {
+		return fmt.Errorf("%w; the form is HOST:PORT or [IPV6]:PORT", err)
+	}
+	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
+		return fmt.Errorf("the port of %q is not a number from 1 to 65535", hostport)
+	}
+	if _, err := netip.ParseAddr(name); err == nil {
+		return nil
+	}
+	foreign := func(r rune) bool {
+		return r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-._", r)
+	}
+	if name == "" || len(name) > 254 || strings.ContainsFunc(name, foreign) {
+		return fmt.Errorf("the host of %q is neither an IP address nor a DNS name", hostport)
+	}
+	return nil
+}
+
+// CheckRoom says what keeps name from being a room's.
+func CheckRoom(name string) error {
+	switch {
+	case name == "":
+		return errors.New("the room has no name")
+	case len(name) > MaxRoom:
+		return fmt.Errorf("the room's name has %d bytes, and the most is %d", len(name), MaxRoom)
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
+		return fmt.Errorf("the room's name %q is not printable UTF-8", name)
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+package secure
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/throngnet/throng/internal/keys"
+)
+
+// Code is the reason for a refusal. The numbers are on the wire.
+type Code uint8
+
+// A Dialer finds the first two for itself. The server sends the others.
+const (
+	CodeWrongKey Code = iota + 1
+	CodeVersion
+	CodeGameVersion
+	CodeBadHello
+	CodeTokenMissing
+	CodeTokenInvalid
+	CodeTokenExpired
+	CodeBanned
+	CodeServerFull
+	CodeRoomFull
+	CodeTooManyRooms
+	CodeAddressLimit
+	CodeDraining
+	CodeDenied
+	CodeReplaced
+)
+
+var codeNames = [...]string{
+	CodeWrongKey: "wrong_key", CodeVersion: "version", CodeGameVersion: "game_version",
+	CodeBadHello: "bad_hello", CodeTokenMissing: "token_missing", CodeTokenInvalid: "token_invalid",
+	CodeTokenExpired: "token_expired", CodeBanned: "banned", CodeServerFull: "server_full",
+	CodeRoomFull: "room_full", CodeTooManyRooms: "too_many_rooms", CodeAddressLimit: "address_limit",
+	CodeDraining: "draining", CodeDenied: "denied", CodeReplaced: "replaced",
+}
+
+// String gives a name fit for a log or a metric's label.
+func (c Code) String() string {
+	if c == 0 || int(c) >= len(codeNames) {
+		return fmt.Sprintf("code_%d", uint8(c))
+	}
+	return codeNames[c]
+}
+
+// Refusal is a server's no.
+type Refusal struct {
+	Code Code
+	Text string
+}
+
+func (r *Refusal) Error() string { return r.Text }
+
+// Refusef makes a refusal.
+func Refusef(code Code, format string, args ...any) *Refusal {
+	return &Refusal{Code: code, Text: fmt.Sprintf(format, args...)}
+}
+
+// RefuseToken makes the refusal for an error of [keys.Signer.Check].
+func RefuseToken(err error) *Refusal {
+	code := CodeTokenInvalid
+	switch {
+	case errors.Is(err, keys.ErrTokenMissing):
+		code = CodeTokenMissing
+	case errors.Is(err, keys.ErrTokenExpired):
+		code = CodeTokenExpired
+	}
+	return &Refusal{Code: code, Text: err.Error()}
+}
