@@ -1,0 +1,212 @@
+package grid
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/throngnet/throng/predict"
+)
+
+// Hit is a thing that a search found.
+type Hit struct {
+	Handle Handle
+	Dist2  float32 // square metres
+}
+
+func squareMetres(units2 int64) float32 { return float32(units2) * (1.0 / perMetre / perMetre) }
+
+// Dist2 returns the square of the distance from a to b, exactly as a [Hit] would.
+func Dist2(a, b predict.Vec3) float32 { return squareMetres(toPoint(a).dist2(toPoint(b))) }
+
+// search is the state of one walk through the chunks that touch a sphere.
+type search struct {
+	centre  point
+	radius2 int64
+	most    int
+	hits    []Hit
+}
+
+func newSearch(centre predict.Vec3, radius float64) search {
+	s := search{centre: toPoint(centre), radius2: -1}
+	if radius >= 0 {
+		r := min(radius, 3.5*predict.MaxCoordinate) * perMetre // past the world's diagonal
+		s.radius2 = int64(r * r)
+	}
+	return s
+}
+
+// Within appends the things at most radius from centre, in no useful order. The
+// radius may be infinite.
+func (g *Grid) Within(dst []Hit, centre predict.Vec3, radius float64) []Hit {
+	dst, _ = g.WithinAtMost(dst, centre, radius, math.MaxInt32)
+	return dst
+}
+
+// WithinAtMost is Within for a radius that is a guess. It gives up, and reports
+// false, soon after dst has grown longer than most.
+func (g *Grid) WithinAtMost(dst []Hit, centre predict.Vec3, radius float64, most int) ([]Hit, bool) {
+	if g.Len() == 0 {
+		return dst, true
+	}
+	s := newSearch(centre, radius)
+	s.hits, s.most = dst, most
+	ok := g.gather(&s, &g.chunks[root])
+	return s.hits, ok
+}
+
+func (g *Grid) gather(s *search, c *chunk) bool {
+	// Choosing the children first, without a branch, lets their memory be
+	// fetched side by side.
+	var near [1 << (3 * levelBits)]uint32
+	n, edge := 0, edge(c.level-1)
+	for _, m := range c.members {
+		near[n%len(near)] = m.id
+		if s.centre.nearest2(m.point, edge) <= s.radius2 {
+			n++
+		}
+	}
+	if c.level > 1 {
+		for _, id := range near[:n] {
+			if !g.gather(s, &g.chunks[id]) {
+				return false
+			}
+		}
+		return true
+	}
+	room := 0
+	for _, id := range near[:n] {
+		room += len(g.chunks[id].members)
+	}
+	s.hits = slices.Grow(s.hits, room)
+	for _, id := range near[:n] {
+		s.sift(g.chunks[id].members)
+	}
+	return len(s.hits) <= s.most
+}
+
+// sift appends the things in range to s.hits, which has room for them all.
+func (s *search) sift(things []member) {
+	n, hits := len(s.hits), s.hits[:cap(s.hits)]
+	centre, radius2 := s.centre, s.radius2
+	for i := range things {
+		m := &things[i]
+		d2 := centre.dist2(m.point)
+		hits[n] = Hit{Handle(m.id), squareMetres(d2)}
+		n += int(uint64(d2-radius2-1) >> 63) // a branch here would often be mispredicted
+	}
+	s.hits = hits[:n]
+}
+
+// Any reports whether anything is at most radius from centre. It stops at the
+// first, so a crowd costs no more than one.
+func (g *Grid) Any(centre predict.Vec3, radius float64) bool {
+	s := newSearch(centre, radius)
+	return g.Len() > 0 && g.touches(&s, &g.chunks[root])
+}
+
+func (g *Grid) touches(s *search, c *chunk) bool {
+	for _, m := range c.members {
+		if c.level == 0 {
+			if s.centre.dist2(m.point) <= s.radius2 {
+				return true
+			}
+		} else if s.centre.nearest2(m.point, edge(c.level-1)) <= s.radius2 && g.touches(s, &g.chunks[m.id]) {
+			return true
+		}
+	}
+	return false
+}
+
+// Nearest appends the k things nearest to centre and at most radius from it,
+// nearest first. Of two equally far, the lower handle comes first.
+func (g *Grid) Nearest(dst []Hit, centre predict.Vec3, k int, radius float64) []Hit {
+	if k <= 0 {
+		return dst
+	}
+	start := len(dst)
+	dst = g.Within(dst, centre, min(radius, g.RadiusFor(centre, k)))
+	slices.SortFunc(dst[start:], func(a, b Hit) int {
+		return cmp.Or(cmp.Compare(a.Dist2, b.Dist2), cmp.Compare(a.Handle, b.Handle))
+	})
+	return dst[:start+min(k, len(dst)-start)]
+}
+
+// RadiusFor returns a radius around centre that holds at least k things, and is
+// at most a chunk's diagonal more than the least that does. It is infinite if
+// there are fewer than k. It reads only the chunks' counts.
+func (g *Grid) RadiusFor(centre predict.Vec3, k int) float64 {
+	if k > g.Len() {
+		return math.Inf(1)
+	}
+	p, radius2 := toPoint(centre), int64(0)
+	g.frontier = append(g.frontier[:0], lead{member: member{id: root}})
+	for k > 0 {
+		next := g.frontier.pop()
+		c := &g.chunks[next.id]
+		if c.level == 0 {
+			k -= int(c.count)
+			radius2 = max(radius2, p.farthest2(next.point, edge(0)))
+			continue
+		}
+		for _, m := range c.members {
+			g.frontier.push(lead{p.nearest2(m.point, edge(c.level-1)), m})
+		}
+	}
+	return (math.Sqrt(float64(radius2)) + 0.5) / perMetre
+}
+
+// edge is the distance from a chunk's lowest coordinate to its highest.
+func edge(level uint8) int32 { return 1<<shift(level) - 1 }
+
+// nearest2 is the square of the least distance from p to a chunk.
+func (p point) nearest2(corner point, edge int32) int64 {
+	x := int64(max(corner.x-p.x, p.x-corner.x-edge, 0))
+	y := int64(max(corner.y-p.y, p.y-corner.y-edge, 0))
+	z := int64(max(corner.z-p.z, p.z-corner.z-edge, 0))
+	return x*x + y*y + z*z
+}
+
+// farthest2 is the square of the greatest distance from p to a chunk.
+func (p point) farthest2(corner point, edge int32) int64 {
+	x := int64(max(p.x-corner.x, corner.x+edge-p.x))
+	y := int64(max(p.y-corner.y, corner.y+edge-p.y))
+	z := int64(max(p.z-corner.z, corner.z+edge-p.z))
+	return x*x + y*y + z*z
+}
+
+// lead is a chunk that a search has yet to open.
+type lead struct {
+	dist2 int64
+	member
+}
+
+// frontier is a heap of leads, nearest on top. container/heap would allocate
+// for each.
+type frontier []lead
+
+func (f *frontier) push(l lead) {
+	h := append(*f, l)
+	i := len(h) - 1
+	for ; i > 0 && h[(i-1)/2].dist2 > l.dist2; i = (i - 1) / 2 {
+		h[i] = h[(i-1)/2]
+	}
+	h[i], *f = l, h
+}
+
+func (f *frontier) pop() lead {
+	h := *f
+	n := len(h) - 1
+	top, last, i := h[0], h[n], 0
+	for child := 1; child < n; child = 2*i + 1 {
+		if child+1 < n && h[child+1].dist2 < h[child].dist2 {
+			child++
+		}
+		if h[child].dist2 >= last.dist2 {
+			break
+		}
+		h[i], i = h[child], child
+	}
+	h[i], *f = last, h[:n]
+	return top
+}
