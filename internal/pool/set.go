@@ -1,0 +1,136 @@
+package pool
+
+import (
+	"math/bits"
+	"time"
+)
+
+// Slot is a subject's number in one viewer's set, below [MaxSlots].
+type Slot uint16
+
+// State is what a viewer has been told of a subject. Zero is nothing.
+type State uint8
+
+// The flags of a State.
+const (
+	Shown  State = 1 << iota // the game draws it
+	Linked                   // the two may talk directly
+)
+
+// Entry is one slot of a set. Its State is zero when the slot is free, or is
+// deleted and awaits release.
+type Entry uint32
+
+const stateBits = 2
+
+func newEntry(h Handle, s State) Entry { return Entry(h)<<stateBits | Entry(s) }
+
+// Handle returns the subject. It means nothing in a free slot.
+func (e Entry) Handle() Handle { return Handle(e >> stateBits) }
+
+// State returns what the viewer has been told.
+func (e Entry) State() State { return State(e) & (Shown | Linked) }
+
+// Change is one thing to tell a viewer. From a zero Was it is an ADD, and to a
+// zero Is a DELETE. Otherwise it links, unlinks, shows or hides.
+type Change struct {
+	Handle  Handle
+	Slot    Slot
+	Was, Is State
+	// Rank is roughly how many are nearer, and Distance is in metres. Both are
+	// zero in a DELETE.
+	Rank     uint16
+	Distance float32
+}
+
+// Set is one viewer's known set. The zero value is empty.
+type Set struct {
+	entries []Entry
+	taken   [MaxSlots / 64]uint64
+	barred  []bar // oldest first
+
+	departures uint64 // the world's, when the set was last clear of the absent
+
+	// What the last round saw.
+	at     time.Duration
+	radius float64
+	search float64 // a radius that held just enough; zero before the first round
+	inflow float64 // subjects entering per second, smoothed
+	// searched is how many the filter was asked about, if there was one.
+	searched int
+}
+
+// bar keeps a subject that left at the rim from coming straight back.
+type bar struct {
+	handle Handle
+	since  uint32 // milliseconds, wrapping
+}
+
+// Entries returns the set by slot, to read only. It grows only in a round.
+func (s *Set) Entries() []Entry { return s.entries }
+
+// Find returns the slot in which h is shown or linked, by a scan of the set.
+func (s *Set) Find(h Handle) (Slot, bool) {
+	for slot, e := range s.entries {
+		if e.Handle() == h && e.State() != 0 {
+			return Slot(slot), true
+		}
+	}
+	return 0, false
+}
+
+func (s *Set) isTaken(slot Slot) bool { return s.taken[slot/64]>>(slot%64)&1 != 0 }
+
+// take claims the lowest free slot.
+func (s *Set) take() (Slot, bool) {
+	for i, word := range &s.taken {
+		if bit := bits.TrailingZeros64(^word); bit < 64 {
+			s.taken[i] |= 1 << bit
+			slot := 64*i + bit
+			if slot == len(s.entries) {
+				s.entries = append(s.entries, 0)
+			}
+			return Slot(slot), true
+		}
+	}
+	return 0, false
+}
+
+// Release frees a deleted slot, once the viewer has acknowledged the DELETE. It
+// ignores any other slot.
+func (w *World) Release(s *Set, slot Slot) {
+	if int(slot) < len(s.entries) && s.isTaken(slot) && s.entries[slot].State() == 0 {
+		s.taken[slot/64] &^= 1 << (slot % 64)
+		w.unref(s.entries[slot].Handle())
+	}
+}
+
+// Clear empties a set whose viewer has left or must start again. A set that is
+// dropped without it keeps its subjects' handles from ever being used again.
+func (w *World) Clear(s *Set) {
+	for slot, e := range s.entries {
+		if s.isTaken(Slot(slot)) {
+			w.unref(e.Handle())
+		}
+	}
+	*s = Set{entries: s.entries[:0], barred: s.barred[:0]}
+}
+
+// Sweep deletes the subjects that were removed or hidden, without waiting for a
+// round. It costs nothing while nobody leaves the world. The result is valid
+// until the next Sweep or Round.
+func (w *World) Sweep(s *Set) []Change {
+	if s.departures == w.departures {
+		return nil
+	}
+	s.departures = w.departures
+	changes := w.round.changes[:0]
+	for slot, e := range s.entries {
+		if h := e.Handle(); !w.Present(h) && e.State() != 0 {
+			s.entries[slot] = newEntry(h, 0)
+			changes = append(changes, Change{Handle: h, Slot: Slot(slot), Was: e.State()})
+		}
+	}
+	w.round.changes = changes
+	return changes
+}
