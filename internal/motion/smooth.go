@@ -1,0 +1,28 @@
+package motion
+
+// fadeOut gives the weights of a correction's first offset and first rate, at
+// the fraction u of its duration, which is since seconds. It is the cubic that
+// starts with that offset and rate and ends with neither.
+func fadeOut(u, since float32) (offset, rate float32) {
+	w := (1 - u) * (1 - u)
+	return w * (1 + 2*u), w * since
+}
+
+// fadeRate is the derivative of fadeOut by time; fade is 1 / the duration.
+func fadeRate(u, fade float32) (offset, rate float32) {
+	return -6 * u * (1 - u) * fade, (1 - u) * (1 - 3*u)
+}
+
+// correct makes s start at the old picture, from, rather than its own, to. gap
+// is the time between the two updates.
+func (s *segment) correct(from, to *pose, turning [2]float32, gap, distance float32) {
+	s.off, s.rate = narrow(from.pos.Sub(to.pos)), from.vel.sub(to.vel)
+	s.fade = 1 / blendTime(s.off.len(), distance)
+	s.turn[0] = angleFix{float32(wrap(float64(from.yaw - to.yaw))), turning[0]}
+	s.turn[1] = angleFix{float32(wrap(float64(from.pitch - to.pitch))), turning[1]}
+	s.turnFade = 1 / min(1.5*gap, 0.3)
+}
+
+func blendTime(off, distance float32) float32 {
+	return min(0.1+0.08*sqrt(off), 0.5)
+}

@@ -1,0 +1,137 @@
+package motion
+
+import (
+	"time"
+
+	"github.com/throngnet/throng/predict"
+)
+
+// Track is one player as a viewer draws it. The zero value is a player that has
+// not been heard of.
+type Track struct {
+	now    segment
+	extra  predict.Extra
+	known  bool
+	stray  float32 // metres a second by which recent predictions went wrong
+	before segment
+	past   *history // only for players updated more than once a second
+}
+
+// segment is what is drawn from one update to the next: the prediction, plus a
+// correction that starts at the old picture and fades to nothing.
+type segment struct {
+	Sample
+	start     time.Duration
+	fade      float32 // 1 / the correction's duration; 0 for none
+	turnFade  float32 // the same for the angles
+	off, rate vec
+	turn      [2]angleFix
+}
+
+type angleFix struct{ off, rate float32 }
+
+// pose is a segment's value at an instant.
+type pose struct {
+	pos        predict.Vec3
+	vel        vec
+	yaw, pitch float32
+}
+
+// Known reports whether the track has had an update.
+func (t *Track) Known() bool { return t.known }
+
+// Sampled returns when the newest state was true.
+func (t *Track) Sampled() time.Duration { return t.now.at }
+
+// Reported returns the newest state's position, as it was sent.
+func (t *Track) Reported() predict.Vec3 { return t.now.pos }
+
+// Yaw returns the newest state's yaw.
+func (t *Track) Yaw() float64 { return float64(t.now.yaw) }
+
+// Position returns the predicted position, without smoothing or constraint.
+func (t *Track) Position(m *Model, at time.Duration) predict.Vec3 {
+	return m.Position(&t.now.Sample, at)
+}
+
+// Doubt returns how far from Position the player may well be, in metres.
+func (t *Track) Doubt(at time.Duration) float64 {
+	return float64(t.stray * seconds(min(max(at-t.now.at, 0), 4*time.Second)))
+}
+
+// Update takes a state that was true at sampled and arrived at now. The caller
+// drops states older than Sampled. With snap, and the first time, the picture
+// jumps there. distance is from the viewer, in metres.
+func (t *Track) Update(m *Model, now, sampled time.Duration, s *predict.State, hint predict.Hint, snap bool, distance float64) {
+	next := segment{Sample: NewSample(sampled, s, hint), start: now}
+	if !t.known {
+		*t = Track{now: next, before: next, extra: s.Extra, known: true, stray: next.vel.len() / 2}
+		return
+	}
+	next.start = max(now, t.now.start)
+	t.remember(m, next.start)
+	if !snap {
+		gap := max(seconds(sampled-t.now.at), 1.0/16)
+		var from, to pose
+		t.now.pose(m, &t.extra, next.start, &from)
+		next.pose(m, &s.Extra, next.start, &to)
+		next.correct(&from, &to, t.now.turnRates(next.start), gap, float32(distance))
+		t.stray += (next.off.len()/gap - t.stray) / 4
+	}
+	t.before, t.now, t.extra = t.now, next, s.Extra
+}
+
+// Draw sets out to what the viewer shows at a time. For an instant in the last
+// second, that is what it showed then, to a few centimetres, with the newest
+// extra bytes. Earlier instants give the oldest picture that is kept.
+func (t *Track) Draw(m *Model, at time.Duration, out *predict.State) {
+	var p pose
+	seg := &t.now
+	if at >= seg.start {
+		seg.pose(m, &t.extra, at, &p)
+	} else {
+		seg = &t.before
+		t.recall(m, at, &p)
+	}
+	out.Pos, out.Vel = p.pos, p.vel.wide()
+	out.Yaw, out.Pitch = wrap(float64(p.yaw)), float64(p.pitch)
+	out.Flags, out.Extra = seg.flags, t.extra
+	if m.constrain != nil {
+		m.confine(seg.pos, out)
+	}
+}
+
+func (s *segment) pose(m *Model, extra *predict.Extra, at time.Duration, p *pose) {
+	var moved vec
+	if m.custom == nil {
+		p.pos, p.yaw, p.pitch = s.pos, s.yaw, s.pitch
+		moved, p.vel = m.carry(&s.Sample, at)
+	} else {
+		st := m.ask(&s.Sample, extra, at)
+		*p = pose{st.Pos, narrow(st.Vel), float32(wrap(st.Yaw)), float32(st.Pitch)}
+	}
+	since := seconds(at - s.start)
+	if u := since * s.fade; u < 1 && s.fade > 0 {
+		a, b := fadeOut(u, since)
+		da, db := fadeRate(u, s.fade)
+		moved = moved.add(s.off.scale(a)).add(s.rate.scale(b))
+		p.vel = p.vel.add(s.off.scale(da)).add(s.rate.scale(db))
+	}
+	if u := since * s.turnFade; u < 1 && s.turnFade > 0 {
+		a, b := fadeOut(u, since)
+		p.yaw += s.turn[0].off*a + s.turn[0].rate*b
+		p.pitch += s.turn[1].off*a + s.turn[1].rate*b
+	}
+	p.pos = p.pos.Add(moved.wide())
+}
+
+// turnRates returns how fast the correction is turning yaw and pitch.
+func (s *segment) turnRates(at time.Duration) (rates [2]float32) {
+	if u := seconds(at-s.start) * s.turnFade; u < 1 {
+		da, db := fadeRate(u, s.turnFade)
+		for i, f := range s.turn {
+			rates[i] = f.off*da + f.rate*db
+		}
+	}
+	return rates
+}

@@ -1,0 +1,112 @@
+package sched
+
+import (
+	"slices"
+	"time"
+
+	"github.com/throngnet/throng/tiers"
+)
+
+// load is what admit last found.
+type load struct {
+	served  []Slot
+	starved bool // not even the floor fits
+}
+
+// admit decides which fast asks are served and which are referred to the feed.
+// Those already served keep their place, since a change of path is not free.
+func (s *Scheduler) admit(now time.Duration) {
+	s.stale = false
+	floor := tiers.Distant.Hz()
+	margin := 0.9
+	if s.load.starved {
+		margin = 0.8
+	}
+	s.load.starved = float64(s.count)*floor > margin*s.rate
+
+	// The slow tiers keep half as much again as their floor.
+	kept := 1.5 * floor
+	room := s.rate - kept*float64(s.count)
+	cost := func(t tiers.Tier) float64 {
+		if t == tiers.Target {
+			return t.Hz() - kept
+		}
+		return 0.75*t.Hz() - kept // tier 1 slows a little before anyone is referred
+	}
+
+	s.load.served = s.load.served[:0]
+	s.fast = slices.DeleteFunc(s.fast, func(slot Slot) bool {
+		l := &s.links[slot]
+		if l.fastTier(now) > tiers.Close {
+			l.listed, l.served, l.refer = false, false, false
+		}
+		return !l.listed
+	})
+	var waiting float64
+	for _, incumbents := range [...]bool{true, false} {
+		for _, slot := range s.fast {
+			l := &s.links[slot]
+			if l.served != incumbents || l.refer {
+				continue
+			}
+			c := cost(l.fastTier(now))
+			l.refer = c > room
+			if l.served = !l.refer && !l.muted; l.served {
+				room -= c
+				s.load.served = append(s.load.served, slot)
+			}
+		}
+	}
+	for _, slot := range s.fast {
+		if l := &s.links[slot]; l.refer {
+			waiting += cost(l.fastTier(now))
+		}
+	}
+	for _, slot := range s.fast {
+		l := &s.links[slot]
+		// The referred come back together, once there is room for them all: until
+		// then the stream to the server is paid for anyway.
+		if l.refer && waiting <= room {
+			l.refer, s.stale = false, true
+		}
+		if l.refer && !l.muted && (!l.referred || now-l.last > time.Second) {
+			s.prompt.push(s, slot)
+		}
+	}
+}
+
+// fastTier is tier, but for a viewer that we referred. That one has no reason
+// to renew its ask, and would come straight back if the ask expired.
+func (l *link) fastTier(now time.Duration) tiers.Tier {
+	if l.refer && now-l.asked < 3*tiers.Distant.Period() {
+		return l.ask
+	}
+	return l.tier(now)
+}
+
+func (s *Scheduler) unlist(slot Slot) {
+	is := func(other Slot) bool { return other == slot }
+	s.fast, s.load.served = slices.DeleteFunc(s.fast, is), slices.DeleteFunc(s.load.served, is)
+}
+
+// nextFast returns the served link that is due, in the fastest tier first.
+func (s *Scheduler) nextFast(now time.Duration) (Slot, bool) {
+	var best *link
+	var slot Slot
+	for _, i := range s.load.served {
+		l := &s.links[i]
+		if l.beat <= now+tick/4 && (best == nil || l.beat+l.ask.Period() < best.beat+best.ask.Period()) {
+			best, slot = l, i
+		}
+	}
+	if best == nil {
+		return 0, false
+	}
+	// A late packet does not delay the ones after it, so the rate holds.
+	if now-best.beat > minGap/2 {
+		best.beat = now
+	}
+	best.beat += minGap // so that an unused grant is not repeated at once
+	best.granted = true
+	return slot, true
+}

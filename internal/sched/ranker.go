@@ -1,0 +1,234 @@
+package sched
+
+import (
+	"math"
+
+	"github.com/throngnet/throng/predict"
+	"github.com/throngnet/throng/tiers"
+)
+
+// View is where a viewer looks from.
+type View struct {
+	Pos predict.Vec3
+	Dir predict.Vec3 // of any length; zero for a view with no direction
+	FOV float64      // the full angle in radians; 0 means 120°
+}
+
+// Subject is one player to be ranked. Keep it from one ranking to the next:
+// its last result gives the hysteresis.
+type Subject struct {
+	Pos        predict.Vec3
+	Doubt      float32 // metres
+	Weight     float32 // it counts as this many times nearer; 0 means 1
+	Present    bool    // false for an empty slot
+	Target     bool
+	Interacted bool // recently
+
+	// Results.
+	Tier     tiers.Tier // what to ask of it
+	Guess    tiers.Tier // what it would ask of us, going by distance alone
+	Distance float32
+
+	rung        uint8 // 1 + its tier before slowing; 0 if never ranked
+	aimed       uint8 // for how many rankings it has been in the aim cone
+	key, byDist uint16
+}
+
+// Ranker sorts a viewer's players into tiers. The zero value is not usable:
+// set Packets.
+type Ranker struct {
+	Policy tiers.Policy
+	// Packets is the budget that the ladder is computed from.
+	Packets int
+	// Slow, from 0 to 1, is the share of the ladder's packets above the floor
+	// to go without, for a download limit. Far tiers give way first.
+	Slow float64
+
+	counts           tiers.Counts
+	packets, players int
+}
+
+const (
+	defaultFOV = 2 * math.Pi / 3
+	// outOfView is how many times farther a player behind the viewer counts.
+	outOfView = 2
+	// aimCone is the tangent of the aim cone's half angle, before doubt.
+	aimCone = 0.05
+	// body is a player's radius in metres, for aiming.
+	body = 0.5
+	// stick is the head start, in keys, that each tier has over the next.
+	stick = 4
+)
+
+// Keys order players: first the classes below, then squared distance on a
+// logarithmic scale, 16 steps to a doubling. Counting keys ranks a pool in
+// linear time, and players within 2% of each other keep their slots' order.
+const (
+	keyTarget = iota * tiers.Count
+	keyAimed
+	keyInteracted
+	keyDistance
+	distanceKeys = 16 * 36 // from 0.25 m to 65 km
+	keyCount     = keyDistance + distanceKeys + stick*tiers.Count
+)
+
+func distanceKey(squared float32) uint16 {
+	const nearest = (127 - 4) << 4
+	return uint16(min(max(int(math.Float32bits(squared)>>19)-nearest, 0), distanceKeys-1))
+}
+
+// Counts returns the ladder of the last ranking.
+func (r *Ranker) Counts() tiers.Counts { return r.counts }
+
+// Rank sets the results of every subject that is present.
+func (r *Ranker) Rank(view View, subjects []Subject) {
+	var byKey, byDist [keyCount]int32
+	players := score(view, subjects, &byKey, &byDist)
+	if r.packets != r.Packets || r.players != players {
+		r.counts, r.packets, r.players = tiers.Plan(r.Packets, players), r.Packets, players
+	}
+	if r.Policy == tiers.Uniform {
+		r.counts = tiers.Counts{}
+		r.counts[tierWithin(float64(r.Packets)/float64(max(players, 1)))] = players
+	}
+	startRanks(&byKey)
+	startRanks(&byDist)
+	full, slowed := newRungs(r.counts), newRungs(slow(r.counts, r.Slow))
+	for i := range subjects {
+		s := &subjects[i]
+		if !s.Present {
+			continue
+		}
+		rank := byKey[s.key]
+		s.Tier, s.Guess = slowed.tier(rank), full.tier(byDist[s.byDist])
+		s.rung = uint8(s.Tier) + 1
+		byKey[s.key]++
+		byDist[s.byDist]++
+	}
+}
+
+// score gives each subject its keys, and counts them.
+func score(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (players int) {
+	dir, fov := view.Dir, view.FOV
+	if fov <= 0 {
+		fov = defaultFOV
+	}
+	directed := dir.Len() > 0
+	if directed {
+		dir = dir.Scale(1 / dir.Len())
+	}
+	edge := float32(math.Cos(min(fov/2, math.Pi)))
+	var aim *Subject
+	best := float32(math.MaxFloat32)
+	for i := range subjects {
+		s := &subjects[i]
+		if !s.Present {
+			continue
+		}
+		players++
+		to := s.Pos.Sub(view.Pos)
+		squared, ahead := float32(to.Dot(to)), float32(to.Dot(dir))
+		s.Distance = float32(math.Sqrt(float64(squared)))
+		s.byDist = distanceKey(squared)
+		last := uint16(tiers.Distant)
+		if s.rung > 0 {
+			last = uint16(s.rung - 1)
+		}
+
+		felt := squared
+		if directed && ahead+s.Doubt+body < edge*s.Distance {
+			felt *= outOfView * outOfView
+		}
+		if s.Weight > 0 {
+			felt /= s.Weight * s.Weight
+		}
+		s.key = keyDistance + distanceKey(felt) + stick*last
+		if s.Target {
+			s.key = keyTarget + last
+		} else if s.Interacted {
+			s.key = keyInteracted + last
+		}
+
+		cone, miss := body+aimCone*ahead+s.Doubt, squared-ahead*ahead
+		if ahead <= 0 || miss > cone*cone {
+			s.aimed = 0
+		} else if s.aimed = min(s.aimed+1, 2); s.aimed == 2 && !s.Target {
+			// Of those in the cone, the nearest and most central hides the rest.
+			cost := s.Distance * (1 + miss/(cone*cone))
+			if last == 0 {
+				cost /= 2
+			}
+			if cost < best {
+				aim, best = s, cost
+			}
+		}
+		byKey[s.key]++
+		byDist[s.byDist]++
+	}
+	if aim != nil {
+		byKey[aim.key]--
+		aim.key = keyAimed
+		byKey[aim.key]++
+	}
+	return players
+}
+
+// startRanks turns a count for each key into the first rank with that key.
+func startRanks(counts *[keyCount]int32) {
+	var sum int32
+	for i, n := range counts {
+		counts[i] = sum
+		sum += n
+	}
+}
+
+// rungs holds the first rank past each tier but the last.
+type rungs [tiers.Count - 1]int32
+
+func newRungs(c tiers.Counts) (r rungs) {
+	var sum int32
+	for t := range r {
+		sum += int32(c[t])
+		r[t] = sum
+	}
+	return r
+}
+
+func (r *rungs) tier(rank int32) tiers.Tier {
+	// A sum of sign bits: a search would mispredict a branch for most players.
+	sign := func(end int32) uint32 { return uint32(end-1-rank) >> 31 }
+	return tiers.Tier(sign(r[0]) + sign(r[1]) + sign(r[2]) + sign(r[3]) + sign(r[4]) + sign(r[5]) + sign(r[6]))
+}
+
+// slow moves players to the floor, the farthest first, until a share of the
+// packets above the floor is saved. One player stays in the fastest tier.
+func slow(c tiers.Counts, share float64) tiers.Counts {
+	if !(share > 0) {
+		return c
+	}
+	floor, players := tiers.Distant.Hz(), 0
+	for _, n := range c {
+		players += n
+	}
+	save := min(share, 1) * (c.Packets() - floor*float64(players))
+	for t := int(tiers.Far); t >= 0 && save > 0; t-- {
+		each, spare := tiers.Tier(t).Hz()-floor, c[t]
+		if t == 0 {
+			spare = max(spare-1, 0)
+		}
+		n := min(spare, int(math.Ceil(save/each)))
+		c[t] -= n
+		c[tiers.Distant] += n
+		save -= float64(n) * each
+	}
+	return c
+}
+
+// tierWithin returns the fastest tier of at most hz, or the floor.
+func tierWithin(hz float64) tiers.Tier {
+	t := tiers.Target
+	for t < tiers.Distant && t.Hz() > hz {
+		t++
+	}
+	return t
+}

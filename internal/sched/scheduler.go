@@ -1,0 +1,272 @@
+package sched
+
+import (
+	"time"
+
+	"github.com/throngnet/throng/internal/motion"
+	"github.com/throngnet/throng/predict"
+	"github.com/throngnet/throng/tiers"
+)
+
+const (
+	// askLife is how long an ask counts in full.
+	askLife = time.Second / 2
+	// renewal is the longest gap between packets that carry a fast ask of ours.
+	renewal = 350 * time.Millisecond
+	// minGap keeps every link to 16 Hz.
+	minGap = time.Second / 16
+	// tick is the usual time between two rounds of calls to Next.
+	tick = time.Second / 64
+)
+
+// Slot numbers a link. Slots should be dense, from 0.
+type Slot int32
+
+// Grant is permission to send one state packet on a link.
+type Grant struct {
+	Slot Slot
+	// Pace promises the next packet within this tier's period.
+	Pace tiers.Tier
+	// Refer tells the viewer to take us from the feed.
+	Refer bool
+	// Horizon is the expected time to the next packet, for Source.Outgoing.
+	Horizon time.Duration
+}
+
+// Scheduler chooses the link that gets a sender's next state packet. It serves
+// the floor and other promises first, then the two fast tiers, then the rest by
+// its policy. Calls for a slot that is not added do nothing.
+type Scheduler struct {
+	policy tiers.Policy
+	own    *motion.Source
+	rate   float64
+
+	links []link
+	sent  []motion.Sample // what each viewer predicts from
+	wake  []round         // when each link is next looked at
+	count int
+
+	fast   []Slot // links whose ask is for a fast tier
+	load   load
+	stale  bool // load needs computing again
+	round  round
+	due    queue // promises that run out before the next round
+	prompt queue // our own asks, referrals and teleports
+	fresh  queue // links that have had no packet
+	ranked []candidate
+}
+
+type link struct {
+	last     time.Duration // when the last packet went
+	deadline time.Duration // when the next was promised
+	beat     time.Duration // when the next is due in a fast tier
+	asked    time.Duration
+	distance float32
+
+	ask, guess tiers.Tier // the viewer's word, and ours
+	want, told tiers.Tier // our own ask of the viewer, and the last one sent
+
+	used, begun     bool
+	muted, fed      bool // the viewer takes us from the feed; we take it
+	listed, served  bool // it is in Scheduler.fast; and gets its rate
+	refer, referred bool // as decided, and as last sent
+	lost            bool
+	granted         bool  // nextFast has moved beat on for the packet being sent
+	queued          uint8 // a bit for each queue that holds it
+}
+
+// NewScheduler returns a scheduler for the player that own describes.
+func NewScheduler(policy tiers.Policy, own *motion.Source, packets float64) *Scheduler {
+	return &Scheduler{
+		policy: policy, own: own, rate: packets, stale: true, round: -1,
+		due: queue{bit: 1}, prompt: queue{bit: 2}, fresh: queue{bit: 4},
+	}
+}
+
+// SetRate sets the state packets a second that are left after control and
+// messages. It decides who is referred to the feed, so it should be smooth.
+func (s *Scheduler) SetRate(packets float64) {
+	s.stale = s.stale || packets != s.rate
+	s.rate = packets
+}
+
+func (s *Scheduler) link(slot Slot) *link {
+	if slot < 0 || int(slot) >= len(s.links) || !s.links[slot].used {
+		return nil
+	}
+	return &s.links[slot]
+}
+
+// Add starts a link. Its first packet goes out as soon as there is room.
+func (s *Scheduler) Add(now time.Duration, slot Slot) {
+	s.Remove(slot)
+	for int(slot) >= len(s.links) {
+		s.links, s.sent, s.wake = append(s.links, link{}), append(s.sent, motion.Sample{}), append(s.wake, never)
+	}
+	const slowest = tiers.Distant
+	s.links[slot] = link{
+		used: true, last: now - slowest.Period(), asked: now - slowest.Period(), distance: 100,
+		ask: slowest, guess: slowest, want: slowest, told: slowest,
+	}
+	s.count++
+	s.stale = true
+	s.fresh.push(s, slot)
+}
+
+// Remove ends a link.
+func (s *Scheduler) Remove(slot Slot) {
+	l := s.link(slot)
+	if l == nil {
+		return
+	}
+	if l.listed {
+		s.unlist(slot)
+	}
+	*l, s.wake[slot] = link{}, never
+	s.count--
+	s.stale = true
+}
+
+// Asked takes the ask and the muted bit of a packet from the viewer.
+func (s *Scheduler) Asked(now time.Duration, slot Slot, ask tiers.Tier, muted bool) {
+	l := s.link(slot)
+	if l == nil {
+		return
+	}
+	ask = min(ask, tiers.Distant)
+	was, changed := l.tier(now), muted != l.muted
+	l.ask, l.asked, l.muted = ask, now, muted
+	if l.begun && (ask < was || changed) {
+		s.wake[slot] = 0
+	}
+	if ask <= tiers.Close && !l.listed && s.policy != tiers.Uniform {
+		l.listed = true
+		s.fast = append(s.fast, slot)
+		changed = true
+	}
+	s.stale = s.stale || l.listed && (changed || ask != was)
+}
+
+// Ranked takes a ranking's result for the player at the other end of a link,
+// and whether we take that player from the feed. If our ask has risen to a fast
+// tier, a packet goes out at once, and more follow to renew it.
+func (s *Scheduler) Ranked(slot Slot, sub *Subject, fed bool) {
+	l := s.link(slot)
+	if l == nil {
+		return
+	}
+	resumed := l.fed && !fed
+	l.distance, l.guess, l.want, l.fed = sub.Distance, sub.Guess, sub.Tier, fed
+	if l.asksFast() && (l.want < l.told || resumed) && s.policy != tiers.Uniform {
+		s.prompt.push(s, slot)
+	}
+}
+
+// Hurry asks for a packet on a link soon, whatever its tier: to carry a changed
+// muted bit, for example.
+func (s *Scheduler) Hurry(slot Slot) {
+	if s.link(slot) != nil {
+		s.prompt.push(s, slot)
+	}
+}
+
+// Lost says that the newest packet on a link did not arrive.
+func (s *Scheduler) Lost(slot Slot) {
+	if l := s.link(slot); l != nil && l.begun && s.policy == tiers.Adaptive {
+		l.lost, s.wake[slot] = true, 0
+	}
+}
+
+// Teleported says that every viewer's picture is now wrong.
+func (s *Scheduler) Teleported() {
+	for slot := range s.links {
+		if l := &s.links[slot]; l.begun {
+			l.lost, s.wake[slot] = true, 0
+		}
+	}
+}
+
+// Next returns the link to send on, if any needs a packet. Call it only when
+// the limiter has room. A grant that is not followed by Sent comes up again in
+// a later round.
+func (s *Scheduler) Next(now time.Duration) (Grant, bool) {
+	if r := roundAt(now); r != s.round {
+		s.round = r
+		s.admit(now)
+		s.plan(now)
+	} else if s.stale {
+		s.admit(now)
+	}
+	slot, ok := s.due.pop(s, now)
+	if !ok {
+		slot, ok = s.nextFast(now)
+	}
+	if !ok {
+		slot, ok = s.prompt.pop(s, now)
+	}
+	if !ok {
+		slot, ok = s.fresh.pop(s, now)
+	}
+	if !ok {
+		slot, ok = s.nextRanked(now)
+	}
+	if !ok {
+		return Grant{}, false
+	}
+	s.wake[slot] = 0
+	return s.Grant(now, slot), true
+}
+
+// Grant returns the terms for a packet that goes out on a link for a reason of
+// the caller's, such as a message.
+func (s *Scheduler) Grant(now time.Duration, slot Slot) Grant {
+	g := Grant{Slot: slot, Pace: tiers.Distant, Horizon: tiers.Distant.Period()}
+	l := s.link(slot)
+	if l == nil {
+		return g
+	}
+	g.Refer = l.refer || s.load.starved
+	t := l.tier(now)
+	switch {
+	case l.muted || g.Refer:
+		g.Horizon = t.Period() // the feed's next update will replace this one
+	case s.policy == tiers.Uniform:
+		g.Horizon = max(minGap, time.Duration(float64(s.count)/max(s.rate, 1)*float64(time.Second)))
+		g.Pace = tierWithin(0.5 / g.Horizon.Seconds())
+	case l.served:
+		// The ask may expire or be taken back before the next packet.
+		g.Pace, g.Horizon = tiers.Near+1, t.Period()
+	default:
+		g.Pace, g.Horizon = min(max(t, tiers.Near)+3, tiers.Distant), t.Period()
+	}
+	return g
+}
+
+// Sent records the packet that went out under a grant.
+func (s *Scheduler) Sent(now time.Duration, g Grant, state *predict.State, hint predict.Hint) {
+	l := s.link(g.Slot)
+	if l == nil {
+		return
+	}
+	if !l.granted {
+		l.beat = now + minGap
+	}
+	if l.granted = false; l.tier(now) != tiers.Target {
+		l.beat += minGap
+	}
+	l.last, l.deadline = now, now+g.Pace.Period()
+	l.told, l.referred = l.want, g.Refer
+	l.begun, l.lost, l.queued = true, false, 0
+	s.sent[g.Slot] = motion.NewSample(now, state, hint)
+	s.wake[g.Slot] = s.round + 1
+}
+
+// tier returns what the viewer's ask counts for now.
+func (l *link) tier(now time.Duration) tiers.Tier {
+	if now-l.asked > askLife && l.guess > l.ask {
+		return l.guess - 1
+	}
+	return l.ask
+}
+
+func (l *link) asksFast() bool { return l.want <= tiers.Close && !l.fed }
