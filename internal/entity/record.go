@@ -1,0 +1,253 @@
+package entity
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+
+	"github.com/throngnet/throng/internal/game"
+	"github.com/throngnet/throng/predict"
+)
+
+// parts says what a record holds. The common ones fit the first byte of its
+// uvarint.
+type parts uint16
+
+const (
+	partXY     parts = 3 // one of the three widths below
+	partZ      parts = 1 << 2
+	partVel    parts = 1 << 3
+	partYaw    parts = 1 << 4
+	partFields parts = 1 << 5
+	partAge    parts = 1 << 6
+	partPitch  parts = 1 << 7
+	partMisc   parts = 1 << 8
+	partAdd    parts = 1 << 9
+	partGone   parts = 1 << 10
+
+	partsOfPose = partXY | partZ | partVel | partYaw | partPitch | partMisc
+)
+
+// A coordinate travels as its low bits where the entity has moved so little,
+// since the acknowledged state, that they name it beside any state the viewer
+// can hold. So neither end keeps a history of baselines.
+const (
+	widthByte  parts = 1
+	widthShort parts = 2
+	widthWhole parts = 3
+)
+
+// tracked are the parts whose last change an entity remembers.
+var tracked = [...]parts{partXY, partZ, partVel, partYaw, partPitch, partMisc}
+
+func widthFor(travelled uint64) parts {
+	switch {
+	case travelled <= math.MaxInt8:
+		return widthByte
+	case travelled <= math.MaxInt16:
+		return widthShort
+	}
+	return widthWhole
+}
+
+// record is the news of one entity.
+type record struct {
+	parts  parts
+	id     game.ID // with partAdd, as is kind
+	kind   Kind
+	pose   pose
+	fields []byte
+}
+
+// whole returns a record that holds all of e but its fields.
+func whole(e *Entity) record {
+	return record{parts: partAdd | e.pose.changes(&pose{}), id: e.id, kind: e.kind, pose: e.pose}
+}
+
+func (r *record) hasPose() bool { return r.parts&(partsOfPose|partAdd) != 0 }
+
+// axes is how many coordinates the record holds.
+func (r *record) axes() int {
+	switch {
+	case r.parts&partXY == 0:
+		return 0
+	case r.parts&partZ == 0:
+		return 2
+	}
+	return 3
+}
+
+// append encodes r for a frame whose stamp is millis.
+func (r *record) append(b []byte, millis int64) []byte {
+	p, c := &r.pose, r.parts
+	if r.hasPose() && p.millis != millis {
+		c |= partAge
+	}
+	if len(r.fields) > 0 {
+		c |= partFields
+	}
+	b = binary.AppendUvarint(b, uint64(c))
+	if c&partAdd != 0 {
+		b = binary.LittleEndian.AppendUint64(b, uint64(r.id))
+		b = binary.AppendUvarint(b, uint64(r.kind))
+	}
+	for _, v := range p.pos[:r.axes()] {
+		switch c & partXY {
+		case widthByte:
+			b = append(b, byte(v))
+		case widthShort:
+			b = binary.LittleEndian.AppendUint16(b, uint16(v))
+		default:
+			b = binary.AppendVarint(b, int64(v))
+		}
+	}
+	if c&partVel != 0 {
+		for _, v := range p.vel {
+			b = binary.AppendVarint(b, int64(v))
+		}
+	}
+	if c&partYaw != 0 {
+		b = binary.LittleEndian.AppendUint16(b, uint16(p.yaw))
+	}
+	if c&partPitch != 0 {
+		b = binary.LittleEndian.AppendUint16(b, uint16(p.pitch))
+	}
+	if c&partMisc != 0 {
+		extra := p.extra.Bytes()
+		b = append(append(b, p.flags, p.teleports, byte(len(extra))), extra...)
+	}
+	if c&partAge != 0 {
+		b = binary.AppendUvarint(b, uint64(millis-p.millis))
+	}
+	if c&partFields != 0 {
+		b = append(binary.AppendUvarint(b, uint64(len(r.fields))), r.fields...)
+	}
+	return b
+}
+
+// read decodes a record. Coordinates stay as they came until onto.
+func (r *record) read(in *reader, millis int64) {
+	*r = record{parts: parts(in.uvarint("parts", uint64(partGone)))}
+	p, c := &r.pose, r.parts
+	if c&partAdd != 0 {
+		r.id = in.id()
+		r.kind = Kind(in.uvarint("kind", math.MaxUint16))
+	}
+	for i := range r.axes() {
+		switch c & partXY {
+		case widthByte:
+			p.pos[i] = int32(in.fixed(1))
+		case widthShort:
+			p.pos[i] = int32(in.fixed(2))
+		default:
+			p.pos[i] = in.varint("position", maxPos)
+		}
+	}
+	if c&partVel != 0 {
+		for i := range p.vel {
+			p.vel[i] = in.varint("velocity", maxVel)
+		}
+	}
+	if c&partYaw != 0 {
+		p.yaw = int16(in.fixed(2))
+	}
+	if c&partPitch != 0 {
+		p.pitch = int16(in.fixed(2))
+	}
+	if c&partMisc != 0 {
+		p.flags, p.teleports = uint8(in.fixed(1)), uint8(in.fixed(1))
+		p.extra, _ = predict.NewExtra(in.bytes(in.uvarint("extra length", predict.MaxExtra)))
+	}
+	if p.millis = millis; c&partAge != 0 {
+		p.millis -= int64(in.uvarint("age", uint64(millis)))
+	}
+	if c&partFields != 0 {
+		r.fields = in.bytes(in.uvarint("fields length", MaxFieldBytes+1))
+	}
+}
+
+// onto returns the pose that r makes of p.
+func (r *record) onto(p pose) pose {
+	if r.parts&partAdd != 0 {
+		p = pose{}
+	}
+	for i, v := range r.pose.pos[:r.axes()] {
+		switch r.parts & partXY {
+		case widthByte:
+			v = p.pos[i] + int32(int8(v-p.pos[i]))
+		case widthShort:
+			v = p.pos[i] + int32(int16(v-p.pos[i]))
+		}
+		p.pos[i] = min(max(v, -maxPos), maxPos)
+	}
+	if r.parts&partVel != 0 {
+		p.vel = r.pose.vel
+	}
+	if r.parts&partYaw != 0 {
+		p.yaw = r.pose.yaw
+	}
+	if r.parts&partPitch != 0 {
+		p.pitch = r.pose.pitch
+	}
+	if r.parts&partMisc != 0 {
+		p.flags, p.teleports, p.extra = r.pose.flags, r.pose.teleports, r.pose.extra
+	}
+	if r.hasPose() {
+		p.millis = r.pose.millis
+	}
+	return p
+}
+
+// reader takes values from bytes. After its first error it gives zeros.
+type reader struct {
+	b   []byte
+	err error
+}
+
+func (r *reader) more() bool { return len(r.b) > 0 }
+
+func (r *reader) fail(what string) {
+	if r.b = nil; r.err == nil {
+		r.err = fmt.Errorf("%w: %s is cut short or out of range", ErrMalformed, what)
+	}
+}
+
+func (r *reader) bytes(n uint64) (b []byte) {
+	if n > uint64(len(r.b)) {
+		r.fail("a record")
+		return nil
+	}
+	b, r.b = r.b[:n], r.b[n:]
+	return b
+}
+
+// fixed reads n bytes, little-endian.
+func (r *reader) fixed(n uint64) (v uint64) {
+	for i, b := range r.bytes(n) {
+		v |= uint64(b) << (8 * i)
+	}
+	return v
+}
+
+func (r *reader) id() game.ID {
+	id := game.ID(r.fixed(8))
+	if !id.IsEntity() {
+		r.fail("an id")
+	}
+	return id
+}
+
+func (r *reader) uvarint(what string, most uint64) uint64 {
+	v, n := binary.Uvarint(r.b)
+	if n <= 0 || v > most {
+		r.fail(what)
+		return 0
+	}
+	r.b = r.b[n:]
+	return v
+}
+
+func (r *reader) varint(what string, limit uint64) int32 {
+	u := r.uvarint(what, 2*limit)
+	return int32(u>>1) ^ -int32(u&1)
+}

@@ -1,0 +1,131 @@
+package entity
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/throngnet/throng/internal/fields"
+	"github.com/throngnet/throng/internal/game"
+)
+
+// What a replica is told of an entity.
+const (
+	replicaGone = iota
+	replicaPlaced
+	replicaAlways
+)
+
+// AppendChanges appends, for a replica that has version since, each entity that
+// has changed after it. Zero stands for an empty replica. It stops once it has
+// appended limit bytes (and at most MaxFrame more), and returns the version that
+// the replica then has. It appends nothing where nothing has changed.
+func (w *World) AppendChanges(dst []byte, since Version, limit int) ([]byte, Version) {
+	var e *Entity
+	for p := w.newest; p != nil && p.version > since; p = p.recent.prev {
+		e = p
+	}
+	if e == nil {
+		return dst, w.version
+	}
+	start := len(dst)
+	dst = binary.AppendUvarint(dst, uint64(w.millis))
+	for ; e != nil; e = e.recent.next {
+		if e.live {
+			r, how := whole(e), byte(replicaPlaced)
+			if e.always {
+				how = replicaAlways
+			}
+			w.scratch.fields = e.fields.AppendAll(w.scratch.fields[:0], fields.Owner)
+			r.fields = w.scratch.fields
+			dst = r.append(append(dst, how), w.millis)
+		} else {
+			dst = binary.LittleEndian.AppendUint64(append(dst, replicaGone), uint64(e.id))
+		}
+		if since = e.version; len(dst)-start >= limit {
+			break
+		}
+	}
+	return dst, since
+}
+
+// Apply makes the changes that another world's AppendChanges encoded. They must
+// come in order and with no gap; after one, Clear and start from version zero.
+// A replica serves viewers as any world does, and can take over at any time,
+// with states rounded as on the wire.
+func (w *World) Apply(b []byte) error {
+	if len(b) == 0 {
+		return nil
+	}
+	in := reader{b: b}
+	millis := int64(in.uvarint("the stamp", uint64(maxMillis)))
+	var r record
+	for in.more() {
+		how := in.uvarint("the kind of change", replicaAlways)
+		if how == replicaGone {
+			if id := in.id(); in.err == nil {
+				w.applyGone(id)
+			}
+			continue
+		}
+		if r.read(&in, millis); r.parts&partAdd == 0 {
+			in.fail("an entity")
+		}
+		if in.err == nil {
+			if err := w.applyEntity(&r, how == replicaAlways); err != nil {
+				return err
+			}
+		}
+	}
+	return in.err
+}
+
+func (w *World) applyGone(id game.ID) {
+	i := indexOf(id)
+	fresh := i >= len(w.table)
+	e := w.at(i)
+	if fresh || e.live {
+		defer w.release(i)
+	}
+	if e.live {
+		w.evict(e)
+	}
+	// The place's next ID must be higher still, here and at this world's replicas.
+	e.id = id
+	w.touch(e)
+}
+
+func (w *World) applyEntity(r *record, always bool) error {
+	var set fields.Set
+	set.UseRules(w.cfg.Rules)
+	p, e := r.onto(pose{}), w.at(indexOf(r.id))
+	state, known := p.state(), e.live && e.id == r.id && e.kind == r.kind
+	if !known || string(r.fields) != string(e.fields.AppendAll(w.scratch.fields[:0], fields.Owner)) {
+		if _, err := set.Apply(r.fields, nil); err != nil {
+			return fmt.Errorf("entity %v: %w", r.id, err)
+		}
+		if fieldBytes(&set) > MaxFieldBytes {
+			return fmt.Errorf("entity %v: %w", r.id, fields.ErrTooLarge)
+		}
+		if known {
+			// The same bytes have just passed. The whole mark makes them replace what is there.
+			_, _ = e.fields.Apply(set.AppendAll(w.scratch.fields[:0], fields.Owner), nil)
+			w.touch(e)
+		}
+	}
+	if known {
+		w.setPose(e, &state, &p)
+		return w.SetAlwaysVisible(r.id, always)
+	}
+	if e.live {
+		w.evict(e)
+	}
+	w.insert(Entity{id: r.id, kind: r.kind, always: always, state: state, pose: p, fields: set})
+	return nil
+}
+
+// Clear removes every entity.
+func (w *World) Clear() {
+	for e := range w.All() {
+		w.Remove(e.id)
+	}
+}
