@@ -1,0 +1,234 @@
+package punch
+
+import (
+	"encoding/binary"
+	"math/rand/v2"
+	"net/netip"
+	"time"
+
+	"github.com/throngnet/throng/internal/host"
+)
+
+// DefaultFlowRate is how many new destinations a second an agent opens. A full
+// pool takes three seconds, and half of the packets stay free for open links.
+const DefaultFlowRate = 160
+
+// Slot is the caller's small, dense number for a link.
+type Slot int32
+
+// Path is the part of a link's state that every packet needs. The zero value is
+// closed. It may be copied as long as only one copy stays in use.
+type Path struct {
+	addr   netip.AddrPort // verified, or invalid
+	slot   Slot
+	reason Reason
+	steady bool // direct, acknowledged, and no probe owed
+}
+
+// Reason is Direct, or why not.
+func (p *Path) Reason() Reason { return p.reason }
+
+// Streaming reports whether the link can use the scheduler's turns. Other links
+// send only what [Agent.Due] names.
+func (p *Path) Streaming() bool { return p.reason == Direct || p.reason == Overdue }
+
+// Addr is where a streaming link's packets go.
+func (p *Path) Addr() netip.AddrPort { return p.addr }
+
+// Route says how to send one link packet.
+type Route struct {
+	Addr  netip.AddrPort
+	Proof Proof // a record to add, unless zero
+	TTL   uint8
+	Named bool
+	// Bare packets may never arrive or may reach a stranger: they carry the
+	// state and Proof only, and their loss says nothing about congestion.
+	Bare bool
+}
+
+// Arrival describes an authenticated, fresh link packet.
+type Arrival struct {
+	From  netip.AddrPort
+	Proof Proof
+	Acked bool // it acknowledges one of our recent packets
+}
+
+// Agent finds and keeps the paths of one player's links.
+//
+//	Open → Punching ⇄ Direct ⇄ Overdue
+//	           ↓        ↑         ↓
+//	           └───→ Failed ←─────┘
+type Agent struct {
+	rand *rand.Rand
+	self addresses
+	ttl  uint8
+
+	links    []link
+	due      []time.Duration // by slot; apart, so that scanning is cheap
+	earliest time.Duration   // no entry of due is less
+
+	flowGap  time.Duration
+	nextFlow time.Duration
+
+	by4 map[uint64]Slot
+	by6 map[netip.AddrPort]Slot
+}
+
+// NewAgent returns an agent that opens at most flowRate new destinations a
+// second, or DefaultFlowRate for zero. r must be unpredictable outside tests.
+// Until SetSelf its player counts as private.
+func NewAgent(r *rand.Rand, flowRate int) *Agent {
+	if flowRate <= 0 {
+		flowRate = DefaultFlowRate
+	}
+	return &Agent{
+		rand: r, earliest: host.Never, flowGap: time.Second / time.Duration(flowRate),
+		by4: map[uint64]Slot{}, by6: map[netip.AddrPort]Slot{},
+	}
+}
+
+// SetSelf takes the player's own addresses. If it returns true they changed in a
+// way that matters, and the caller must call Restart for every open path.
+func (a *Agent) SetSelf(s Self) bool {
+	old := a.self
+	a.self, a.ttl = addresses{s.Candidates, s.Observed}, s.OpenTTL
+	if s.Observed.IsValid() {
+		a.self = a.self.vetted()
+	}
+	return a.self != old
+}
+
+// Open starts a link to the player whose card, from [Card.AppendFor], starts
+// card. On an open path it takes a changed card, and does nothing for the same.
+func (a *Agent) Open(now time.Duration, p *Path, slot Slot, card []byte) error {
+	remote, _, err := ParseCard(card)
+	if err != nil {
+		return err
+	}
+	for int(slot) >= len(a.links) {
+		a.links, a.due = append(a.links, link{}), append(a.due, host.Never)
+	}
+	if p.reason == NotLinked {
+		*p, a.links[slot] = Path{slot: slot, reason: Punching}, link{}
+	} else if a.links[p.slot].card == remote {
+		return nil
+	}
+	a.unregister(p)
+	a.links[p.slot].card = remote
+	a.Restart(now, p)
+	return nil
+}
+
+// Close ends a link. Its slot may be used again.
+func (a *Agent) Close(p *Path) {
+	if p.reason != NotLinked {
+		a.unregister(p)
+		a.links[p.slot], a.due[p.slot] = link{}, host.Never
+		*p = Path{}
+	}
+}
+
+// Hold silences an open link, with the reason Limited, or lets it try again.
+func (a *Agent) Hold(now time.Duration, p *Path, held bool) {
+	if p.reason != NotLinked && a.links[p.slot].held != held {
+		a.links[p.slot].held = held
+		a.Restart(now, p)
+	}
+}
+
+// Lookup finds the link that an unnamed packet from addr belongs to.
+func (a *Agent) Lookup(addr netip.AddrPort) (Slot, bool) {
+	if addr.Addr().Is4() {
+		slot, ok := a.by4[key4(addr)]
+		return slot, ok
+	}
+	slot, ok := a.by6[addr]
+	return slot, ok
+}
+
+func key4(addr netip.AddrPort) uint64 {
+	ip := addr.Addr().As4()
+	return uint64(binary.BigEndian.Uint32(ip[:]))<<16 | uint64(addr.Port())
+}
+
+// register takes verified addresses only, so that nobody can claim another's.
+func (a *Agent) register(addr netip.AddrPort, slot Slot) {
+	if addr.Addr().Is4() {
+		a.by4[key4(addr)] = slot
+	} else {
+		a.by6[addr] = slot
+	}
+}
+
+func (a *Agent) release(addr netip.AddrPort, slot Slot) {
+	if owner, ok := a.Lookup(addr); !ok || owner != slot {
+		return
+	}
+	if addr.Addr().Is4() {
+		delete(a.by4, key4(addr))
+	} else {
+		delete(a.by6, addr)
+	}
+}
+
+func (a *Agent) unregister(p *Path) {
+	l := &a.links[p.slot]
+	a.release(p.addr, p.slot)
+	a.release(l.observed, p.slot)
+	if l.extra != nil {
+		for i := range l.extra.candidates {
+			a.release(l.extra.candidates[i].addr, p.slot)
+		}
+	}
+}
+
+// Deadline is when Due may next name a link.
+func (a *Agent) Deadline() time.Duration { return a.earliest }
+
+// Due names the link that most needs a packet outside the scheduler's turn.
+// Follow it with Route, or it names the same link again.
+func (a *Agent) Due(now time.Duration) (Slot, bool) {
+	if now < a.earliest {
+		return 0, false
+	}
+	best, bestAt, next := Slot(-1), host.Never, host.Never
+	for slot, at := range a.due {
+		if at >= bestAt {
+			continue
+		}
+		if at <= now && now < a.nextFlow && a.links[slot].newFlow {
+			next = min(next, a.nextFlow)
+		} else {
+			best, bestAt = Slot(slot), at
+		}
+	}
+	a.earliest = min(bestAt, next)
+	return best, bestAt <= now
+}
+
+// takeFlow charges a new destination to the limit, which allows bursts of a
+// twentieth of a second.
+func (a *Agent) takeFlow(now time.Duration) bool {
+	if now < a.nextFlow {
+		return false
+	}
+	a.nextFlow = max(a.nextFlow, now-50*time.Millisecond) + a.flowGap
+	return true
+}
+
+// Route says how to send a packet on the link now, and counts it as sent. It
+// returns false if none may go.
+func (a *Agent) Route(now time.Duration, p *Path) (Route, bool) {
+	if p.steady {
+		return Route{Addr: p.addr}, true
+	}
+	return a.route(now, p)
+}
+
+// Received takes a packet of the link. Afterwards the path's reason is Direct
+// if the packet came by a verified address.
+func (a *Agent) Received(now time.Duration, p *Path, in Arrival) {
+	if !p.steady || in.From != p.addr || !in.Proof.IsZero() {
+		a.received(now, p, in)
+	}
+}

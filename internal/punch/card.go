@@ -1,0 +1,322 @@
+package punch
+
+import (
+	"encoding/binary"
+	"errors"
+	"net/netip"
+)
+
+// ErrMalformed is returned for candidates, cards and proofs that do not parse.
+var ErrMalformed = errors.New("punch: malformed addresses")
+
+// Candidates is what a player says about itself. It can lie about all of it.
+// The zero value is a private player. Values compare with ==.
+type Candidates struct {
+	Direct  bool // false hides every address
+	NAT     NAT
+	Public4 netip.AddrPort    // as a STUN server saw it
+	Public6 netip.AddrPort    // likewise, or the socket's own global address
+	LAN     [2]netip.AddrPort // private IPv4 addresses
+}
+
+// Candidates and cards share one layout: a header, then the addresses whose
+// bits are set, in the order of the bits from high to low.
+const (
+	natMask     = 0x07 // NAT + 1; a header of zero is a private player
+	hasObserved = 0x80 // in cards only
+	observedIs6 = 0x40
+	hasPublic4  = 0x20
+	hasPublic6  = 0x10
+	hasLAN      = 0x08 // a count of 1 or 2, then the addresses
+
+	size4, size6 = 6, 18
+)
+
+// MaxCardSize bounds encoded cards and candidates.
+const MaxCardSize = 1 + size6 + size4 + size6 + 1 + 2*size4
+
+// Append encodes c.
+func (c Candidates) Append(dst []byte) []byte { return addresses{Candidates: c}.append(dst) }
+
+// ParseCandidates decodes what Append wrote. Bytes that follow are ignored.
+func ParseCandidates(b []byte) (Candidates, error) {
+	a, _, err := parseAddresses(b)
+	if err != nil || a.observed.IsValid() {
+		return Candidates{}, ErrMalformed
+	}
+	return a.Candidates, nil
+}
+
+// addresses is a decoded card.
+type addresses struct {
+	Candidates
+	observed netip.AddrPort
+}
+
+// public is the IPv4 address of the outermost router, if known.
+func (a *addresses) public() netip.Addr {
+	if a.Public4.IsValid() {
+		return a.Public4.Addr()
+	}
+	if a.observed.Addr().Is4() {
+		return a.observed.Addr()
+	}
+	return netip.Addr{}
+}
+
+func (a *addresses) has6() bool { return a.observed.Addr().Is6() || a.Public6.IsValid() }
+
+func (a addresses) append(dst []byte) []byte {
+	at := len(dst)
+	dst = append(dst, 0)
+	if !a.Direct {
+		return dst
+	}
+	header := byte(a.NAT + 1)
+	if a.observed.IsValid() {
+		header |= hasObserved
+		if a.observed.Addr().Is6() {
+			header |= observedIs6
+		}
+		dst = appendAddr(dst, a.observed)
+	}
+	if a.Public4.Addr().Is4() {
+		header |= hasPublic4
+		dst = appendAddr(dst, a.Public4)
+	}
+	if a.Public6.Addr().Is6() {
+		header |= hasPublic6
+		dst = appendAddr(dst, a.Public6)
+	}
+	count := len(dst)
+	for _, lan := range a.LAN {
+		if !lan.Addr().Is4() {
+			continue
+		}
+		if header&hasLAN == 0 {
+			header |= hasLAN
+			dst = append(dst, 0)
+		}
+		dst[count]++
+		dst = appendAddr(dst, lan)
+	}
+	dst[at] = header
+	return dst
+}
+
+func appendAddr(dst []byte, ap netip.AddrPort) []byte {
+	ip := ap.Addr().As16()
+	if ap.Addr().Is4() {
+		dst = append(dst, ip[12:]...)
+	} else {
+		dst = append(dst, ip[:]...)
+	}
+	return binary.BigEndian.AppendUint16(dst, ap.Port())
+}
+
+// CardLen returns the length of the card at the start of b, or 0 if it is cut
+// short or malformed.
+func CardLen(b []byte) int {
+	if len(b) == 0 {
+		return 0
+	}
+	header, n := b[0], 1
+	if header != 0 && header&natMask == 0 || header&(hasObserved|observedIs6) == observedIs6 {
+		return 0
+	}
+	if header&hasObserved != 0 {
+		n += observedSize(header)
+	}
+	if header&hasPublic4 != 0 {
+		n += size4
+	}
+	if header&hasPublic6 != 0 {
+		n += size6
+	}
+	if header&hasLAN != 0 {
+		if n >= len(b) || b[n] < 1 || b[n] > 2 {
+			return 0
+		}
+		n += 1 + int(b[n])*size4
+	}
+	if n > len(b) {
+		return 0
+	}
+	return n
+}
+
+func observedSize(header byte) int {
+	if header&observedIs6 != 0 {
+		return size6
+	}
+	return size4
+}
+
+func parseAddresses(b []byte) (a addresses, n int, err error) {
+	if n = CardLen(b); n == 0 {
+		return a, 0, ErrMalformed
+	}
+	header, b := b[0], b[1:]
+	if header == 0 {
+		return a, n, nil
+	}
+	take := func(size int) netip.AddrPort {
+		ip, _ := netip.AddrFromSlice(b[:size-2])
+		port := binary.BigEndian.Uint16(b[size-2:])
+		b = b[size:]
+		return netip.AddrPortFrom(ip, port)
+	}
+	a.Direct = true
+	if a.NAT = NAT(header&natMask - 1); a.NAT > Hard {
+		a.NAT = Unknown // a kind from a later release
+	}
+	if header&hasObserved != 0 {
+		a.observed = take(observedSize(header))
+	}
+	if header&hasPublic4 != 0 {
+		a.Public4 = take(size4)
+	}
+	if header&hasPublic6 != 0 {
+		a.Public6 = take(size6)
+	}
+	if header&hasLAN != 0 {
+		count := int(b[0])
+		b = b[1:]
+		for i := range count {
+			a.LAN[i] = take(size4)
+		}
+	}
+	return a, n, nil
+}
+
+// vetted drops the claims that could only serve to aim others' probes somewhere.
+func (a addresses) vetted() addresses {
+	if !a.Direct || scopeOf(a.observed) == nowhere {
+		return addresses{}
+	}
+	seenOutside := scopeOf(a.observed) == world
+	if scopeOf(a.Public4) != world || seenOutside && a.observed.Addr().Is4() {
+		a.Public4 = netip.AddrPort{}
+	}
+	if scopeOf(a.Public6) != world || seenOutside && a.observed.Addr().Is6() {
+		a.Public6 = netip.AddrPort{}
+	}
+	claimed, n := a.LAN, 0
+	a.LAN = [2]netip.AddrPort{}
+	for _, lan := range claimed {
+		if scopeOf(lan) == site && lan != a.observed {
+			a.LAN[n] = lan
+			n++
+		}
+	}
+	return a
+}
+
+// Card is a player's addresses, encoded once for all its viewers. It holds no
+// pointers and compares with ==. The zero value is a private player.
+type Card struct {
+	size   uint8
+	data   [MaxCardSize]byte
+	public [4]byte
+}
+
+// NewCard joins a player's claims with the address that the server observed and
+// verified.
+func NewCard(c Candidates, observed netip.AddrPort) Card {
+	observed = netip.AddrPortFrom(observed.Addr().WithZone(""), observed.Port())
+	a := addresses{c, observed}.vetted()
+	var card Card
+	if !a.Direct {
+		return card
+	}
+	card.size = uint8(len(a.append(card.data[:0])))
+	if ip := a.public(); ip.IsValid() {
+		card.public = ip.As4()
+	}
+	return card
+}
+
+// ParseCard reads the card at the start of b, and returns its length.
+func ParseCard(b []byte) (Card, int, error) {
+	a, n, err := parseAddresses(b)
+	return NewCard(a.Candidates, a.observed), n, err
+}
+
+// Private reports whether the card has no address.
+func (c *Card) Private() bool { return c.size == 0 }
+
+// NAT is the kind of router that the player says it has.
+func (c *Card) NAT() NAT {
+	if c.Private() {
+		return Unknown
+	}
+	return NAT(c.data[0]&natMask - 1)
+}
+
+// Append encodes the whole card, for another server.
+func (c *Card) Append(dst []byte) []byte { return append(dst, c.data[:max(c.size, 1)]...) }
+
+// AppendFor encodes what viewer can use of the card: 7 bytes between two IPv4
+// homes, and one if either player is private. LAN addresses go only to viewers
+// behind the same public address.
+func (c *Card) AppendFor(dst []byte, viewer *Card) []byte {
+	if c.size == 0 || viewer.size == 0 {
+		return append(dst, 0)
+	}
+	header := c.data[0]
+	if c.public != viewer.public || c.public == [4]byte{} {
+		header &^= hasLAN
+	}
+	if viewer.data[0]&(observedIs6|hasPublic6) == 0 {
+		header &^= hasPublic6
+	}
+	if c.loopback() && viewer.loopback() {
+		header &^= hasPublic4 | hasPublic6 | hasLAN
+	}
+	n := 1 + observedSize(header)
+	if header&hasPublic4 != 0 {
+		n += size4
+	}
+	dst = append(append(dst, header), c.data[1:n]...)
+	if header&hasPublic6 != 0 {
+		dst = append(dst, c.data[n:n+size6]...)
+	}
+	if header&hasLAN != 0 {
+		if c.data[0]&hasPublic6 != 0 {
+			n += size6
+		}
+		dst = append(dst, c.data[n:c.size]...)
+	}
+	return dst
+}
+
+func (c *Card) loopback() bool {
+	if c.data[0]&observedIs6 != 0 {
+		return netip.AddrFrom16([16]byte(c.data[1:])).IsLoopback()
+	}
+	return c.data[1] == 127
+}
+
+// ProofSize is the length of an encoded Proof.
+const ProofSize = 16
+
+// Proof is the record that validates an address: a random challenge, the echo
+// of one, or both. Zero is none. Its size is fixed, so that an answer is no
+// larger than the question.
+type Proof struct{ Challenge, Echo uint64 }
+
+// IsZero reports whether there is no record to send.
+func (p Proof) IsZero() bool { return p == Proof{} }
+
+// Append encodes p.
+func (p Proof) Append(dst []byte) []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, p.Challenge), p.Echo)
+}
+
+// ParseProof decodes what Append wrote. Bytes that follow are ignored.
+func ParseProof(b []byte) (Proof, error) {
+	if len(b) < ProofSize {
+		return Proof{}, ErrMalformed
+	}
+	return Proof{binary.BigEndian.Uint64(b), binary.BigEndian.Uint64(b[8:])}, nil
+}

@@ -1,0 +1,433 @@
+package punch
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/throngnet/throng/internal/host"
+)
+
+const (
+	// Whoever sends second gets through, so retries are for loss alone.
+	firstRetry = 500 * time.Millisecond
+	lastRetry  = 128 * time.Second
+	// eagerTries are made before a link counts as failed.
+	eagerTries = 4
+	// answerGap spaces the packets that a remote can draw from us.
+	answerGap = 100 * time.Millisecond
+	// holdOff covers the time between the two ends learning of a link.
+	holdOff = 2500 * time.Millisecond
+	// quietFor outlasts the 30 s for which a remapping router remembers a stray packet.
+	quietFor = 40 * time.Second
+	// ipv4Lead lets IPv4, with its shorter headers, win where both work.
+	ipv4Lead = 700 * time.Millisecond
+
+	// A link may send a burst of challenges to unverified addresses, and earns
+	// another every challengeEvery, however often the card changes.
+	challengeBurst = 12
+	challengeEvery = 10 * time.Second
+
+	// urgent sorts answers before the openings that have queued up.
+	urgent = time.Duration(0)
+)
+
+// link is the state that a steady path does not need.
+type link struct {
+	observed netip.AddrPort // the card's verified address, if we can reach it
+	extra    *extra         // nil for most links
+	punch    schedule       // for Path.addr
+	answerAt time.Duration  // when a packet is owed to Path.addr
+	lastSent time.Duration
+	spent    time.Duration // the bucket of challenges, as the time at which it is full
+	echo     uint64        // owed to Path.addr
+	card     Card
+	answers  uint8 // sent unasked since the last acknowledgement
+	acked    bool
+	held     bool
+	newFlow  bool // what is due next goes to a new destination
+	caution  caution
+}
+
+// caution is whether our first packet could spoil the remote's router.
+type caution uint8
+
+const (
+	bold   caution = iota
+	unsure         // bold at first, and wary once that has failed
+	wary
+)
+
+// schedule is the back-off of the attempts at one address.
+type schedule struct {
+	at     time.Duration
+	tries  uint8
+	opened bool // our own router has seen a packet of this round
+}
+
+// extra holds the addresses that must echo a challenge.
+type extra struct {
+	// The last candidate is the source of a packet, and the others the card's.
+	candidates [5]candidate
+	credit     uint8 // packets from that source, less two for each sent to it
+}
+
+const sourceIndex = 4
+
+type candidate struct {
+	addr      netip.AddrPort
+	challenge uint64
+	echo      uint64
+	schedule
+	verified bool
+}
+
+func (l *link) extras() *extra {
+	if l.extra == nil {
+		l.extra = new(extra)
+		for i := range l.extra.candidates {
+			l.extra.candidates[i].at = host.Never
+		}
+	}
+	return l.extra
+}
+
+// rank orders working addresses, so that both ends settle on the same.
+func rank(addr netip.AddrPort) int {
+	switch {
+	case scopeOf(addr) != world:
+		return 2
+	case addr.Addr().Is4():
+		return 1
+	}
+	return 0
+}
+
+// Restart punches an open link afresh, as after a change of address.
+func (a *Agent) Restart(now time.Duration, p *Path) {
+	if p.reason == NotLinked {
+		return
+	}
+	l := &a.links[p.slot]
+	a.unregister(p)
+	*l = link{card: l.card, held: l.held, spent: l.spent, lastSent: -answerGap, answerAt: host.Never, punch: schedule{at: host.Never}}
+	*p = Path{slot: p.slot}
+	remote, _, _ := parseAddresses(l.card.data[:])
+	switch {
+	case !remote.Direct || !a.self.Direct:
+		p.reason = Private
+	case l.held:
+		p.reason = Limited
+	default:
+		p.reason = a.plan(now, p, l, &remote)
+	}
+	a.reschedule(p, l)
+}
+
+// plan picks the addresses worth trying.
+func (a *Agent) plan(now time.Duration, p *Path, l *link, remote *addresses) Reason {
+	self := &a.self
+	hopeless := Hopeless(self.NAT, remote.NAT)
+	switch {
+	case remote.NAT == Remapping:
+		l.caution = wary
+	case remote.NAT == Unknown:
+		l.caution = unsure
+	}
+	reason, n, start6 := NoRoute, 0, now
+	try := func(addr netip.AddrPort, at time.Duration) {
+		l.extras().candidates[n] = candidate{addr: addr, schedule: schedule{at: at}}
+		reason, n = Punching, n+1
+	}
+	has4 := self.public().IsValid() || self.LAN[0].IsValid() || !self.observed.IsValid()
+
+	seen := remote.observed
+	outside := scopeOf(seen) == world
+	switch {
+	case !outside && self.observed.IsValid() && scopeOf(self.observed) != scopeOf(seen):
+		// It is on the server's own network, and we are not.
+	case seen.Addr().Is4() && !has4, seen.Addr().Is6() && !self.has6():
+	case seen.Addr().Is4() && hopeless:
+		reason = HardNAT
+	default:
+		l.observed, p.addr, l.punch.at = seen, seen, now
+		a.register(seen, p.slot)
+		reason, start6 = Punching, now+ipv4Lead
+	}
+	if public := remote.public(); public.IsValid() && public == self.public() {
+		for _, lan := range remote.LAN {
+			if lan.IsValid() {
+				try(lan, now)
+			}
+		}
+	}
+	if remote.Public4.IsValid() && has4 {
+		if !hopeless {
+			try(remote.Public4, now)
+			start6 = now + ipv4Lead
+		} else if reason == NoRoute {
+			reason = HardNAT
+		}
+	}
+	if remote.Public6.IsValid() && self.has6() {
+		try(remote.Public6, start6)
+	}
+	return reason
+}
+
+// Overdue says that the remote's next packet is late. The link goes on
+// streaming while a few probes ask for an echo, and fails if none comes.
+func (a *Agent) Overdue(now time.Duration, p *Path) {
+	if p.reason != Direct {
+		return
+	}
+	l := &a.links[p.slot]
+	p.reason, l.acked = Overdue, false
+	l.punch = schedule{at: now, opened: true}
+	a.reschedule(p, l)
+}
+
+// reschedule works out what the link needs next.
+func (a *Agent) reschedule(p *Path, l *link) {
+	at, fresh := l.punch.at, !l.punch.opened
+	if l.answerAt <= at {
+		at, fresh = l.answerAt, false
+	}
+	if l.extra != nil {
+		for i := range l.extra.candidates {
+			if c := &l.extra.candidates[i]; c.at < at {
+				at, fresh = c.at, !c.opened
+			}
+		}
+	}
+	a.due[p.slot], l.newFlow = at, fresh
+	a.earliest = min(a.earliest, at)
+	p.steady = p.reason == Direct && l.acked && at == host.Never
+}
+
+func (a *Agent) route(now time.Duration, p *Path) (r Route, ok bool) {
+	if p.reason == NotLinked {
+		return r, false
+	}
+	l := &a.links[p.slot]
+	defer a.reschedule(p, l)
+	if l.extra != nil {
+		if r, ok = a.probe(now, p, l); ok {
+			return r, true
+		}
+	}
+	r = Route{Addr: p.addr, Named: !l.acked}
+	switch {
+	case now >= l.answerAt:
+	case now >= l.punch.at && (l.punch.opened || a.takeFlow(now)):
+		r.TTL = a.advance(now, &l.punch, l.caution)
+		if l.punch.tries > eagerTries {
+			a.fail(now, p, l)
+		}
+		// A first packet needs no proof, unless we know that it will come from
+		// an address that the remote has not been told.
+		if r.Bare = p.reason != Overdue; p.reason != Punching || l.punch.tries > 1 || a.self.NAT == Hard {
+			r.Proof.Challenge = a.challenge()
+		}
+	case !p.Streaming():
+		return r, false
+	}
+	if r.TTL == 0 {
+		r.Proof.Echo, l.echo, l.answerAt, l.lastSent = l.echo, 0, host.Never, now
+	}
+	r.Named = r.Named || !r.Proof.IsZero()
+	return r, true
+}
+
+// fail gives up the stream. A path that had left the card's address goes back
+// to trying everything on the card.
+func (a *Agent) fail(now time.Duration, p *Path, l *link) {
+	if p.reason == Overdue && (p.addr != l.observed || l.extra != nil) {
+		a.Restart(now, p)
+	}
+	if p.reason == Overdue || p.reason == Punching {
+		p.reason = Failed
+	}
+}
+
+// advance counts an attempt, sets the time of the next, and returns its TTL.
+func (a *Agent) advance(now time.Duration, s *schedule, c caution) uint8 {
+	gap := min(firstRetry<<min(s.tries, 16), lastRetry)
+	if !s.opened && (c == wary || c == unsure && gap > 2*quietFor) {
+		s.opened, s.at = true, now+holdOff
+		return a.ttl
+	}
+	s.tries = min(s.tries+1, 100)
+	if c == wary && s.tries > eagerTries {
+		gap = min(quietFor<<min(s.tries-eagerTries-1, 2), lastRetry)
+	}
+	s.opened, s.at = gap < quietFor/2, now+gap
+	return 0
+}
+
+func (a *Agent) challenge() uint64 { return max(a.rand.Uint64(), 1) }
+
+// probe serves the first candidate that is due.
+func (a *Agent) probe(now time.Duration, p *Path, l *link) (Route, bool) {
+	for i := range l.extra.candidates {
+		c := &l.extra.candidates[i]
+		if now < c.at || !c.opened && !a.takeFlow(now) {
+			continue
+		}
+		r := Route{Addr: c.addr, Named: true, Bare: true, Proof: Proof{Echo: c.echo}}
+		switch {
+		case c.verified || i == sourceIndex:
+			c.at = host.Never // each packet to these answers one of theirs
+		case c.echo == 0 && l.spent > now+challengeBurst*challengeEvery:
+			c.at = l.spent - (challengeBurst-1)*challengeEvery
+			continue
+		default:
+			caution := bold
+			if rank(c.addr) == 1 {
+				caution = l.caution
+			}
+			r.TTL = a.advance(now, &c.schedule, caution)
+			l.spent = max(l.spent, now) + challengeEvery
+			if c.tries > eagerTries && p.reason == Punching && !l.observed.IsValid() {
+				p.reason = Failed
+			}
+			if c.tries >= eagerTries && p.reason == Direct {
+				c.at = host.Never
+			}
+		}
+		if !c.verified {
+			if c.challenge == 0 {
+				c.challenge = a.challenge()
+			}
+			r.Proof.Challenge = c.challenge
+		}
+		c.echo = 0
+		return r, true
+	}
+	return Route{}, false
+}
+
+func (a *Agent) received(now time.Duration, p *Path, in Arrival) {
+	if p.reason == NotLinked || p.reason == Private || p.reason == Limited {
+		return
+	}
+	l := &a.links[p.slot]
+	defer a.reschedule(p, l)
+	c := a.checkEcho(p, l, in)
+	verified := in.From == l.observed || c != nil && c.verified
+	if in.From != p.addr && verified && a.prefers(p, in) {
+		a.move(p, l, in.From)
+	}
+	if in.From != p.addr {
+		a.stranger(now, p, l, c, in)
+		return
+	}
+	if p.reason != Direct {
+		a.connect(p, l)
+	}
+	switch {
+	case in.Proof.Challenge != 0:
+		l.echo = in.Proof.Challenge
+		l.answer(now)
+	case !in.Acked && !l.acked && l.answers < eagerTries:
+		// Our punch came too early, or we have not sent it yet.
+		l.answers++
+		l.answer(now)
+	case l.lastSent < 0:
+		l.answer(now)
+	}
+	if in.Acked || in.Proof.Echo != 0 {
+		l.acked, l.answers = true, 0
+	}
+}
+
+func (l *link) answer(now time.Duration) {
+	if l.answerAt = l.lastSent + answerGap; l.answerAt <= now {
+		l.answerAt = urgent
+	}
+}
+
+// checkEcho verifies the candidate whose challenge came back, and returns the
+// candidate that the packet came from, if any.
+func (a *Agent) checkEcho(p *Path, l *link, in Arrival) (from *candidate) {
+	if l.extra == nil {
+		return nil
+	}
+	for i := range l.extra.candidates {
+		c := &l.extra.candidates[i]
+		if in.Proof.Echo != 0 && in.Proof.Echo == c.challenge {
+			c.verified, c.challenge, c.at = true, 0, host.Never
+			a.register(c.addr, p.slot)
+		}
+		if c.addr == in.From {
+			from = c
+		}
+	}
+	return from
+}
+
+// prefers reports whether the link should move to a packet's verified source.
+// A worse address wins only once the present one is in doubt.
+func (a *Agent) prefers(p *Path, in Arrival) bool {
+	gain := rank(in.From) - rank(p.addr)
+	return p.reason != Direct || gain > 0 || gain == 0 && in.Proof.Echo != 0
+}
+
+func (a *Agent) move(p *Path, l *link, to netip.AddrPort) {
+	if old := p.addr; old != l.observed && !l.lists(old) {
+		a.release(old, p.slot)
+	}
+	p.addr, l.acked, l.lastSent = to, false, -answerGap
+	a.register(to, p.slot)
+}
+
+func (l *link) lists(addr netip.AddrPort) bool {
+	for i := 0; l.extra != nil && i < len(l.extra.candidates); i++ {
+		if l.extra.candidates[i].addr == addr {
+			return true
+		}
+	}
+	return false
+}
+
+// connect ends the attempts, but for those at better addresses.
+func (a *Agent) connect(p *Path, l *link) {
+	p.reason, l.punch.at, l.answers = Direct, host.Never, 0
+	for i := 0; l.extra != nil && i < sourceIndex; i++ {
+		if c := &l.extra.candidates[i]; c.echo == 0 && rank(c.addr) <= rank(p.addr) {
+			c.at = host.Never
+		}
+	}
+}
+
+// stranger answers a packet from an address that the link does not use. The
+// source may be forged, so it never gets more bytes than it sent.
+func (a *Agent) stranger(now time.Duration, p *Path, l *link, c *candidate, in Arrival) {
+	if scopeOf(in.From) == nowhere {
+		return
+	}
+	x := l.extras()
+	source := &x.candidates[sourceIndex]
+	if c == nil {
+		if source.addr != p.addr && source.addr != l.observed {
+			a.release(source.addr, p.slot)
+		}
+		c, x.credit = source, 0
+		*c = candidate{addr: in.From, schedule: schedule{at: host.Never}}
+	}
+	if in.Proof.IsZero() {
+		x.credit++
+	} else {
+		x.credit += 2
+	}
+	if x.credit < 2 {
+		return
+	}
+	x.credit = 0
+	if c.verified && in.Proof.Challenge == 0 || l.spent > now+2*challengeBurst*challengeEvery {
+		return
+	}
+	if c == source || c.verified {
+		l.spent = max(l.spent, now) + challengeEvery
+	}
+	c.echo, c.opened, c.at = in.Proof.Challenge, true, urgent
+}

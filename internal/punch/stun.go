@@ -1,0 +1,166 @@
+package punch
+
+import (
+	"encoding/binary"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/pion/stun/v2"
+
+	"github.com/throngnet/throng/internal/host"
+)
+
+// RFC 5780's tests need a server with two IP addresses, which few have. Ours
+// need two more ports. Standard clients and servers skip both attributes.
+const (
+	attrNextPort stun.AttrType = 0xC7A0 // in an answer: the port to test next
+	attrFromNext stun.AttrType = 0xC7A1 // in a request: answer from that port
+)
+
+// IsSTUN reports whether a datagram is STUN's by its first byte.
+func IsSTUN(b []byte) bool { return len(b) > 0 && b[0] < 0x40 }
+
+// STUNServer answers binding requests. The zero value is ready.
+type STUNServer struct {
+	// NextPort is the port that StartProbes returned, or zero.
+	NextPort uint16
+
+	in, out stun.Message
+}
+
+// Answer appends to dst the answer to a request that came from from. It returns
+// nil for anything but a binding request. An answer has at most 60 bytes.
+func (s *STUNServer) Answer(dst, request []byte, from netip.AddrPort) []byte {
+	if !decode(&s.in, request) || s.in.Type != stun.BindingRequest {
+		return nil
+	}
+	m := &s.out
+	m.Reset()
+	m.Type, m.TransactionID = stun.BindingSuccess, s.in.TransactionID
+	m.WriteHeader()
+	if unknown, ok := s.notUnderstood(); ok {
+		m.SetType(stun.BindingError)
+		m.Add(stun.AttrErrorCode, []byte{0, 0, 4, 20})
+		m.Add(stun.AttrUnknownAttributes, []byte{byte(unknown >> 8), byte(unknown)})
+		return append(dst, m.Raw...)
+	}
+	var buf [4 + 16]byte
+	m.Add(stun.AttrXORMappedAddress, xorAddress(&buf, from, m.Raw))
+	if s.NextPort != 0 {
+		m.Add(attrNextPort, binary.BigEndian.AppendUint16(buf[:0], s.NextPort))
+	}
+	if s.in.Contains(stun.AttrFingerprint) && stun.Fingerprint.AddTo(m) != nil {
+		return nil
+	}
+	return append(dst, m.Raw...)
+}
+
+// notUnderstood finds a request to answer from another address, which must be
+// refused: a plain answer would tell the client that its NAT is open.
+func (s *STUNServer) notUnderstood() (stun.AttrType, bool) {
+	change, ok := s.in.Attributes.Get(stun.AttrChangeRequest)
+	return stun.AttrChangeRequest, ok && len(change.Value) == 4 && change.Value[3] != 0
+}
+
+// xorAddress is XOR-MAPPED-ADDRESS without the library's allocations, which a
+// flood of requests would turn into garbage.
+func xorAddress(buf *[20]byte, ap netip.AddrPort, header []byte) []byte {
+	ip16 := ap.Addr().As16()
+	ip, family := ip16[:], byte(2)
+	if ap.Addr().Is4() {
+		ip, family = ip16[12:], 1
+	}
+	buf[1] = family
+	binary.BigEndian.PutUint16(buf[2:], ap.Port()^binary.BigEndian.Uint16(header[4:]))
+	for i, b := range ip {
+		buf[4+i] = b ^ header[4+i]
+	}
+	return buf[:4+len(ip)]
+}
+
+// decode parses b in place. The cheap check keeps junk from costing an error value.
+func decode(m *stun.Message, b []byte) bool {
+	if !stun.IsMessage(b) || len(b) != 20+int(binary.BigEndian.Uint16(b[2:])) {
+		return false
+	}
+	m.Raw = b
+	return m.Decode() == nil
+}
+
+func mappedAddress(m *stun.Message) (netip.AddrPort, bool) {
+	// GetFrom panics on a short attribute.
+	attr, _ := m.Attributes.Get(stun.AttrXORMappedAddress)
+	if v := attr.Value; (len(v) != 8 || v[1] != 1) && (len(v) != 20 || v[1] != 2) {
+		return netip.AddrPort{}, false
+	}
+	var x stun.XORMappedAddress
+	if x.GetFrom(m) != nil {
+		return netip.AddrPort{}, false
+	}
+	ip, ok := netip.AddrFromSlice(x.IP)
+	return netip.AddrPortFrom(ip.Unmap(), uint16(x.Port)), ok
+}
+
+// StartProbes runs STUN on a server's two spare sockets, with which players
+// find their kind of NAT. It returns the port for [STUNServer.NextPort]. The
+// caller closes the hosts.
+func StartProbes(first, second host.Host) uint16 {
+	last := &Responder{host: second}
+	second.Start(last)
+	first.Start(&Responder{stun: STUNServer{NextPort: portOf(second)}, next: last})
+	return portOf(first)
+}
+
+func portOf(h host.Host) uint16 {
+	if addrs := h.Addrs(); len(addrs) > 0 {
+		return addrs[0].Port()
+	}
+	return 0
+}
+
+// Responder is a node that is a STUN server and nothing else. The zero value is
+// ready.
+type Responder struct {
+	stun STUNServer
+	next *Responder
+	host host.Host
+
+	mu     sync.Mutex
+	handed host.Outbox // answers that the previous port wants sent from this one
+}
+
+const maxHanded = 1024
+
+// Step implements [host.Node].
+func (r *Responder) Step(_ time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
+	for _, d := range in {
+		answer := r.stun.Answer(out.Buffer(), d.Data, d.Addr)
+		switch {
+		case answer == nil:
+		case r.next != nil && r.stun.in.Contains(attrFromNext):
+			r.next.hand(d.Addr, answer)
+		default:
+			out.Send(d.Addr, answer)
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, d := range r.handed.Datagrams {
+		out.Send(d.Addr, d.Data)
+	}
+	r.handed.Reset()
+	return host.Never
+}
+
+// Sent implements [host.Node].
+func (r *Responder) Sent(time.Duration) {}
+
+func (r *Responder) hand(to netip.AddrPort, answer []byte) {
+	r.mu.Lock()
+	if len(r.handed.Datagrams) < maxHanded {
+		r.handed.Send(to, answer)
+	}
+	r.mu.Unlock()
+	r.host.Wake()
+}
