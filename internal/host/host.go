@@ -12,6 +12,9 @@ import (
 	"math"
 	"net/netip"
 	"time"
+
+	"github.com/throngnet/throng/internal/game"
+	"github.com/throngnet/throng/tiers"
 )
 
 // MaxDatagram is the largest UDP payload sent or accepted. It passes VPNs and
@@ -80,6 +83,19 @@ type Env struct {
 	Host Host
 	// Detached makes Join and Shutdown return without waiting for the network.
 	Detached bool
+	// Observer, if set, is told of what a peer shows as it changes.
+	Observer Observer
+}
+
+// Observer lets a harness follow a peer's view between two calls of Players.
+// It is called with the peer locked, and must not call back into it.
+type Observer interface {
+	// Shown says that a player entered the view, or moved to another tier.
+	Shown(now time.Duration, id game.ID, tier tiers.Tier)
+	// Hidden says that a player left the view.
+	Hidden(now time.Duration, id game.ID)
+	// Sampled says that a state of a shown player arrived, and was the newest.
+	Sampled(now time.Duration, id game.ID, tier tiers.Tier, at game.RoomTime)
 }
 
 type envKey struct{}

@@ -1,0 +1,266 @@
+package wire
+
+import (
+	"encoding/binary"
+	"net/netip"
+
+	"github.com/throngnet/throng/internal/game"
+	"github.com/throngnet/throng/tiers"
+)
+
+// Settings is what a peer must know of its room. It opens the first batch.
+type Settings struct {
+	Resumed bool
+	// Moves is the count that the peer's reports must carry.
+	Moves uint8
+	// FarFeed, unless it is 7, is the tier at which far players are to be fed.
+	FarFeed    tiers.Tier
+	SpeedLimit float64 // metres a second, or 0
+	// ReadOnly names the fields that only the server may write.
+	ReadOnly []string
+}
+
+// Append appends the record.
+func (s *Settings) Append(b []byte) []byte {
+	b, start := Begin(b, TypeSettings)
+	b = appendLength(append(b, bit(s.Resumed, 1), s.Moves, byte(s.FarFeed)), s.SpeedLimit)
+	b = binary.AppendUvarint(b, uint64(len(s.ReadOnly)))
+	for _, name := range s.ReadOnly {
+		b = appendBytes(b, []byte(name))
+	}
+	return End(b, start)
+}
+
+// Settings takes a Settings body.
+func (r *Reader) Settings() Settings {
+	s := Settings{Resumed: r.u8()&1 != 0, Moves: r.u8(), FarFeed: r.Tier(), SpeedLimit: r.length()}
+	for n := r.uvarint(uint64(len(r.b))); n > 0 && !r.bad; n-- {
+		s.ReadOnly = append(s.ReadOnly, string(r.bytes()))
+	}
+	return s
+}
+
+// Offer is permission to try a direct link.
+type Offer struct {
+	Version uint8
+	Key     PairKey
+	Card    []byte // the other's addresses
+}
+
+func (o *Offer) append(b []byte) []byte {
+	return appendBytes(append(append(b, o.Version), o.Key[:]...), o.Card)
+}
+
+func (r *Reader) offer() (o Offer) {
+	o.Version = r.u8()
+	copy(o.Key[:], r.take(len(o.Key)))
+	o.Card = r.bytes()
+	return o
+}
+
+// Add puts a player in a slot, or describes it afresh.
+type Add struct {
+	Slot Slot
+	ID   game.ID
+	// Shown is false for a player who only needs a link to the viewer. Sample,
+	// Team and Fields are then absent.
+	Shown   bool
+	Sample  Sample
+	Team    game.Team
+	Fields  []byte
+	Private bool
+	Linked  bool
+	Offer   Offer
+}
+
+const (
+	addShown = 1 << (11 + iota)
+	addLinked
+	addPrivate
+	addTeam
+	addFields
+)
+
+// Append appends the record.
+func (a *Add) Append(b []byte, f *Frame) []byte {
+	head := uint16(a.Slot)
+	for i, set := range [...]bool{a.Shown, a.Linked, a.Private, a.Shown && a.Team != 0, a.Shown && len(a.Fields) > 0} {
+		if set {
+			head |= addShown << i
+		}
+	}
+	b, start := Begin(b, TypeAdd)
+	b = AppendID(binary.BigEndian.AppendUint16(b, head), a.ID)
+	if a.Shown {
+		b = f.AppendUpdate(b, a.Slot, &a.Sample)
+	}
+	if a.Linked {
+		b = a.Offer.append(b)
+	}
+	if head&addTeam != 0 {
+		b = binary.BigEndian.AppendUint16(b, uint16(a.Team))
+	}
+	if head&addFields != 0 {
+		b = appendBytes(b, a.Fields)
+	}
+	return End(b, start)
+}
+
+// Add takes an Add's body into a.
+func (r *Reader) Add(f *Frame, a *Add) {
+	head := r.u16()
+	*a = Add{Slot: Slot(head % Slots), ID: r.ID(), Shown: head&addShown != 0, Linked: head&addLinked != 0, Private: head&addPrivate != 0}
+	if a.Shown {
+		r.Update(f, &a.Sample)
+	}
+	if a.Linked {
+		a.Offer = r.offer()
+	}
+	if head&addTeam != 0 {
+		a.Team = game.Team(r.u16())
+	}
+	if head&addFields != 0 {
+		a.Fields = r.bytes()
+	}
+}
+
+func beginSlot(b []byte, t Type, s Slot) ([]byte, int) {
+	b, start := Begin(b, t)
+	return binary.BigEndian.AppendUint16(b, uint16(s)), start
+}
+
+// AppendLink offers a link to the player in a slot, or gives its new addresses.
+func AppendLink(b []byte, s Slot, o *Offer) []byte {
+	b, start := beginSlot(b, TypeLink, s)
+	return End(o.append(b), start)
+}
+
+// Link takes a TypeLink body.
+func (r *Reader) Link() (Slot, Offer) { return r.slot(), r.offer() }
+
+// AppendUnlink withdraws an offer.
+func AppendUnlink(b []byte, s Slot) []byte { return End(beginSlot(b, TypeUnlink, s)) }
+
+// Departure is why a slot is emptied.
+type Departure uint8
+
+// The departures. An unknown one counts as OutOfView.
+const (
+	OutOfView Departure = iota
+	LeftRoom
+	// TimedOut is a player whom the server no longer hears, though others may.
+	TimedOut
+)
+
+// AppendDelete empties a slot.
+func AppendDelete(b []byte, s Slot, why Departure) []byte {
+	return binary.BigEndian.AppendUint16(append(b, byte(TypeDelete), 2), uint16(why)<<11|uint16(s))
+}
+
+// Delete takes a TypeDelete body.
+func (r *Reader) Delete() (Slot, Departure) {
+	v := r.u16()
+	return Slot(v % Slots), Departure(v >> 11)
+}
+
+// BeginFields starts a record of the changes to the fields of the player in a slot.
+func BeginFields(b []byte, s Slot) ([]byte, int) { return beginSlot(b, TypeFields, s) }
+
+// Self is what the server holds of the peer itself. Its own fields follow.
+type Self struct {
+	Team game.Team
+	// Writes counts the TypeWrite records taken on this connection.
+	Writes uint16
+	// Whole says that the fields are all there are, rather than changes.
+	Whole bool
+}
+
+// Begin starts the record.
+func (s Self) Begin(b []byte) ([]byte, int) {
+	b, start := Begin(b, TypeSelf)
+	b = binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint16(b, uint16(s.Team)), s.Writes)
+	return append(b, bit(s.Whole, 1)), start
+}
+
+// Self takes the start of a Self record.
+func (r *Reader) Self() Self {
+	return Self{Team: game.Team(r.u16()), Writes: r.u16(), Whole: r.u8()&1 != 0}
+}
+
+// BeginWhole starts a TypeRoomFields or TypeRoster record, whose contents are
+// either all there is or changes.
+func BeginWhole(b []byte, t Type, whole bool) ([]byte, int) {
+	b, start := Begin(b, t)
+	return append(b, bit(whole, 1)), start
+}
+
+// Whole takes the start of what BeginWhole began.
+func (r *Reader) Whole() bool { return r.u8()&1 != 0 }
+
+// MaxRoster bounds a roster.
+const MaxRoster = 4096
+
+// Member is a line of the roster, or its removal.
+type Member struct {
+	ID        game.ID
+	Team      game.Team
+	Spectator bool
+	Gone      bool
+}
+
+// Append appends the line.
+func (m Member) Append(b []byte) []byte {
+	return append(binary.BigEndian.AppendUint16(AppendID(b, m.ID), uint16(m.Team)), bit(m.Spectator, 1)|bit(m.Gone, 2))
+}
+
+// Member takes a line.
+func (r *Reader) Member() Member {
+	id, team, flags := r.ID(), game.Team(r.u16()), r.u8()
+	return Member{ID: id, Team: team, Spectator: flags&1 != 0, Gone: flags&2 != 0}
+}
+
+// AppendPopulation says how many are in the room.
+func AppendPopulation(b []byte, n int) []byte {
+	b, start := Begin(b, TypePopulation)
+	return End(binary.AppendUvarint(b, uint64(n)), start)
+}
+
+// Population takes a TypePopulation body.
+func (r *Reader) Population() int { return int(r.uvarint(1<<31 - 1)) }
+
+// AppendTeleport moves the peer itself. It has a Report's body, which Report reads.
+func AppendTeleport(b []byte, to *Report) []byte {
+	start := len(b)
+	b = to.Append(b)
+	b[start] = byte(TypeTeleport)
+	return b
+}
+
+// AppendGone says that a player to whom something was relayed is not in the room.
+func AppendGone(b []byte, id game.ID) []byte { return AppendID(append(b, byte(TypeGone), 8), id) }
+
+// MaxNodes bounds the addresses that a peer keeps of its servers.
+const MaxNodes = 64
+
+// AppendAddrs appends a TypeNodes or TypeObserved record.
+func AppendAddrs(b []byte, t Type, addrs ...netip.AddrPort) []byte {
+	b, start := Begin(b, t)
+	for _, a := range addrs[:min(len(addrs), MaxNodes)] {
+		b = binary.BigEndian.AppendUint16(appendBytes(b, a.Addr().AsSlice()), a.Port())
+	}
+	return End(b, start)
+}
+
+// Addrs takes all that is left as addresses.
+func (r *Reader) Addrs() (addrs []netip.AddrPort) {
+	for r.More() && len(addrs) < MaxNodes {
+		ip, ok := netip.AddrFromSlice(r.bounded(16))
+		port := r.u16()
+		if !ok || r.bad {
+			r.fail()
+			return nil
+		}
+		addrs = append(addrs, netip.AddrPortFrom(ip.Unmap(), port))
+	}
+	return addrs
+}

@@ -1,0 +1,76 @@
+package wire
+
+import (
+	"encoding/binary"
+	"time"
+)
+
+// Limits on what a Hello holds, in bytes.
+const (
+	MaxRoomName    = 64
+	MaxGameVersion = 64
+	MaxToken       = 256
+	MaxProfile     = 256
+)
+
+// Incarnation is drawn at each Join, and makes the keys of its links new.
+type Incarnation uint64
+
+// Hello is the payload of a peer's handshake.
+type Hello struct {
+	Incarnation Incarnation
+	Serial      uint32 // counts this Join's attempts to connect: the newest wins
+	Private     bool
+	Again       bool  // this Join has been in the room before
+	LinkVersion uint8 // the newest that it speaks; it speaks all older ones too
+	Room        string
+	GameVersion string
+	Token       string
+	Profile     []byte
+}
+
+// Append appends the payload.
+func (h *Hello) Append(b []byte) []byte {
+	b = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(b, uint64(h.Incarnation)), h.Serial)
+	b = append(b, bit(h.Private, 1)|bit(h.Again, 2), h.LinkVersion)
+	for _, s := range [...]string{h.Room, h.GameVersion, h.Token} {
+		b = appendBytes(b, []byte(s))
+	}
+	return appendBytes(b, h.Profile)
+}
+
+// Hello takes a Hello.
+func (r *Reader) Hello() Hello {
+	incarnation, serial, flags := Incarnation(r.uint(8)), r.u32(), r.u8()
+	return Hello{
+		Incarnation: incarnation, Serial: serial, Private: flags&1 != 0, Again: flags&2 != 0, LinkVersion: r.u8(),
+		Room: string(r.bounded(MaxRoomName)), GameVersion: string(r.bounded(MaxGameVersion)),
+		Token: string(r.bounded(MaxToken)), Profile: r.bounded(MaxProfile),
+	}
+}
+
+// Welcome is the payload of the server's answer.
+type Welcome struct {
+	// Stamp is good enough to start with, but a repeated answer makes it old.
+	Stamp Stamp
+	// Token, unless it is empty, replaces the peer's own when it connects again.
+	Token string
+}
+
+// Append appends the payload.
+func (w Welcome) Append(b []byte) []byte {
+	return appendBytes(appendStamp(b, w.Stamp), []byte(w.Token))
+}
+
+// Welcome takes a Welcome.
+func (r *Reader) Welcome() Welcome {
+	return Welcome{Stamp: r.stamp(), Token: string(r.bounded(MaxToken))}
+}
+
+// Times that both ends of a connection rely on.
+const (
+	// Heartbeat is the longest that either end stays silent.
+	Heartbeat = time.Second
+	// PlayerTimeout is the silence after which a server drops a player.
+	PlayerTimeout = 10 * time.Second
+)

@@ -1,0 +1,249 @@
+// Package wire encodes what peers and servers say to each other, as
+// docs/protocol.md describes it. Encoders append to the caller's buffer, and
+// what decoders return aliases their input. Integers are big-endian.
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"time"
+
+	"github.com/throngnet/throng/internal/game"
+)
+
+// ErrMalformed is input that is cut short or holds an impossible value.
+var ErrMalformed = errors.New("malformed packet")
+
+// Type says what a record holds. Link packets, transport packets and control
+// batches share one numbering. A reader skips types that it does not know, and
+// ignores bytes after the fields that it knows.
+type Type uint8
+
+// Records on a link.
+const (
+	TypeExtra Type = 1
+)
+
+// Records on a link and on a server connection.
+const (
+	TypeChallenge Type = 2
+	TypeEcho      Type = 3
+	TypeAction    Type = 4
+	TypeMessages  Type = 5
+)
+
+// Records on a server connection.
+const (
+	TypeControl  Type = 16
+	TypeReport   Type = 17
+	TypeCamera   Type = 18
+	TypeWatch    Type = 19
+	TypePing     Type = 20
+	TypePong     Type = 21
+	TypeUpdates  Type = 22
+	TypeDemand   Type = 23
+	TypeRelay    Type = 24
+	TypeAround   Type = 25
+	TypeEntities Type = 26
+	TypeBye      Type = 27
+	TypeClosed   Type = 28
+)
+
+// Records in a control batch from the server.
+const (
+	TypeFrame      Type = 32
+	TypeSettings   Type = 33
+	TypeAdd        Type = 34
+	TypeLink       Type = 35
+	TypeUnlink     Type = 36
+	TypeDelete     Type = 37
+	TypeFields     Type = 38
+	TypeComplete   Type = 39
+	TypeSelf       Type = 40
+	TypeRoomFields Type = 41
+	TypeRoster     Type = 42
+	TypePopulation Type = 43
+	TypeTeleport   Type = 44
+	TypeGone       Type = 45
+	TypeNodes      Type = 46
+	TypeDrain      Type = 47
+	TypeKeyframe   Type = 48
+	TypeObserved   Type = 49
+)
+
+// Records in a control batch from a peer.
+const (
+	TypeView       Type = 64
+	TypeAsks       Type = 65
+	TypeCandidates Type = 66
+	TypeWrite      Type = 67
+)
+
+// AppendRecord appends a whole record.
+func AppendRecord(b []byte, t Type, body []byte) []byte {
+	return append(binary.AppendUvarint(append(b, byte(t)), uint64(len(body))), body...)
+}
+
+// RecordOverhead is the most that a record in a datagram adds to its body.
+const RecordOverhead = 3
+
+// Begin starts a record whose length is not known yet. Append its body to the
+// first result, then give the second to End.
+func Begin(b []byte, t Type) ([]byte, int) {
+	b = append(b, byte(t), 0)
+	return b, len(b)
+}
+
+// End finishes the record that Begin started.
+func End(b []byte, start int) []byte {
+	n := len(b) - start
+	if n < 0x80 {
+		b[start-1] = byte(n)
+		return b
+	}
+	var length [binary.MaxVarintLen64]byte
+	k := binary.PutUvarint(length[:], uint64(n))
+	b = append(b, length[1:k]...)
+	copy(b[start+k-1:], b[start:start+n])
+	copy(b[start-1:], length[:k])
+	return b
+}
+
+// EndUnlessEmpty is End, but takes back a record whose body is empty.
+func EndUnlessEmpty(b []byte, start int) []byte {
+	if len(b) == start {
+		return b[:start-2]
+	}
+	return End(b, start)
+}
+
+// Reader takes fields off the front of a buffer. After the first that is
+// missing, every read gives zero and Err reports it.
+type Reader struct {
+	b   []byte
+	bad bool
+}
+
+// NewReader reads b.
+func NewReader(b []byte) Reader { return Reader{b: b} }
+
+// Err is ErrMalformed once a read has failed.
+func (r *Reader) Err() error {
+	if r.bad {
+		return ErrMalformed
+	}
+	return nil
+}
+
+// More reports whether anything is left to read.
+func (r *Reader) More() bool { return len(r.b) > 0 }
+
+// Rest takes all that is left.
+func (r *Reader) Rest() []byte { return r.take(len(r.b)) }
+
+// Record takes one record. A cut one has type zero.
+func (r *Reader) Record() (Type, []byte) {
+	t, body := Type(r.u8()), r.bytes()
+	if r.bad {
+		return 0, nil
+	}
+	return t, body
+}
+
+// ID takes a player's or an entity's ID.
+func (r *Reader) ID() game.ID { return game.ID(r.uint(8)) }
+
+// AppendID appends an ID.
+func AppendID(b []byte, id game.ID) []byte { return binary.BigEndian.AppendUint64(b, uint64(id)) }
+
+func (r *Reader) fail() { r.b, r.bad = nil, true }
+
+func (r *Reader) take(n int) []byte {
+	if n > len(r.b) {
+		r.fail()
+		return nil
+	}
+	b := r.b[:n:n]
+	r.b = r.b[n:]
+	return b
+}
+
+func (r *Reader) u8() uint8   { return uint8(r.uint(1)) }
+func (r *Reader) u16() uint16 { return uint16(r.uint(2)) }
+func (r *Reader) u32() uint32 { return uint32(r.uint(4)) }
+
+func (r *Reader) uint(n int) (v uint64) {
+	for _, c := range r.take(n) {
+		v = v<<8 | uint64(c)
+	}
+	return v
+}
+
+// uvarint reads a number that may be at most limit.
+func (r *Reader) uvarint(limit uint64) uint64 {
+	v, n := binary.Uvarint(r.b)
+	if n <= 0 || v > limit {
+		r.fail()
+		return 0
+	}
+	r.b = r.b[n:]
+	return v
+}
+
+// varint reads a signed number that fits in 34 bits: the difference of two coordinates.
+func (r *Reader) varint() int64 {
+	u := r.uvarint(1 << 34)
+	return int64(u>>1) ^ -int64(u&1)
+}
+
+func (r *Reader) bytes() []byte { return r.take(int(r.uvarint(uint64(len(r.b))))) }
+
+// bounded reads a length-prefixed string of at most limit bytes.
+func (r *Reader) bounded(limit int) []byte { return r.take(int(r.uvarint(uint64(limit)))) }
+
+func appendBytes(b, s []byte) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
+}
+
+func appendUint(b []byte, v uint64, n int) []byte {
+	for shift := 8 * (n - 1); shift >= 0; shift -= 8 {
+		b = append(b, byte(v>>shift))
+	}
+	return b
+}
+
+func bit(set bool, mask uint8) uint8 {
+	if set {
+		return mask
+	}
+	return 0
+}
+
+// Stamp is room time in whole milliseconds.
+type Stamp int64
+
+// maxStamp keeps a Stamp's nanoseconds within an int64, with room to add to it.
+const maxStamp = 1 << 42
+
+// StampOf rounds t down.
+func StampOf(t game.RoomTime) Stamp { return Stamp(t / game.RoomTime(time.Millisecond)) }
+
+// Time is the start of the millisecond.
+func (s Stamp) Time() game.RoomTime { return game.RoomTime(s) * game.RoomTime(time.Millisecond) }
+
+// Sub returns s-t.
+func (s Stamp) Sub(t Stamp) time.Duration { return time.Duration(s-t) * time.Millisecond }
+
+// near is the stamp closest to s that has these low 16 bits.
+func (s Stamp) near(low uint16) Stamp { return s + Stamp(int16(low-uint16(s))) }
+
+func appendStamp(b []byte, s Stamp) []byte { return appendUint(b, uint64(s), 6) }
+
+func (r *Reader) stamp() Stamp {
+	s := r.uint(6)
+	if s > maxStamp {
+		r.fail()
+		return 0
+	}
+	return Stamp(s)
+}

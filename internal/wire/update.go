@@ -1,0 +1,166 @@
+package wire
+
+import (
+	"encoding/binary"
+
+	"github.com/throngnet/throng/predict"
+)
+
+// Slot is a player's place in one viewer's known set.
+type Slot uint16
+
+// Slots is how many there are.
+const Slots = 2048
+
+func (r *Reader) slot() Slot {
+	s := r.u16()
+	if s >= Slots {
+		r.fail()
+		return 0
+	}
+	return Slot(s)
+}
+
+// Frame is the time and place that the updates after it are relative to.
+type Frame struct {
+	Stamp  Stamp
+	Origin Point
+}
+
+// Append appends the frame as a control record.
+func (f *Frame) Append(b []byte) []byte {
+	b, start := Begin(b, TypeFrame)
+	return End(f.appendBody(b), start)
+}
+
+func (f *Frame) appendBody(b []byte) []byte { return appendPoint(appendStamp(b, f.Stamp), f.Origin) }
+
+// Frame takes a frame's body.
+func (r *Reader) Frame() Frame { return Frame{Stamp: r.stamp(), Origin: r.point()} }
+
+// BatchNumber counts the control batches that a server has sent on a
+// connection, from 1. It dates what travels outside their order.
+type BatchNumber uint16
+
+// Before reports whether n came before m. They must be less than half the
+// counter's range apart.
+func (n BatchNumber) Before(m BatchNumber) bool { return int16(n-m) < 0 }
+
+// BeginUpdates starts a TypeUpdates record, written after batch "last".
+func BeginUpdates(b []byte, last BatchNumber, f *Frame) ([]byte, int) {
+	b, start := Begin(b, TypeUpdates)
+	return f.appendBody(binary.BigEndian.AppendUint16(b, uint16(last))), start
+}
+
+// BatchNumber takes a batch number.
+func (r *Reader) BatchNumber() BatchNumber { return BatchNumber(r.u16()) }
+
+// Sizes of an update, and of the start of a TypeUpdates record.
+const (
+	BriefSize     = 12
+	MaxUpdateSize = 2 + 5 + 15 + 4 + 3 + 1 + 1 + 1 + predict.MaxExtra
+	UpdatesSize   = RecordOverhead + 2 + 18
+)
+
+const (
+	briefBit = 1
+	hasFlags = 2
+	hasExtra = 1
+
+	briefTick  = 64 // milliseconds
+	briefShift = 2  // a brief position counts in four units
+)
+
+var briefBits = [3]uint{14, 14, 12}
+
+// AppendUpdate appends s without loss.
+func (f *Frame) AppendUpdate(b []byte, slot Slot, s *Sample) []byte {
+	b = binary.BigEndian.AppendUint16(b, uint16(slot)<<5|uint16(s.Teleports)<<1)
+	b = binary.AppendVarint(b, int64(f.Stamp-s.Stamp))
+	for i, c := range s.Pos {
+		b = binary.AppendVarint(b, int64(c)-int64(f.Origin[i]))
+	}
+	extra := s.Extra.Bytes()
+	b = binary.BigEndian.AppendUint32(b, uint32(s.Vel))
+	b = binary.BigEndian.AppendUint32(b, uint32(s.Aim)<<8|uint32(uint8(s.Hint)<<3|bit(s.Flags != 0, hasFlags)|bit(len(extra) > 0, hasExtra)))
+	if s.Flags != 0 {
+		b = append(b, s.Flags)
+	}
+	if len(extra) > 0 {
+		b = appendBytes(b, extra)
+	}
+	return b
+}
+
+// AppendBrief appends s in 12 bytes, with the precision that suits a moving
+// player seen from afar. What that form cannot hold goes as AppendUpdate has it,
+// and so does a player at rest, who must not shift as the forms alternate.
+func (f *Frame) AppendBrief(b []byte, slot Slot, s *Sample) []byte {
+	tick := s.Stamp / briefTick
+	age := f.Stamp/briefTick - tick
+	if s.Vel == 0 || s.Flags != 0 || len(s.Extra.Bytes()) > 0 || age < 0 || age > 31 {
+		return f.AppendUpdate(b, slot, s)
+	}
+	vel := s.Vel.Vec()
+	back := float64(s.Stamp-tick*briefTick) * (UnitsPerMetre / 1000.0)
+	var pos uint64
+	for i, v := range [...]float64{vel.X, vel.Y, vel.Z} {
+		c := (int64(s.Pos[i]) - int64(v*back) + 1<<(briefShift-1)) >> briefShift
+		d := c - int64(f.Origin[i]>>briefShift)
+		if d != signed(uint64(d), briefBits[i]) || max(c, -c)<<briefShift > maxUnits {
+			return f.AppendUpdate(b, slot, s)
+		}
+		pos = pos<<briefBits[i] | uint64(d)&(1<<briefBits[i]-1)
+	}
+	yaw, pitch := uint64(s.Aim>>12+32)>>6&63, (signed(uint64(s.Aim), 12)+64)>>7
+	if pitch < -8 || pitch > 7 {
+		return f.AppendUpdate(b, slot, s)
+	}
+	rest := uint64(packVelocity(vel, 5))<<20 | uint64(age)<<15 | uint64(s.Hint)<<10 | yaw<<4 | uint64(pitch)&15
+	b = binary.BigEndian.AppendUint16(b, uint16(slot)<<5|uint16(s.Teleports)<<1|briefBit)
+	return binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint64(b, pos<<24|rest>>16), uint16(rest))
+}
+
+// Update takes an update of either form into s.
+func (r *Reader) Update(f *Frame, s *Sample) Slot {
+	head := r.u16()
+	*s = Sample{Teleports: Teleports(head >> 1 & 15)}
+	if head&briefBit != 0 {
+		r.brief(f, s)
+		return Slot(head >> 5)
+	}
+	s.Stamp = f.Stamp - Stamp(r.varint())
+	for i := range s.Pos {
+		s.Pos[i] = r.coordinate(int64(f.Origin[i]) + r.varint())
+	}
+	s.Vel = Velocity(r.u32())
+	tail := r.u32()
+	s.Aim, s.Hint = Aim(tail>>8), predict.Hint(tail>>3&31)
+	if tail&hasFlags != 0 {
+		s.Flags = r.u8()
+	}
+	if tail&hasExtra != 0 {
+		s.Extra, _ = predict.NewExtra(r.bounded(predict.MaxExtra)) // its length is checked
+	}
+	return Slot(head >> 5)
+}
+
+func (r *Reader) brief(f *Frame, s *Sample) {
+	pos, rest := r.uint(5), r.uint(5)
+	for i := 2; i >= 0; i-- {
+		s.Pos[i] = r.coordinate((int64(f.Origin[i]>>briefShift) + signed(pos, briefBits[i])) << briefShift)
+		pos >>= briefBits[i]
+	}
+	s.Vel = VelocityOf(unpackVelocity(uint32(rest>>20), 5))
+	s.Stamp = (f.Stamp/briefTick - Stamp(rest>>15&31)) * briefTick
+	s.Hint = predict.Hint(rest >> 10 & 31)
+	s.Aim = Aim(rest>>4&63)<<18 | Aim(signed(rest, 4)<<7)&(turn-1)
+}
+
+// appendAlone appends a sample that stands in no frame.
+func appendAlone(b []byte, s *Sample) []byte {
+	f := Frame{Stamp: s.Stamp}
+	return f.AppendUpdate(appendStamp(b, s.Stamp), 0, s)
+}
+
+func (r *Reader) alone(s *Sample) { r.Update(&Frame{Stamp: r.stamp()}, s) }
