@@ -1,0 +1,180 @@
+// Package reliable turns frames that may be lost, reordered and duplicated into
+// messages that arrive once and in order, on independent channels.
+//
+// It does no I/O, pacing or authentication. Its owner asks when a frame is
+// [Conn.Due], carries what [Conn.AppendFrame] makes to the far end's
+// [Conn.Receive], and pulls messages with [Conn.Next] and [Conn.Returned].
+// docs/protocol/reliable.md has the format.
+package reliable
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/throngnet/throng/internal/host"
+)
+
+// Limits of the protocol.
+const (
+	Channels   = 8
+	MaxMessage = 64 << 10
+	MaxFrame   = 1100
+	// MaxWhole is the largest message that travels in one frame.
+	MaxWhole = 1056
+	// LazyDelay is how long the acknowledgement of a lazy message may be held.
+	LazyDelay = 1100 * time.Millisecond
+)
+
+// Errors of Send, and of Receive.
+var (
+	ErrTooLarge  = errors.New("message too large")
+	ErrQueueFull = errors.New("send queue full")
+	ErrChannel   = errors.New("no such channel")
+	ErrMalformed = errors.New("malformed reliable frame")
+)
+
+// Channel numbers an ordered stream of messages, from 0 to Channels-1.
+type Channel uint8
+
+// Message is a message that has arrived or has been returned. Data is valid
+// until the next call of Next or Returned on any Conn of the same Pool.
+type Message struct {
+	Channel Channel
+	Data    []byte
+	// Sent says of a returned message that the far end may have it.
+	Sent bool
+}
+
+// Conn is one end of a conversation. It must be given a pool with [Conn.Init],
+// and holds no other memory while idle.
+type Conn struct {
+	pool *Pool
+	out  *sender // nil while nothing is queued
+	in   *inbox  // nil while nothing is held
+	session
+	path estimate
+	held bool
+}
+
+// Init readies c. The epoch should be above that of any earlier Conn between the
+// same two parties, as room time in milliseconds is.
+//
+// A message is sent without waiting for a handshake. So keep a Conn for longer
+// after its last frame than the far end goes on trying unanswered, or a new one
+// could deliver the first messages again.
+func (c *Conn) Init(pool *Pool, epoch Epoch) {
+	*c = Conn{pool: pool, session: newSession(min(max(epoch, 1), maxEpoch), 0), path: newEstimate()}
+}
+
+// Send queues a copy of data.
+func (c *Conn) Send(ch Channel, data []byte) error { return c.send(ch, data, false) }
+
+// SendLazy is Send for a message whose acknowledgement can wait up to
+// [LazyDelay] for a packet to ride on. It leaves as promptly as any other.
+func (c *Conn) SendLazy(ch Channel, data []byte) error { return c.send(ch, data, true) }
+
+func (c *Conn) send(ch Channel, data []byte, lazy bool) error {
+	switch {
+	case ch >= Channels:
+		return fmt.Errorf("%w: %d, and they run from 0 to %d", ErrChannel, ch, Channels-1)
+	case len(data) > MaxMessage:
+		return fmt.Errorf("%w: %d bytes, and the most is %d", ErrTooLarge, len(data), MaxMessage)
+	case len(data) > c.Room():
+		return ErrQueueFull
+	}
+	m := c.pool.message(len(data))
+	copy(m.data, data)
+	m.channel, m.lazy = ch, lazy
+	c.enqueue(m)
+	return nil
+}
+
+// Room returns the size of the largest message that the queue has room for. It
+// is negative when not even an empty one fits.
+func (c *Conn) Room() int {
+	room := c.pool.queueLimit() - overhead
+	if c.out != nil {
+		room -= c.out.queued + overhead*c.out.count
+	}
+	if c.in != nil {
+		room -= c.in.returned.cost
+	}
+	return room
+}
+
+// Queued returns the bytes of the messages that are not yet confirmed.
+func (c *Conn) Queued() int {
+	if c.out == nil {
+		return 0
+	}
+	return c.out.queued
+}
+
+// Confirmed counts, modulo 2³², the messages of a channel that the far end has
+// ready for its owner. It starts again from zero when the conversation does.
+func (c *Conn) Confirmed(ch Channel) uint32 { return c.confirmed[ch] }
+
+// Next takes the next message that has arrived. While the owner leaves them,
+// the far end is made to wait.
+func (c *Conn) Next() (Message, bool) {
+	if c.in == nil || c.in.ready.head == nil {
+		return Message{}, false
+	}
+	m := c.in.ready.pop()
+	if c.saidFull && c.in.ready.cost < readyLimit/2 {
+		c.saidFull, c.ackDue = false, 0
+	}
+	c.trimInbox()
+	return c.pool.lend(m), true
+}
+
+// Returned takes the next message that was given up on, because the far end
+// restarted or the owner called Restart or Abort. Until it is taken it counts
+// against the queue.
+func (c *Conn) Returned() (Message, bool) {
+	if c.in == nil || c.in.returned.head == nil {
+		return Message{}, false
+	}
+	m := c.in.returned.pop()
+	c.trimInbox()
+	return c.pool.lend(m), true
+}
+
+// Hold keeps back, or lets go, the messages that have not begun to be sent.
+func (c *Conn) Hold(hold bool) { c.held = hold }
+
+// Settled reports whether every message that has begun to be sent is confirmed.
+func (c *Conn) Settled() bool { return c.out == nil || c.out.begun == 0 }
+
+// Idle reports whether there is nothing to send, to acknowledge or to take.
+func (c *Conn) Idle() bool { return c.out == nil && c.in == nil && c.ackDue == host.Never }
+
+// Unanswered returns how long c has been sending without a word in reply.
+func (c *Conn) Unanswered(now time.Duration) time.Duration {
+	if c.Settled() {
+		return 0
+	}
+	return now - c.out.heard
+}
+
+// Restart is for an owner who knows that the far end is now another process.
+// Messages that were sent and not confirmed are returned, and the rest go on.
+func (c *Conn) Restart() {
+	c.reset(c.epoch+1, false)
+	c.far = 0
+}
+
+// Abort returns every unconfirmed message, sent or not. The Conn can be used
+// further, and the far end starts afresh when it next hears from it.
+func (c *Conn) Abort() { c.reset(c.epoch+1, true) }
+
+// Close drops all that c holds, and gives its memory back to the pool.
+func (c *Conn) Close() {
+	c.Abort()
+	if c.in != nil {
+		c.pool.freeAll(&c.in.ready)
+		c.pool.freeAll(&c.in.returned)
+		c.trimInbox()
+	}
+}

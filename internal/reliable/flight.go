@@ -1,0 +1,182 @@
+package reliable
+
+import (
+	"slices"
+	"time"
+
+	"github.com/throngnet/throng/internal/host"
+)
+
+// flown is a chunk that has left. A frame's number is never used again, so an
+// acknowledgement says exactly which copy arrived, and when it had left.
+type flown struct {
+	m     *message
+	at    time.Duration
+	life  uint32
+	frame uint16
+	index uint8
+
+	lazy      bool
+	witness   bool // stands for its frame in the estimates
+	overtaken bool // a later frame has been acknowledged
+	lost      bool // given up on, but remembered in case it was only late
+	acked     bool
+}
+
+// wanted reports whether the chunk's message has yet to arrive.
+func (f *flown) wanted() bool { return f.m.life == f.life && !f.m.arrived }
+
+// launch finishes the frame whose chunks are flight[first:].
+func (c *Conn) launch(first int, lazy bool) {
+	s := c.out
+	for i := first; i < len(s.flight); i++ {
+		s.flight[i].lazy = lazy
+	}
+	f := &s.flight[first]
+	f.witness = !s.farFull
+	if s.timer == host.Never {
+		s.oldest = f.frame
+	}
+	s.timer = min(s.timer, c.deadline(f))
+	c.nextFrame++
+}
+
+func (c *Conn) deadline(f *flown) time.Duration {
+	switch {
+	case f.overtaken:
+		return f.at + c.path.reorderTime()
+	case f.lazy:
+		return f.at + c.path.timeout(c.out.timeouts) + LazyDelay
+	}
+	return f.at + c.path.timeout(c.out.timeouts)
+}
+
+// Retry gives up on the frames under way, so that their contents go again at
+// once. It is for an owner who has replaced a dead path.
+func (c *Conn) Retry() {
+	if s := c.out; s != nil {
+		for i := range s.flight {
+			s.flight[i].witness = false
+			s.lose(&s.flight[i])
+		}
+		s.timeouts, s.timer = 0, host.Never
+	}
+}
+
+func (s *sender) lose(f *flown) {
+	if f.lost {
+		return
+	}
+	if f.lost = true; !f.wanted() {
+		return
+	}
+	if g := f.m.coding; g != nil {
+		g.flying.remove(f.index)
+	} else {
+		s.again = append(s.again, f.m)
+	}
+}
+
+// sweep gives up on overdue chunks, forgets those of no more use, and sets the
+// timer for the rest.
+func (c *Conn) sweep(now time.Duration) {
+	s := c.out
+	timedOut := false
+	s.timer = host.Never
+	kept := s.flight[:0]
+	for i := range s.flight {
+		f := &s.flight[i]
+		if f.acked {
+			continue
+		}
+		if !f.lost {
+			if due := c.deadline(f); due <= now {
+				// The frames of one silence count as one timeout.
+				timedOut = timedOut || !f.overtaken && f.at >= s.timedOut
+				s.lose(f)
+			} else {
+				if s.timer == host.Never {
+					s.oldest = f.frame
+				}
+				s.timer = min(s.timer, due)
+			}
+		}
+		if !f.lost || c.nextFrame-f.frame <= frameWindow && (f.wanted() || !f.overtaken) {
+			kept = append(kept, *f)
+		}
+	}
+	clear(s.flight[len(kept):])
+	if s.flight = kept; timedOut {
+		s.timeouts, s.timedOut = min(s.timeouts+1, 10), now
+	}
+}
+
+// hear takes in what a frame says about our own sending.
+func (c *Conn) hear(now time.Duration, h *header) {
+	s := c.out
+	s.heard = now
+	if h.flags&flagAck != 0 && int16(c.nextFrame-h.newest) > 0 {
+		c.acknowledge(now, h)
+	}
+	full := h.flags&flagFull != 0
+	if s.farFull && !full {
+		c.Retry() // what was under way has been refused
+	}
+	if s.farFull = full; s.count == 0 {
+		c.out = nil
+		c.pool.freeSender(s)
+	}
+}
+
+func (c *Conn) acknowledge(now time.Duration, h *header) {
+	s := c.out
+	for i := range s.flight {
+		f := &s.flight[i]
+		behind := int16(h.newest - f.frame)
+		if behind < 0 {
+			break
+		}
+		f.acked = behind == 0 || behind <= frameWindow && h.missing>>(behind-1)&1 == 0
+		switch {
+		case !f.witness:
+		case !f.overtaken:
+			c.path.sampleFrame(!f.acked)
+		case f.acked:
+			c.path.pardon()
+		}
+		if f.witness && behind == 0 && h.delay < maxAckDelay {
+			c.path.sampleRTT(now - f.at - h.delay)
+		}
+		if f.overtaken = true; f.acked {
+			s.timeouts = 0
+			c.arrive(f)
+		}
+	}
+	s.again = slices.DeleteFunc(s.again, hasArrived)
+	s.large = slices.DeleteFunc(s.large, hasArrived)
+	for _, m := range s.large {
+		c.fit(m.coding)
+	}
+	for ch := range s.channels {
+		for q := &s.channels[ch]; q.head != nil && q.head.arrived; c.confirmed[ch]++ {
+			m := q.pop()
+			s.queued, s.count, s.begun = s.queued-len(m.data), s.count-1, s.begun-m.cost()
+			c.pool.free(m)
+		}
+	}
+	c.sweep(now)
+}
+
+func hasArrived(m *message) bool { return m.arrived }
+
+func (c *Conn) arrive(f *flown) {
+	if !f.wanted() {
+		return
+	}
+	g := f.m.coding
+	if g != nil {
+		g.acked.add(f.index)
+		g.flying.remove(f.index)
+	}
+	f.m.arrived = g == nil || g.acked.len() >= g.data
+}

@@ -1,0 +1,180 @@
+package reliable
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// readyLimit is the cost of untaken messages at which frames are refused.
+const readyLimit = 64 << 10
+
+// inbox is the part of a Conn that exists while it holds messages.
+type inbox struct {
+	ready, returned list
+	early           [Channels][]partial // by sequence number
+	earlyCost       int
+}
+
+// partial is a message that is incomplete or ahead of its turn.
+type partial struct {
+	parts list // its shards, or once it is complete itself
+	have  shardSet
+	size  int32
+	seq   uint16
+	done  bool
+}
+
+func (c *Conn) inbox() *inbox {
+	if c.in == nil {
+		c.in = reuse(&c.pool.inboxes)
+	}
+	return c.in
+}
+
+func (c *Conn) trimInbox() {
+	in := c.in
+	if in.ready.head != nil || in.returned.head != nil || in.earlyCost > 0 {
+		return
+	}
+	if c.in = nil; len(c.pool.inboxes) < maxSpareParts {
+		c.pool.inboxes = append(c.pool.inboxes, in)
+	}
+}
+
+func (c *Conn) dropEarly() {
+	for ch, early := range c.in.early {
+		for i := range early {
+			c.pool.freeAll(&early[i].parts)
+		}
+		c.in.early[ch] = nil
+	}
+	c.in.earlyCost = 0
+	c.trimInbox()
+}
+
+func (c *Conn) full() bool { return c.in != nil && c.in.ready.cost >= readyLimit }
+
+// Receive takes in a frame from the far end, and keeps none of its bytes. An
+// error means that the far end broke the protocol; c can still be used.
+// Afterwards there may be messages for Next and for Returned.
+func (c *Conn) Receive(now time.Duration, frame []byte) error {
+	var h header
+	chunks, err := h.parse(frame)
+	if err != nil {
+		return err
+	}
+	if !c.admit(&h) {
+		c.greet, c.ackDue = true, 0
+		return nil
+	}
+	if c.out != nil {
+		c.hear(now, &h)
+	}
+	if h.flags&flagData == 0 {
+		return nil
+	}
+	if c.received && int16(c.newest-h.number) > frameWindow {
+		return nil // too old to acknowledge, so its contents will come again
+	}
+	if c.full() {
+		c.ackDue = min(c.ackDue, now+ackDelay)
+		return nil
+	}
+	for r := (reader{b: chunks}); len(r.b) > 0; {
+		k := r.chunk()
+		if err := c.accept(&k); err != nil {
+			return err
+		}
+	}
+	c.note(now, &h)
+	return nil
+}
+
+// note records that a frame has arrived, and decides when to say so.
+func (c *Conn) note(now time.Duration, h *header) {
+	if !c.received {
+		c.received, c.newest = true, 1<<16-1 // the frame before the first
+	}
+	ahead := int(int16(h.number - c.newest))
+	if ahead > 0 {
+		c.missing = c.missing<<ahead | (1<<(ahead-1) - 1)
+		c.newest, c.newestAt = h.number, now
+		if h.flags&flagFresh != 0 {
+			c.missing, ahead = 0, 1
+		}
+	} else if ahead < 0 && ahead >= -frameWindow {
+		c.missing &^= 1 << (-ahead - 1)
+	}
+	switch {
+	case ahead > 1:
+		c.ackDue = min(c.ackDue, now)
+	case h.flags&flagLazy != 0:
+		c.ackDue = min(c.ackDue, now+LazyDelay)
+	default:
+		c.ackDue = min(c.ackDue, now+ackDelay)
+	}
+}
+
+// accept files a chunk, and readies the messages whose turn that brings.
+func (c *Conn) accept(k *chunk) error {
+	expected := &c.expected[k.channel]
+	ahead := int16(k.seq - *expected)
+	if ahead < 0 {
+		return nil
+	}
+	in := c.inbox()
+	early := &in.early[k.channel]
+	i, found := slices.BinarySearchFunc(*early, ahead, func(p partial, ahead int16) int {
+		return int(p.seq-*expected) - int(ahead)
+	})
+	switch {
+	case found && int((*early)[i].size) != k.size:
+		return fmt.Errorf("%w: a message changed its size", ErrMalformed)
+	case found:
+		c.add(&(*early)[i], k)
+	case ahead == 0 && k.size <= MaxWhole:
+		in.ready.push(c.keep(k))
+		*expected++
+	case in.earlyCost+k.size+overhead > window:
+		return fmt.Errorf("%w: it overruns the window", ErrMalformed)
+	default:
+		in.earlyCost += k.size + overhead
+		*early = slices.Insert(*early, i, partial{seq: k.seq, size: int32(k.size)})
+		c.add(&(*early)[i], k)
+	}
+	n := 0
+	for ; n < len(*early) && (*early)[n].done && (*early)[n].seq == *expected; n++ {
+		m := (*early)[n].parts.pop()
+		in.earlyCost -= m.cost()
+		in.ready.push(m)
+		*expected++
+	}
+	if *early = slices.Delete(*early, 0, n); len(*early) == 0 && cap(*early) > frameWindow {
+		*early = nil
+	}
+	return nil
+}
+
+// add keeps shards one by one, so that memory follows what has really come.
+func (c *Conn) add(p *partial, k *chunk) {
+	if p.done || p.have.has(k.index) {
+		return
+	}
+	p.have.add(k.index)
+	p.parts.push(c.keep(k))
+	if k.size <= MaxWhole {
+		p.done = true
+	} else if p.have.len() == layoutOf(k.size).data {
+		m := c.pool.assemble(k.size, &p.parts)
+		m.channel, p.done = k.channel, true
+		p.parts.push(m)
+	}
+}
+
+func (c *Conn) keep(k *chunk) *message {
+	m := c.pool.message(len(k.data))
+	copy(m.data, k.data)
+	m.channel, m.index = k.channel, k.index
+	return m
+}
