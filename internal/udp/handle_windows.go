@@ -1,0 +1,5 @@
+package udp
+
+import "syscall"
+
+type handle = syscall.Handle

@@ -1,0 +1,255 @@
+// Package udp runs protocol cores on real sockets.
+//
+// [Listen] gives a host with a goroutine of its own. A [Pool] drives many hosts
+// from a few. On Linux both move datagrams in batches and allocate nothing.
+package udp
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/throngnet/throng/internal/host"
+)
+
+// Options tunes a socket. The zero value steps on every arrival and leaves the
+// system's buffers alone.
+type Options struct {
+	// Buffer is the size to ask for, in bytes, for each of the socket's buffers.
+	Buffer int
+	// Batch is the most datagrams that one Step gets. Zero means 64.
+	Batch int
+	// Coalesce is how long an arrival may wait for others while traffic is
+	// steady. Waking costs more than all else that is done for a datagram.
+	Coalesce time.Duration
+	// Reply makes a wildcard socket on Linux send from the address at which the
+	// remote last reached it, as NATs insist.
+	Reply bool
+
+	portable bool // use the fallback even on Linux
+}
+
+// Options for the two kinds of core.
+var (
+	ForPeer   = Options{Buffer: 1 << 20, Batch: 64, Coalesce: 8 * time.Millisecond}
+	ForServer = Options{Buffer: 16 << 20, Batch: 512, Coalesce: time.Millisecond, Reply: true}
+)
+
+// socket is what differs between systems. Only wake may overlap other calls.
+type socket interface {
+	// read returns what has arrived, without waiting. It is valid until the next read into b.
+	read(b *buffers) []host.Datagram
+	// write returns how many datagrams the system refused, and the last reason.
+	write(b *buffers, out []host.Datagram) (failed int, err error)
+	// wait returns at the deadline, after wake or, if asked, on an arrival.
+	// It reports whether the machine's addresses may have changed.
+	wait(deadline time.Duration, arrivals bool) bool
+	wake()
+	close() error
+}
+
+// buffers is the memory of one driving goroutine.
+type buffers struct {
+	in  []host.Datagram
+	out host.Outbox
+	sys sysBuffers
+}
+
+func newBuffers(batch int) *buffers { return &buffers{in: make([]host.Datagram, batch)} }
+
+var epoch = time.Now()
+
+// Now reads the monotonic clock that all hosts of the process share.
+func Now() time.Duration { return time.Since(epoch) }
+
+// Host is a [host.Host] on a UDP socket.
+type Host struct {
+	sock    socket
+	opts    Options
+	local   netip.AddrPort
+	dual    bool
+	granted int
+	pooled  bool
+
+	addrs    atomic.Pointer[[]netip.AddrPort]
+	woken    atomic.Bool
+	closing  atomic.Bool
+	hook     atomic.Pointer[func(now time.Duration)]
+	failures atomic.Uint64
+	lastErr  atomic.Pointer[error]
+	running  sync.WaitGroup
+	once     sync.Once
+
+	mu       sync.Mutex // held during a step
+	node     host.Node
+	deadline time.Duration
+}
+
+// Listen opens a socket on HOST:PORT. An empty or unspecified host means every
+// address, of both families where the system has them; port 0 picks a free one.
+func Listen(addr string, opts Options) (*Host, error) { return listen(addr, opts, false) }
+
+func listen(addr string, opts Options, pooled bool) (*Host, error) {
+	if addr == "" {
+		addr = ":0"
+	}
+	if opts.Batch <= 0 {
+		opts.Batch = 64
+	}
+	pc, err := net.ListenPacket("udp", addr)
+	if err != nil {
+		return nil, err
+	}
+	conn := pc.(*net.UDPConn)
+	h := &Host{opts: opts, pooled: pooled, local: unmap(conn.LocalAddr().(*net.UDPAddr).AddrPort())}
+	h.dual = h.local.Addr() == netip.IPv6Unspecified()
+	// Linux grants what it can; others refuse what they cannot.
+	for size := opts.Buffer; size >= 64<<10 && conn.SetReadBuffer(size) != nil; size /= 2 {
+	}
+	for size := opts.Buffer; size >= 64<<10 && conn.SetWriteBuffer(size) != nil; size /= 2 {
+	}
+	h.granted = readBuffer(conn, opts.Buffer)
+	if opts.portable {
+		h.sock = newPortable(conn, opts)
+	} else if h.sock, err = newSocket(conn, opts, pooled); err != nil {
+		return nil, fmt.Errorf("listen udp %s: %w", addr, err)
+	}
+	h.findAddrs()
+	return h, nil
+}
+
+func unmap(ap netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(ap.Addr().Unmap(), ap.Port()) }
+
+// LocalAddr is the address that the socket is bound to, perhaps a wildcard.
+func (h *Host) LocalAddr() netip.AddrPort { return h.local }
+
+// Buffer is the receive buffer that the system granted, in bytes.
+func (h *Host) Buffer() int { return h.granted }
+
+// SendErrors counts the datagrams that the system refused, with the last reason.
+// None is fatal: a cable may be plugged in again.
+func (h *Host) SendErrors() (uint64, error) {
+	if err := h.lastErr.Load(); err != nil {
+		return h.failures.Load(), *err
+	}
+	return 0, nil
+}
+
+// Now implements [host.Host].
+func (h *Host) Now() time.Duration { return Now() }
+
+// Wall implements [host.Host].
+func (h *Host) Wall() time.Time { return time.Now().Round(0) }
+
+// Rand implements [host.Host].
+func (h *Host) Rand() io.Reader { return rand.Reader }
+
+// Addrs implements [host.Host].
+func (h *Host) Addrs() []netip.AddrPort { return *h.addrs.Load() }
+
+// Await implements [host.Host].
+func (h *Host) Await(ctx context.Context, done <-chan struct{}) error {
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Start implements [host.Host].
+func (h *Host) Start(n host.Node) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.closing.Load() {
+		return
+	}
+	h.node = n
+	if !h.pooled {
+		h.running.Go(h.run)
+	}
+}
+
+// Wake implements [host.Host]. A pooled host is stepped in the next round.
+func (h *Host) Wake() {
+	if !h.woken.Swap(true) && !h.pooled {
+		h.sock.wake()
+	}
+}
+
+// Close implements [host.Host]. It must not be called from inside Step.
+func (h *Host) Close() (err error) {
+	h.once.Do(func() {
+		h.mu.Lock()
+		h.closing.Store(true)
+		h.mu.Unlock()
+		h.sock.wake()
+		h.running.Wait()
+
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if h.node != nil {
+			h.step(newBuffers(0), nil)
+		}
+		h.node = nil
+		err = h.sock.close()
+	})
+	return err
+}
+
+func (h *Host) run() {
+	b := newBuffers(h.opts.Batch)
+	for !h.closing.Load() {
+		began := Now()
+		got := h.turn(b)
+		if got == len(b.in) {
+			continue
+		}
+		// An arrival after a silence is served at once. One of many waits for
+		// the rest, or for a step that is about to happen anyway.
+		until, arrivals := h.deadline, h.deadline-began > h.opts.Coalesce
+		if got > 0 && arrivals && h.opts.Coalesce > 0 {
+			until, arrivals = began+h.opts.Coalesce, false
+			if h.deadline-until < h.opts.Coalesce/2 {
+				until = h.deadline
+			}
+		}
+		if h.sock.wait(until, arrivals) && h.findAddrs() {
+			h.woken.Store(true)
+		}
+	}
+}
+
+// turn steps the node if it has cause, and returns the number of arrivals.
+func (h *Host) turn(b *buffers) int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.node == nil {
+		return 0
+	}
+	in := h.sock.read(b)
+	if h.woken.Swap(false) || len(in) > 0 || Now() >= h.deadline {
+		h.step(b, in)
+	}
+	return len(in)
+}
+
+func (h *Host) step(b *buffers, in []host.Datagram) {
+	b.out.Reset()
+	h.deadline = h.node.Step(Now(), in, &b.out)
+	if len(b.out.Datagrams) == 0 {
+		return
+	}
+	if failed, err := h.sock.write(b, b.out.Datagrams); failed > 0 {
+		reason := err // a copy, so that only failures allocate
+		h.failures.Add(uint64(failed))
+		h.lastErr.Store(&reason)
+	}
+	h.node.Sent(Now())
+}
