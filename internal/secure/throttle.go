@@ -16,9 +16,10 @@ const (
 	// up. So a crowd behind one address joins at full speed, and a flood does not.
 	addressRate  = 25
 	addressBurst = 256
-	// The last third of the burst is kept for addresses that owe at most this
-	// many hellos, so that a few busy ones cannot lock the others out.
-	quietDebt = 4
+	// The last third of the burst is kept for addresses that try no harder than
+	// this, so that busy ones cannot lock the others out.
+	quietRate  = 4
+	quietBurst = 8
 
 	addressBuckets = 1 << 12
 
@@ -44,8 +45,11 @@ type throttle struct {
 	salt       [3]uint64
 	handshakes bucket
 	replies    bucket
-	addresses  [addressBuckets]bucket
+	addresses  [addressBuckets]account
 }
+
+// account is shared by the addresses that hash to it.
+type account struct{ unpaid, tries bucket }
 
 // Network returns what counts as one address for limits: an IPv4 address, or an
 // IPv6 /64, since one subscriber has a whole one.
@@ -57,7 +61,7 @@ func Network(addr netip.Addr) netip.Addr {
 	return prefix.Addr()
 }
 
-func (t *throttle) address(addr netip.Addr) *bucket {
+func (t *throttle) address(addr netip.Addr) *account {
 	b := Network(addr).As16()
 	// Multiply-shift hashing under a secret salt; maphash cannot be seeded.
 	sum := binary.BigEndian.Uint64(b[:8])*(t.salt[0]|1) + binary.BigEndian.Uint64(b[8:])*(t.salt[1]|1) + t.salt[2]
@@ -66,19 +70,25 @@ func (t *throttle) address(addr netip.Addr) *bucket {
 
 func (t *throttle) allowHandshake(now time.Duration, from netip.Addr) bool {
 	own := t.address(from)
-	debt, limit := own.debt(now, time.Second/addressRate), handshakeBurst
-	if debt > quietDebt {
-		limit = handshakeBurst * 2 / 3
+	limit := handshakeBurst * 2 / 3
+	tries := own.tries.debt(now, time.Second/quietRate)
+	if tries < quietBurst {
+		limit = handshakeBurst
 	}
-	if debt >= addressBurst || t.handshakes.debt(now, t.period) >= limit {
+	if tries < 2*quietBurst {
+		own.tries.take(now, time.Second/quietRate)
+	}
+	if own.unpaid.debt(now, time.Second/addressRate) >= addressBurst || t.handshakes.debt(now, t.period) >= limit {
 		return false
 	}
-	own.take(now, time.Second/addressRate)
+	own.unpaid.take(now, time.Second/addressRate)
 	t.handshakes.take(now, t.period)
 	return true
 }
 
-func (t *throttle) repay(from netip.Addr) { *t.address(from) -= bucket(time.Second / addressRate) }
+func (t *throttle) repay(from netip.Addr) {
+	t.address(from).unpaid -= bucket(time.Second / addressRate)
+}
 
 func (t *throttle) allowReply(now time.Duration) bool {
 	if t.replies.debt(now, time.Second/replyRate) >= replyBurst {
