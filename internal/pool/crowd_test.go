@@ -1,8 +1,10 @@
 package pool
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -49,23 +51,20 @@ func (c *crowd) scatter(n int, area float64) {
 
 // look runs p's round, checks that the changes make sense, and applies them.
 func (c *crowd) look(p *player) ([]Change, time.Duration) {
+	first := len(p.set.Entries()) == 0
 	changes, wait := c.Round(c.now, &p.set, p.Viewer)
+	if first && !slices.IsSortedFunc(changes, func(a, b Change) int { return cmp.Compare(a.Distance, b.Distance) }) {
+		c.t.Fatal("a first round is not nearest first")
+	}
 	p.Teleported = false
 	c.apply(p, changes)
 	return changes, wait
 }
 
 func (c *crowd) apply(p *player, changes []Change) {
-	var last float32
 	for _, ch := range changes {
 		if h, used := p.slots[ch.Slot]; ch.Was != p.screen[ch.Handle] || ch.Was == ch.Is || used != (ch.Was != 0) || used && h != ch.Handle {
 			c.t.Fatalf("%+v does not follow from state %d and slot holder %d", ch, p.screen[ch.Handle], h)
-		}
-		if ch.Was&^ch.Is&Shown == 0 {
-			if ch.Distance < last {
-				c.t.Fatalf("%+v comes after one at %v m", ch, last)
-			}
-			last = ch.Distance
 		}
 		p.screen[ch.Handle], p.slots[ch.Slot] = ch.Is, ch.Handle
 		if ch.Is == 0 {

@@ -6,41 +6,40 @@ import "math"
 // the search for those it may see. It bounds a round where most are hidden.
 const MaxFiltered = 8192
 
-// gather ranks at least the nearest n that the viewer may see, or all of them
-// that are within limit.
+// gather finds more than the nearest n that the viewer may see, or all of them
+// that are within limit. The viewer may be among the hits.
 func (r *round) gather(n int, limit float64) {
+	n++
 	// Last round's radius nearly always serves again, and spares the search for one.
-	radius, found := min(r.set.search, limit), false
-	for try := 0; try < 2 && radius > 0 && !found; try++ {
-		if !r.collect(radius, max(4*n, 2*r.set.searched)) {
+	radius, found, asked := min(r.set.search, limit), false, 0
+	enough := func() bool { return len(r.hits) > n || radius == limit || asked >= MaxFiltered }
+	for try := 0; try < 3 && radius > 0 && r.collect(radius, max(4*n, 2*r.set.asked)); try++ {
+		if asked = r.filter(); enough() {
+			found = true
 			break
 		}
-		if found = len(r.candidates) > n || radius == limit || r.exhausted(); !found {
-			radius = min(1.2*radius, limit)
-		}
+		radius = min(1.1*radius, limit)
 	}
-	for k := n + 2; !found; k *= 2 { // one is the viewer, and one shows that there are more
+	for k := n + 1; !found; k *= 2 {
 		radius = limit
 		for i := range r.grids {
 			radius = min(radius, r.grids[i].RadiusFor(r.Pos, k))
 		}
 		r.collect(radius, math.MaxInt32)
-		found = len(r.candidates) > n || radius == limit || r.exhausted()
+		asked = r.filter()
+		found = enough()
 	}
-	r.ranking.fill(r.candidates, r.lo, r.hi)
-	r.set.search, r.set.searched = radius, 0
-	if r.MaySee != nil {
-		r.set.searched = min(len(r.hits), MaxFiltered)
-	}
+	r.set.search, r.set.asked = radius, min(asked, MaxFiltered)
 }
 
-func (r *round) exhausted() bool { return r.MaySee != nil && len(r.hits) >= MaxFiltered }
-
-// collect lists those the viewer may see whose bounds are within radius. It
-// gives up, and reports false, if there are many more than most.
+// collect lists those whose bounds are within radius. It gives up, and reports
+// false, if there are many more than most.
 func (r *round) collect(radius float64, most int) bool {
 	r.hits = r.hits[:0]
 	for class := range r.grids {
+		if r.grids[class].Len() == 0 {
+			continue
+		}
 		start, ok := len(r.hits), false
 		if r.hits, ok = r.grids[class].WithinAtMost(r.hits, r.Pos, radius+classSizes[class], most); !ok {
 			return false
@@ -49,16 +48,6 @@ func (r *round) collect(radius float64, most int) bool {
 			r.measureToBounds(start, radius)
 		}
 	}
-	cs, lo, hi := r.candidates[:0], endless, span(0)
-	subjects, self, mine, filter := r.subjects, r.Self, r.subjects[r.Self].traits, r.MaySee
-	for _, hit := range r.hits {
-		if hit.Handle == self || filter != nil && !filter(self, hit.Handle) {
-			continue
-		}
-		s := toSpan(hit.Dist2, mine, subjects[hit.Handle].traits)
-		cs, lo, hi = append(cs, newCandidate(s, hit.Handle)), min(lo, s), max(hi, s)
-	}
-	r.candidates, r.lo, r.hi = cs, lo, hi
 	return true
 }
 
@@ -70,4 +59,19 @@ func (r *round) measureToBounds(start int, radius float64) {
 		}
 	}
 	r.hits = kept
+}
+
+// filter drops the hits that the viewer may not see, and returns how many it asked about.
+func (r *round) filter() int {
+	if r.MaySee == nil {
+		return 0
+	}
+	all := r.hits
+	r.hits = all[:0]
+	for _, hit := range all {
+		if hit.Handle != r.Self && r.MaySee(r.Self, hit.Handle) {
+			r.hits = append(r.hits, hit)
+		}
+	}
+	return len(all)
 }

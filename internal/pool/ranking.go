@@ -15,7 +15,7 @@ func newCandidate(s span, h Handle) candidate { return candidate(s)<<32 | candid
 func (c candidate) span() span     { return span(c >> 32) }
 func (c candidate) handle() Handle { return Handle(c) }
 
-const buckets = 256
+const buckets = 128
 
 // ranking puts candidates nearly in order with one counting sort, and exactly
 // in order only at the few ranks where something is decided.
@@ -23,6 +23,7 @@ type ranking struct {
 	order  []candidate
 	ends   [buckets]int32
 	bucket []uint8
+	sorted bool
 }
 
 // fill ranks cs, whose spans lie from lo to hi. Buckets are even in the square
@@ -36,8 +37,9 @@ func (r *ranking) fill(cs []candidate, lo, hi span) {
 		scale = (buckets - 0.5) / (math.Float32frombits(hi) - base)
 	}
 	clear(ends[:])
+	r.sorted = false
 	for i, c := range cs {
-		b := uint8(int32((math.Float32frombits(c.span()) - base) * scale))
+		b := uint8(int32((math.Float32frombits(c.span())-base)*scale)) % buckets
 		bucket[i] = b
 		ends[b]++
 	}
@@ -47,10 +49,22 @@ func (r *ranking) fill(cs []candidate, lo, hi span) {
 		start += n
 	}
 	for i, c := range cs {
-		b := bucket[i]
+		b := bucket[i] % buckets
 		order[ends[b]] = c
 		ends[b]++
 	}
+}
+
+// sort puts all in order.
+func (r *ranking) sort() {
+	start := int32(0)
+	for _, end := range &r.ends {
+		if end-start > 1 {
+			slices.Sort(r.order[start:end])
+		}
+		start = end
+	}
+	r.sorted = true
 }
 
 // cut makes order[:n] the nearest n, and returns the span of the last of them,
@@ -60,7 +74,7 @@ func (r *ranking) cut(after, n int) span {
 	if n >= len(r.order) {
 		return endless
 	}
-	if n > after {
+	if n > after && !r.sorted {
 		b := sort.Search(buckets, func(b int) bool { return int(r.ends[b]) >= n })
 		if b > 0 {
 			after = max(after, int(r.ends[b-1]))

@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -17,15 +16,17 @@ const (
 )
 
 const (
-	// barTime is how long one who left at the rim stays out.
-	barTime = 5 * time.Second
+	// rimDepth is how far into a pool, in metres, a bar holds.
+	rimDepth = 60
+	// coreShare is the share of a pool that is safely inside its next rim.
+	coreShare = 0.94
 	// radiusSlack is how far past the view radius one who is shown may go.
 	radiusSlack = 1.1
 	// maxEarly is the most that are shown before they are among the nearest
 	// Size, so that they are there when they become so between rounds.
 	maxEarly = 30
-	// turnover is how many may enter a pool between rounds.
-	turnover = 60
+	// turnover is the share of a pool that may change between rounds.
+	turnover = 0.12
 )
 
 // Viewer is whom a round is for.
@@ -52,16 +53,6 @@ type Viewer struct {
 	Watchers []Handle // linked, because they target the viewer
 }
 
-// mark is a round's note on a subject. It is zero between rounds.
-type mark uint16
-
-const (
-	slotMask  mark = 2*MaxSlots - 1 // its slot plus one
-	isBarred  mark = 2 * MaxSlots
-	pinShown       = isBarred << 1
-	pinLinked      = isBarred << 2
-)
-
 // round is the state of one call of Round, and the memory that the next reuses.
 type round struct {
 	*World
@@ -71,7 +62,7 @@ type round struct {
 
 	hits       []grid.Hit
 	candidates []candidate
-	lo, hi     span
+	settled    int // the hits that are not candidates; all are nearer than set.core
 	ranking    ranking
 
 	reach       Reach
@@ -82,27 +73,28 @@ type round struct {
 	jumped      bool // the view itself has changed, so nobody is leaving at its rim
 	entered     int
 
-	changes []Change
+	changes, later []Change
 }
 
 // Round brings a viewer's set up to date, and sets its reach. It returns what
 // to tell it, which is valid until the next Round or Sweep, and how long its
 // next round can wait. Whoever stops being shown comes first, so that the
-// viewer never shows too many, and then the rest, nearest first.
+// viewer never shows too many, and then the rest, nearest first: exactly so
+// for a view that is new, and otherwise nearly.
 func (w *World) Round(now time.Duration, s *Set, v Viewer) (changes []Change, wait time.Duration) {
 	r := &w.round
 	if !(v.Radius > 0) {
 		v.Radius = math.Inf(1)
 	}
 	r.World, r.Viewer, r.set, r.now = w, v, s, now
-	r.changes, r.entered = r.changes[:0], 0
+	r.changes, r.later, r.entered = r.changes[:0], r.later[:0], 0
 	r.jumped = v.Teleported || s.search == 0 || v.Radius > s.radius*radiusSlack || s.radius > v.Radius*radiusSlack
 
 	r.markKnown()
 	r.measure()
 	r.decideNear()
 	r.decideRest()
-	slices.SortFunc(r.changes, func(a, b Change) int { return cmp.Compare(a.urgency(), b.urgency()) })
+	r.changes = append(r.changes, r.later...)
 
 	if elapsed := (now - s.at).Seconds(); !r.jumped && elapsed > 0 {
 		s.inflow += (float64(r.entered)/elapsed - s.inflow) * min(elapsed/2, 0.5)
@@ -111,71 +103,54 @@ func (w *World) Round(now time.Duration, s *Set, v Viewer) (changes []Change, wa
 	if r.jumped {
 		return r.changes, MinInterval
 	}
-	return r.changes, s.interval()
+	return r.changes, r.interval()
 }
 
-func (c Change) urgency() uint64 {
-	if c.Was&^c.Is&Shown != 0 {
-		return uint64(c.Slot)
+func (w *World) size() int {
+	if w.PoolSize <= 0 {
+		return Size
 	}
-	return 1<<63 | uint64(math.Float32bits(c.Distance))<<16 | uint64(c.Slot)
+	return min(w.PoolSize, Size)
 }
 
-func (s *Set) interval() time.Duration {
-	seconds := min(turnover/s.inflow, MaxInterval.Seconds())
+func (r *round) interval() time.Duration {
+	seconds := min(turnover*float64(r.size())/r.set.inflow, MaxInterval.Seconds())
 	return max(time.Duration(seconds*float64(time.Second)), MinInterval)
-}
-
-// markKnown notes on each subject what the set and the pins say of it.
-func (r *round) markKnown() {
-	s, subjects := r.set, r.subjects
-	for slot, e := range s.entries {
-		if e.State() != 0 {
-			subjects[e.Handle()].mark = mark(slot + 1)
-		}
-	}
-	now, over := uint32(r.now.Milliseconds()), 0
-	for over < len(s.barred) && (r.jumped || now-s.barred[over].since >= uint32(barTime.Milliseconds())) {
-		over++
-	}
-	s.barred = slices.Delete(s.barred, 0, over)
-	for _, b := range s.barred {
-		subjects[b.handle].mark |= isBarred
-	}
-	r.pin(r.Always, pinShown)
-	r.pin(r.Targets, pinShown|pinLinked)
-	r.pin(r.Watchers, pinLinked)
-}
-
-func (r *round) pin(handles []Handle, m mark) {
-	for _, h := range handles {
-		if r.visible(h) {
-			r.subjects[h].mark |= m
-		}
-	}
-}
-
-func (r *round) visible(h Handle) bool {
-	return h != r.Self && r.Present(h) && (r.MaySee == nil || r.MaySee(r.Self, h))
 }
 
 // measure ranks the viewer's neighbours and finds the round's limits.
 func (r *round) measure() {
 	pins := len(r.Always) + len(r.Targets)
 	horizon := min(r.Horizon, MaxHorizon) - pins
-	hold := max(MaxShown-pins, Size)
-	early := min(int(r.set.inflow*r.set.interval().Seconds()/2), maxEarly)
-	admit := min(Size+early, hold)
+	size := r.size()
+	hold := max((size*MaxShown+Size-1)/Size-pins, size)
+	early := min(int(r.set.inflow*r.interval().Seconds()/2), maxEarly*size/Size)
+	admit := min(size+early, hold)
 	r.admit, r.keep = max(admit, horizon), max(hold, horizon)
 	r.enter, r.stay = spanUpTo(r.Radius), spanUpTo(r.Radius*radiusSlack)
 
+	self := &r.subjects[r.Self]
+	r.linkable = self.traits&isLinkable != 0 && r.Present(r.Self)
+
 	r.gather(r.keep, r.Radius*radiusSlack)
-	ranks := [...]int{Size, r.admit, hold, r.keep}
+	r.set.core = min(r.set.core, r.enter)
+	if r.jumped || r.MaySee != nil || self.traits&isSized != 0 {
+		r.set.core = 0
+	}
+	if r.sift() >= size { // the crowd has closed in, and the core reaches past the rim
+		r.set.core = 0
+		r.markKnown()
+		r.sift()
+	}
+	if r.jumped {
+		r.ranking.sort()
+	}
+	ranks := [...]int{size, r.admit, hold, r.keep}
 	slices.Sort(ranks[:])
 	done, last := 0, endless
 	for _, n := range ranks {
-		last, done = r.ranking.cut(done, n), n
-		if n == Size {
+		last, done = r.ranking.cut(done, n-r.settled), n-r.settled
+		if n == size {
 			r.reach.Link = min(last, r.enter)
 		}
 		if n == hold {
@@ -183,43 +158,50 @@ func (r *round) measure() {
 		}
 	}
 	if last != endless {
-		r.set.search = 1.04*metres(last) + 0.1
+		r.set.search = 1.025*metres(last) + 0.1
 	}
-	r.inner = r.reach.Link
-	if r.inner != endless {
-		r.inner = math.Float32bits(math.Float32frombits(r.inner) / 4)
+	r.SetReach(r.Self, r.reach)
+	r.inner = 0
+	if d := max(metres(r.reach.Link)-rimDepth, 0); r.reach.Link == r.enter {
+		r.inner = spanUpTo(max(d, r.Radius/2))
+	} else if d > 0 {
+		r.inner = spanUpTo(d)
 	}
-	self := &r.subjects[r.Self]
-	self.reach = r.reach
-	r.linkable = self.traits&isLinkable != 0 && r.Present(r.Self)
+}
+
+// sift ranks the hits that need a decision. It returns how many of all the hits
+// are within the core.
+func (r *round) sift() int {
+	s := sieve{core: r.set.core, mine: r.subjects[r.Self].traits}
+	if r.linkable {
+		s.linkable = 1
+	}
+	r.candidates = slices.Grow(r.candidates[:0], len(r.hits))
+	all := s.pass(r.subjects, r.hits, r.candidates[:len(r.hits)])
+	r.settled = len(r.hits) - len(all)
+	others, inCore, lo, hi := all[:0], r.settled, endless, span(0)
+	for _, c := range all {
+		if c.handle() != r.Self {
+			others, lo, hi = append(others, c), min(lo, c.span()), max(hi, c.span())
+			inCore += int(below(c.span(), s.core))
+		}
+	}
+	r.ranking.fill(others, lo, hi)
+	return inCore
 }
 
 // decideNear settles those ranked near enough to be shown.
 func (r *round) decideNear() {
-	subjects, entries, reach := r.subjects, r.set.entries, r.reach
-	order := r.ranking.order[:min(r.keep, len(r.ranking.order))]
-	plain := r.MaySee == nil && r.linkable && subjects[r.Self].traits&isSized == 0
-	if !r.linkable {
-		plain, reach = true, Reach{}
-	}
-	for rank, c := range order {
-		sub, d := &subjects[c.handle()], c.span()
-		// Nearly all are known already, and stay as they are.
-		if slot := uint(sub.mark) - 1; plain && slot < uint(len(entries)) && sub.traits&^tieMask == isLinkable && d <= r.stay {
-			limit, state := min(reach.Link, sub.reach.Link), entries[slot].State()
-			if held := min(reach.Hold, sub.reach.Hold); state&Linked != 0 {
-				limit = held
-			}
-			want := Shown
-			if d <= limit {
-				want = Shown | Linked
-			}
-			if want == state {
-				sub.mark = 0
-				continue
-			}
+	core := r.set.core
+	for i, c := range r.ranking.order[:min(r.keep-r.settled, len(r.ranking.order))] {
+		nearer := r.settled
+		if c.span() < core { // as if the settled were evenly spread
+			nearer = int(float32(nearer) * math.Float32frombits(c.span()) / math.Float32frombits(core))
 		}
-		r.decide(c.handle(), d, rank)
+		r.decide(c.handle(), c.span(), nearer+i)
+	}
+	if r.set.core = r.reach.Link; r.reach.Link < r.enter {
+		r.set.core = math.Float32bits(math.Float32frombits(r.reach.Link) * coreShare)
 	}
 }
 
@@ -228,13 +210,13 @@ func (r *round) decideNear() {
 func (r *round) decideRest() {
 	subjects := r.subjects
 	for _, e := range r.set.entries {
-		if subjects[e.Handle()].mark&slotMask != 0 {
+		if subjects[e.Handle()].mark.state() != 0 {
 			r.decideFar(e.Handle())
 		}
 	}
 	for _, pins := range [...][]Handle{r.Always, r.Targets, r.Watchers} {
 		for _, h := range pins {
-			if subjects[h].mark&(pinShown|pinLinked) != 0 {
+			if subjects[h].mark.pinned() {
 				r.decideFar(h)
 			}
 		}
@@ -246,7 +228,7 @@ func (r *round) decideRest() {
 
 func (r *round) decideFar(h Handle) {
 	d := endless
-	if r.subjects[h].mark&(pinShown|pinLinked) != 0 {
+	if r.subjects[h].mark.pinned() {
 		d = r.spanTo(h, r.bodies[h].size)
 	}
 	r.decide(h, d, r.keep)
@@ -262,40 +244,42 @@ func (r *round) spanTo(h Handle, size float32) span {
 func (r *round) decide(h Handle, d span, rank int) {
 	s, m := r.set, r.subjects[h].mark
 	r.subjects[h].mark = 0
-	c := Change{Handle: h, Slot: Slot(m&slotMask) - 1}
-	if m&slotMask != 0 {
-		c.Was = s.entries[c.Slot].State()
-	}
+	was, is, slot := m.state(), State(0), m.slot()
 	inView := rank < r.keep && d <= r.stay
-	if c.Was&Shown == 0 {
+	if was&Shown == 0 {
 		inView = rank < r.admit && d <= r.enter && (m&isBarred == 0 || d < r.inner)
 	}
 	if inView || m&pinShown != 0 {
-		c.Is = Shown
+		is = Shown
 	}
-	if (m&pinLinked != 0 || inView && r.mutual(h, d, c.Was)) && r.mayLink(h) {
-		c.Is |= Linked
+	if (m&pinLinked != 0 || inView && r.mutual(h, d, was)) && r.mayLink(h) {
+		is |= Linked
 	}
-	if c.Is == c.Was {
+	if is == was {
 		return
 	}
-	if c.Was == 0 {
+	if was == 0 {
 		var ok bool
-		if c.Slot, ok = s.take(); !ok {
+		if slot, ok = s.take(); !ok {
 			return // until the viewer acknowledges some deletions
 		}
-		r.bodies[h].refs++
+		r.refs[h]++
 	}
-	s.entries[c.Slot] = newEntry(h, c.Is)
-	if c.Is&^c.Was&Shown != 0 {
-		r.entered++
-	} else if c.Was&^c.Is&Shown != 0 && !r.jumped && len(s.barred) < MaxSlots && r.visible(h) {
-		s.barred = append(s.barred, bar{h, uint32(r.now.Milliseconds())})
+	s.entries[slot] = newEntry(h, is)
+	list := &r.later
+	if was&^is&Shown != 0 {
+		list = &r.changes
+		if !r.jumped && len(s.barred) < MaxSlots && r.visible(h) {
+			s.barred = append(s.barred, bar{h, uint32(r.now.Milliseconds())})
+		}
 	}
-	if c.Is != 0 {
+	r.entered += int(is &^ was & Shown)
+	*list = append(*list, Change{})
+	c := &(*list)[len(*list)-1] // filled in place: copying a struct just built field by field stalls
+	c.Handle, c.Slot, c.Was, c.Is = h, slot, was, is
+	if is != 0 {
 		c.Rank, c.Distance = uint16(rank), float32(metres(d))
 	}
-	r.changes = append(r.changes, c)
 }
 
 // mutual reports whether the viewer and h are each within the other's reach.
@@ -305,9 +289,9 @@ func (r *round) mutual(h Handle, d span, was State) bool {
 		back = r.spanTo(h, r.bodies[r.Self].size)
 	}
 	if was&Linked != 0 {
-		return d <= r.reach.Hold && back <= sub.reach.Hold
+		return d <= r.reach.Hold && back < sub.limits[1]
 	}
-	return d <= r.reach.Link && back <= sub.reach.Link
+	return d <= r.reach.Link && back < sub.limits[0]
 }
 
 func (r *round) mayLink(h Handle) bool {

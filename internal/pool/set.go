@@ -47,6 +47,7 @@ type Change struct {
 type Set struct {
 	entries []Entry
 	taken   [MaxSlots / 64]uint64
+	full    int   // so many words of taken have no free slot
 	barred  []bar // oldest first
 
 	departures uint64 // the world's, when the set was last clear of the absent
@@ -56,8 +57,8 @@ type Set struct {
 	radius float64
 	search float64 // a radius that held just enough; zero before the first round
 	inflow float64 // subjects entering per second, smoothed
-	// searched is how many the filter was asked about, if there was one.
-	searched int
+	core   span    // well within the reach
+	asked  int     // how many were put to the filter
 }
 
 // bar keeps a subject that left at the rim from coming straight back.
@@ -83,10 +84,10 @@ func (s *Set) isTaken(slot Slot) bool { return s.taken[slot/64]>>(slot%64)&1 != 
 
 // take claims the lowest free slot.
 func (s *Set) take() (Slot, bool) {
-	for i, word := range &s.taken {
-		if bit := bits.TrailingZeros64(^word); bit < 64 {
-			s.taken[i] |= 1 << bit
-			slot := 64*i + bit
+	for ; s.full < len(s.taken); s.full++ {
+		if bit := bits.TrailingZeros64(^s.taken[s.full]); bit < 64 {
+			s.taken[s.full] |= 1 << bit
+			slot := 64*s.full + bit
 			if slot == len(s.entries) {
 				s.entries = append(s.entries, 0)
 			}
@@ -101,6 +102,7 @@ func (s *Set) take() (Slot, bool) {
 func (w *World) Release(s *Set, slot Slot) {
 	if int(slot) < len(s.entries) && s.isTaken(slot) && s.entries[slot].State() == 0 {
 		s.taken[slot/64] &^= 1 << (slot % 64)
+		s.full = min(s.full, int(slot/64))
 		w.unref(s.entries[slot].Handle())
 	}
 }

@@ -37,8 +37,8 @@ type Reach struct {
 // subject is what a round reads for everyone near its viewer, kept small so
 // that a whole room's fit in the processor's cache.
 type subject struct {
-	reach Reach
-	mark  mark
+	limits [2]span // just past its Link and Hold, or zero if it is not linkable
+	mark   mark
 	traits
 }
 
@@ -62,7 +62,7 @@ func (t *traits) set(flag traits, on bool) {
 type body struct {
 	pos   predict.Vec3
 	size  float32
-	refs  int32 // the entries that name it, and one until it is removed
+	reach Reach
 	class uint8
 	// It is in a grid when placed and not hidden.
 	placed, hidden bool
@@ -74,8 +74,13 @@ var classSizes = [...]float64{0, 2, 16, 128, 1024, 16384, 4 * predict.MaxCoordin
 
 // World is one room's subjects. The zero value is empty.
 type World struct {
+	// PoolSize makes pools smaller than Size, with their rims in proportion. It
+	// must be the same on every node. Zero is Size.
+	PoolSize int
+
 	subjects []subject
 	bodies   []body
+	refs     []int32 // the entries that name each, and one until it is removed
 	free     []Handle
 	grids    [len(classSizes)]grid.Grid
 
@@ -93,14 +98,14 @@ func (w *World) Add(key uint64) Handle {
 	if n := len(w.free); n > 0 {
 		h, w.free = w.free[n-1], w.free[:n-1]
 	} else {
-		w.subjects, w.bodies = append(w.subjects, subject{}), append(w.bodies, body{})
+		w.subjects, w.bodies, w.refs = append(w.subjects, subject{}), append(w.bodies, body{}), append(w.refs, 0)
 		if h%64 == 0 {
 			w.present = append(w.present, 0)
 		}
 	}
 	const golden = 0x9E3779B97F4A7C15 // spreads keys that are not random
 	w.subjects[h] = subject{traits: isLinkable | traits(key*golden>>(64-tieBits))}
-	w.bodies[h] = body{refs: 1}
+	w.bodies[h], w.refs[h] = body{}, 1
 	return h
 }
 
@@ -112,7 +117,7 @@ func (w *World) Remove(h Handle) {
 }
 
 func (w *World) unref(h Handle) {
-	if w.bodies[h].refs--; w.bodies[h].refs == 0 {
+	if w.refs[h]--; w.refs[h] == 0 {
 		w.free = append(w.free, h)
 	}
 }
@@ -163,13 +168,22 @@ func (w *World) SetSize(h Handle, size float64) {
 }
 
 // SetLinkable says whether a subject may have direct links at all.
-func (w *World) SetLinkable(h Handle, linkable bool) { w.subjects[h].set(isLinkable, linkable) }
+func (w *World) SetLinkable(h Handle, linkable bool) {
+	w.subjects[h].set(isLinkable, linkable)
+	w.SetReach(h, w.Reach(h))
+}
 
 // Reach returns what the subject's last round found, or SetReach set.
-func (w *World) Reach(h Handle) Reach { return w.subjects[h].reach }
+func (w *World) Reach(h Handle) Reach { return w.bodies[h].reach }
 
 // SetReach is for subjects whose rounds run on another node.
-func (w *World) SetReach(h Handle, r Reach) { w.subjects[h].reach = r }
+func (w *World) SetReach(h Handle, r Reach) {
+	sub := &w.subjects[h]
+	w.bodies[h].reach, sub.limits = r, [2]span{}
+	if sub.traits&isLinkable != 0 {
+		sub.limits = [2]span{min(r.Link, endless-1) + 1, min(r.Hold, endless-1) + 1}
+	}
+}
 
 // Near appends the present subjects whose centres are at most radius from pos.
 func (w *World) Near(dst []grid.Hit, pos predict.Vec3, radius float64) []grid.Hit {
@@ -215,7 +229,9 @@ func spanUpTo(metres float64) span {
 	return toSpan(float32(metres*metres), tieMask, 0)
 }
 
-func metres(s span) float64 { return math.Sqrt(float64(math.Float32frombits(s))) }
+func metres(s span) float64 {
+	return math.Sqrt(float64(math.Float32frombits(min(s, 0x7F800000)))) // endless is +Inf
+}
 
 // toBounds turns the square of a distance to a centre into that to its bounds.
 // Inside the bounds it stays in order, or giants would all tie at zero.
