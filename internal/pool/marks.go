@@ -1,14 +1,6 @@
 package pool
 
-import (
-	"slices"
-	"time"
-
-	"github.com/throngnet/throng/internal/grid"
-)
-
-// barTime is how long one who left at the rim stays out.
-const barTime = 5 * time.Second
+import "github.com/throngnet/throng/internal/grid"
 
 // mark is a round's note on a subject: its State, these flags, and its slot. It
 // is zero between rounds. Marks let a round compare a set with the grid's hits
@@ -28,19 +20,17 @@ func (m mark) pinned() bool { return m&(pinShown|pinLinked) != 0 }
 
 // markKnown notes on each subject what the set and the pins say of it.
 func (r *round) markKnown() {
-	s := r.set
-	markEntries(r.subjects, s.entries)
-	now, over := uint32(r.now.Milliseconds()), 0
-	for over < len(s.barred) && (r.jumped || now-s.barred[over].since >= uint32(barTime.Milliseconds())) {
-		over++
+	markEntries(r.subjects, r.set.entries)
+	for _, h := range r.Always {
+		r.pin(h, pinShown)
 	}
-	s.barred = slices.Delete(s.barred, 0, over)
-	for _, b := range s.barred {
-		r.subjects[b.handle].mark |= isBarred
+	for _, h := range r.Targets {
+		r.pin(h, pinShown|pinLinked)
 	}
-	r.pin(r.Always, pinShown)
-	r.pin(r.Targets, pinShown|pinLinked)
-	r.pin(r.Watchers, pinLinked)
+	for _, h := range r.Watchers {
+		r.pin(h, pinLinked)
+	}
+	r.markExits()
 }
 
 func markEntries(subjects []subject, entries []Entry) {
@@ -51,11 +41,12 @@ func markEntries(subjects []subject, entries []Entry) {
 	}
 }
 
-func (r *round) pin(handles []Handle, m mark) {
-	for _, h := range handles {
-		if r.visible(h) {
-			r.subjects[h].mark |= m
+func (r *round) pin(h Handle, flags mark) {
+	if m := &r.subjects[h].mark; r.visible(h) {
+		if flags&^*m&pinShown != 0 {
+			r.promised++
 		}
+		*m |= flags
 	}
 }
 

@@ -97,7 +97,7 @@ func TestAMovingCrowdIsRecalledWithoutFlicker(t *testing.T) {
 							continue
 						}
 						e := event{i, c.Handle, c.Is&Shown != 0}
-						if at, ok := last[e]; ok && h.now-at < barTime {
+						if at, ok := last[e]; ok && h.now-at < 5*time.Second {
 							t.Fatalf("%+v twice in %v", e, h.now-at)
 						}
 						last[e] = h.now

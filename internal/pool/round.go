@@ -16,8 +16,6 @@ const (
 )
 
 const (
-	// rimDepth is how far into a pool, in metres, a bar holds.
-	rimDepth = 60
 	// coreShare is the share of a pool that is safely inside its next rim.
 	coreShare = 0.94
 	// radiusSlack is how far past the view radius one who is shown may go.
@@ -72,6 +70,8 @@ type round struct {
 	linkable    bool
 	jumped      bool // the view itself has changed, so nobody is leaving at its rim
 	entered     int
+	// Of the most who may be shown, so many are, or are pinned and will be.
+	most, promised int
 
 	changes, later []Change
 }
@@ -87,7 +87,7 @@ func (w *World) Round(now time.Duration, s *Set, v Viewer) (changes []Change, wa
 		v.Radius = math.Inf(1)
 	}
 	r.World, r.Viewer, r.set, r.now = w, v, s, now
-	r.changes, r.later, r.entered = r.changes[:0], r.later[:0], 0
+	r.changes, r.later, r.entered, r.promised = r.changes[:0], r.later[:0], 0, 0
 	r.jumped = v.Teleported || s.search == 0 || v.Radius > s.radius*radiusSlack || s.radius > v.Radius*radiusSlack
 
 	r.markKnown()
@@ -120,13 +120,11 @@ func (r *round) interval() time.Duration {
 
 // measure ranks the viewer's neighbours and finds the round's limits.
 func (r *round) measure() {
-	pins := len(r.Always) + len(r.Targets)
-	horizon := min(r.Horizon, MaxHorizon) - pins
-	size := r.size()
-	hold := max((size*MaxShown+Size-1)/Size-pins, size)
+	size, horizon := r.size(), min(r.Horizon, MaxHorizon)
+	hold := (size*MaxShown + Size - 1) / Size
 	early := min(int(r.set.inflow*r.interval().Seconds()/2), maxEarly*size/Size)
-	admit := min(size+early, hold)
-	r.admit, r.keep = max(admit, horizon), max(hold, horizon)
+	r.admit, r.keep = max(size+early, horizon), max(hold, horizon)
+	r.most = max(r.keep, size+len(r.Always)+len(r.Targets))
 	r.enter, r.stay = spanUpTo(r.Radius), spanUpTo(r.Radius*radiusSlack)
 
 	self := &r.subjects[r.Self]
@@ -137,11 +135,12 @@ func (r *round) measure() {
 	if r.jumped || r.MaySee != nil || self.traits&isSized != 0 {
 		r.set.core = 0
 	}
-	if r.sift() >= size { // the crowd has closed in, and the core reaches past the rim
+	if r.sift() >= size || r.promised+r.settled > r.most { // the core no longer lies inside the rim
 		r.set.core = 0
 		r.markKnown()
 		r.sift()
 	}
+	r.promised += r.settled
 	if r.jumped {
 		r.ranking.sort()
 	}
@@ -161,12 +160,7 @@ func (r *round) measure() {
 		r.set.search = 1.025*metres(last) + 0.1
 	}
 	r.SetReach(r.Self, r.reach)
-	r.inner = 0
-	if d := max(metres(r.reach.Link)-rimDepth, 0); r.reach.Link == r.enter {
-		r.inner = spanUpTo(max(d, r.Radius/2))
-	} else if d > 0 {
-		r.inner = spanUpTo(d)
-	}
+	r.inner = r.innerSpan()
 }
 
 // sift ranks the hits that need a decision. It returns how many of all the hits
@@ -221,8 +215,8 @@ func (r *round) decideRest() {
 			}
 		}
 	}
-	for _, b := range r.set.barred {
-		subjects[b.handle].mark = 0
+	for _, e := range r.set.exits {
+		subjects[e.handle].mark = 0
 	}
 }
 
@@ -249,8 +243,11 @@ func (r *round) decide(h Handle, d span, rank int) {
 	if was&Shown == 0 {
 		inView = rank < r.admit && d <= r.enter && (m&isBarred == 0 || d < r.inner)
 	}
-	if inView || m&pinShown != 0 {
+	if m&pinShown != 0 {
 		is = Shown
+	} else if inView = inView && r.promised < r.most; inView {
+		is = Shown
+		r.promised++
 	}
 	if (m&pinLinked != 0 || inView && r.mutual(h, d, was)) && r.mayLink(h) {
 		is |= Linked
@@ -265,14 +262,14 @@ func (r *round) decide(h Handle, d span, rank int) {
 		}
 		r.refs[h]++
 	}
-	s.entries[slot] = newEntry(h, is)
-	list := &r.later
-	if was&^is&Shown != 0 {
+	list, entered := &r.later, tickAt(r.now)
+	if old := s.entries[slot]; was&^is&Shown != 0 {
 		list = &r.changes
-		if !r.jumped && len(s.barred) < MaxSlots && r.visible(h) {
-			s.barred = append(s.barred, bar{h, uint32(r.now.Milliseconds())})
-		}
+		r.noteExit(old)
+	} else if was&Shown != 0 {
+		entered = old.entered()
 	}
+	s.entries[slot] = newEntry(h, is, entered)
 	r.entered += int(is &^ was & Shown)
 	*list = append(*list, Change{})
 	c := &(*list)[len(*list)-1] // filled in place: copying a struct just built field by field stalls

@@ -54,7 +54,7 @@ func TestRoundsMatchAFullScan(t *testing.T) {
 						c.move(q, somewhere())
 					}
 				}
-				c.now += barTime
+				c.now += calm
 				p := c.players[c.rng.IntN(20)]
 				p.Radius, p.Horizon, p.MaySee = side*c.rng.Float64()*float64(c.rng.IntN(2)), 100*c.rng.IntN(2), nil
 				if c.rng.IntN(3) == 0 {
@@ -182,15 +182,21 @@ func TestTheRimDoesNotFlicker(t *testing.T) {
 		c.look(a)
 		a.want(t, b, want)
 	}
-	visit(99, Shown|Linked)
+	c.now += calm
 	visit(109, Shown|Linked)
 	visit(111, 0)
-	for range 4 {
-		visit(90, 0)
+	visit(101, 0)
+	visit(99, Shown|Linked) // it had been in for long
+	for range 3 {
+		visit(120, Shown) // but may not leave again so soon
 	}
+	visit(120, 0)
+	c.now += calm
 	visit(90, Shown|Linked)
-	visit(500, 0)
-	visit(10, Shown|Linked) // a respawn next door is not the rim
+	visit(120, 0)
+	visit(90, 0)            // nor enter again so soon
+	visit(10, Shown|Linked) // though a respawn next door is not the rim
+	c.now += calm
 	visit(500, 0)
 	a.Radius = 600 // nor is looking through a scope
 	visit(500, Shown|Linked)

@@ -21,12 +21,19 @@ const (
 // deleted and awaits release.
 type Entry uint32
 
-const stateBits = 2
+const (
+	stateBits   = 2
+	handleShift = stateBits + 8
+)
 
-func newEntry(h Handle, s State) Entry { return Entry(h)<<stateBits | Entry(s) }
+func newEntry(h Handle, s State, entered tick) Entry {
+	return Entry(h)<<handleShift | Entry(entered)<<stateBits | Entry(s)
+}
+
+func (e Entry) entered() tick { return tick(e >> stateBits) }
 
 // Handle returns the subject. It means nothing in a free slot.
-func (e Entry) Handle() Handle { return Handle(e >> stateBits) }
+func (e Entry) Handle() Handle { return Handle(e >> handleShift) }
 
 // State returns what the viewer has been told.
 func (e Entry) State() State { return State(e) & (Shown | Linked) }
@@ -47,8 +54,8 @@ type Change struct {
 type Set struct {
 	entries []Entry
 	taken   [MaxSlots / 64]uint64
-	full    int   // so many words of taken have no free slot
-	barred  []bar // oldest first
+	full    int    // so many words of taken have no free slot
+	exits   []exit // oldest first
 
 	departures uint64 // the world's, when the set was last clear of the absent
 
@@ -59,12 +66,6 @@ type Set struct {
 	inflow float64 // subjects entering per second, smoothed
 	core   span    // well within the reach
 	asked  int     // how many were put to the filter
-}
-
-// bar keeps a subject that left at the rim from coming straight back.
-type bar struct {
-	handle Handle
-	since  uint32 // milliseconds, wrapping
 }
 
 // Entries returns the set by slot, to read only. It grows only in a round.
@@ -115,7 +116,7 @@ func (w *World) Clear(s *Set) {
 			w.unref(e.Handle())
 		}
 	}
-	*s = Set{entries: s.entries[:0], barred: s.barred[:0]}
+	*s = Set{entries: s.entries[:0], exits: s.exits[:0]}
 }
 
 // Sweep deletes the subjects that were removed or hidden, without waiting for a
@@ -129,7 +130,7 @@ func (w *World) Sweep(s *Set) []Change {
 	changes := w.round.changes[:0]
 	for slot, e := range s.entries {
 		if h := e.Handle(); !w.Present(h) && e.State() != 0 {
-			s.entries[slot] = newEntry(h, 0)
+			s.entries[slot] = newEntry(h, 0, 0)
 			changes = append(changes, Change{Handle: h, Slot: Slot(slot), Was: e.State()})
 		}
 	}

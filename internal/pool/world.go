@@ -22,6 +22,8 @@ const (
 	MaxHorizon = 1000
 	// MaxSlots bounds a set, with the deleted entries that await release.
 	MaxSlots = 2048
+	// MaxSubjects is the most handles that a World can have in use.
+	MaxSubjects = 1 << (32 - handleShift)
 )
 
 // Handle names a subject in one World. Handles are dense, from 0.
