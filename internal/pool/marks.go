@@ -41,6 +41,15 @@ func markEntries(subjects []subject, entries []Entry) {
 	}
 }
 
+// remark takes back the work of a sieve.
+func (r *round) remark() {
+	for slot, e := range r.set.entries {
+		if e.State() != 0 {
+			r.subjects[e.Handle()].mark |= mark(slot)<<slotShift | mark(e.State())
+		}
+	}
+}
+
 func (r *round) pin(h Handle, flags mark) {
 	if m := &r.subjects[h].mark; r.visible(h) {
 		if flags&^*m&pinShown != 0 {

@@ -137,7 +137,7 @@ func (r *round) measure() {
 	}
 	if r.sift() >= size || r.promised+r.settled > r.most { // the core no longer lies inside the rim
 		r.set.core = 0
-		r.markKnown()
+		r.remark()
 		r.sift()
 	}
 	r.promised += r.settled

@@ -56,8 +56,10 @@ func TestRoundsMatchAFullScan(t *testing.T) {
 				}
 				c.now += calm
 				p := c.players[c.rng.IntN(20)]
-				p.Radius, p.Horizon, p.MaySee = side*c.rng.Float64()*float64(c.rng.IntN(2)), 100*c.rng.IntN(2), nil
-				if c.rng.IntN(3) == 0 {
+				if p.MaySee = nil; c.rng.IntN(4) == 0 {
+					p.Radius, p.Horizon = side*c.rng.Float64()*float64(c.rng.IntN(2)), 100*c.rng.IntN(2)
+				}
+				if c.rng.IntN(5) == 0 {
 					p.MaySee = func(viewer, subject Handle) bool { return (viewer+2*subject)%3 == 0 }
 				}
 				c.look(p)
