@@ -25,6 +25,7 @@ type Site struct {
 	index   int
 	gateway Gateway
 	link    *Link
+	line    *line
 	hosts   []*Host
 	now     atomic.Int64
 	worker  *worker // while it runs
@@ -56,6 +57,8 @@ func (s *Site) SetGateway(gateway Gateway) { s.gateway = gateway }
 
 // SetLink adds a link of the site's own, in both directions, to the network's.
 func (s *Site) SetLink(link Link) { s.link = &link }
+
+func (s *Site) guarded() bool { return s.gateway != nil || s.line != nil }
 
 func (s *Site) time() time.Duration { return max(time.Duration(s.now.Load()), s.net.Now()) }
 
@@ -96,10 +99,10 @@ func (s *Site) run(w *worker, end time.Duration) time.Duration {
 
 func (s *Site) deliver(now time.Duration) {
 	a, data := s.inbox.pop()
-	if s.gateway != nil && !a.inside {
+	if s.guarded() && !a.inside {
 		p := &s.shown
 		*p = Packet{At: now, From: a.from, To: a.to, TTL: a.ttl, Data: data}
-		if !s.gateway.Inbound(p) {
+		if s.gateway != nil && !s.gateway.Inbound(p) || !s.line.inbound(p) {
 			return
 		}
 		if a.from, a.to = p.From, p.To; p.At > now {
@@ -131,11 +134,11 @@ func (s *Site) send(now time.Duration, h *Host, d *host.Datagram) {
 		socket: Packet{At: now, From: from, To: d.Addr, TTL: d.TTL, Data: s.sentBytes[start:], Sender: h},
 		at:     now, from: from, ttl: d.TTL, lost: !ok,
 	}
-	if ok && s.gateway != nil {
+	if ok && s.guarded() {
 		if out.lan = s.hostAt(d.Addr) != nil; !out.lan {
 			p := &s.shown
 			*p = out.socket
-			out.lost = !s.gateway.Outbound(p)
+			out.lost = s.gateway != nil && !s.gateway.Outbound(p) || !s.line.outbound(p)
 			out.at, out.from, out.ttl = max(p.At, now), p.From, p.TTL
 		}
 	}
