@@ -172,7 +172,9 @@ func (d *Discovery) ask(now time.Duration, what question, to netip.AddrPort, ttl
 }
 
 // patience is how long an answer from our server may take.
-func (d *Discovery) patience() time.Duration { return d.found.RTT*5/4 + 40*time.Millisecond }
+func (d *Discovery) patience() time.Duration {
+	return min(d.found.RTT, time.Second)*5/4 + 40*time.Millisecond
+}
 
 func (d *Discovery) asking(what ...question) bool {
 	return slices.ContainsFunc(d.queries, func(q query) bool { return slices.Contains(what, q.what) })
@@ -267,7 +269,7 @@ func (d *Discovery) Handle(now time.Duration, from netip.AddrPort, b []byte) boo
 	}
 	switch f := &d.found; q.what {
 	case askAddress:
-		f.RTT = min(now-q.first, 250*time.Millisecond)
+		f.RTT = now - q.first
 		d.gotAddress(now, seen, nextPort)
 	case askOutside:
 		d.gotOutside(seen)
@@ -356,6 +358,9 @@ func (d *Discovery) compare() {
 // four round trips and at most a second. Candidates published before that can
 // draw packets that spoil a remapping router.
 func (d *Discovery) Settled() bool { return d.settled }
+
+// Idle reports whether every request has been answered or given up.
+func (d *Discovery) Idle() bool { return len(d.queries) == 0 }
 
 // Findings returns what is known so far.
 func (d *Discovery) Findings() Findings { return d.found }

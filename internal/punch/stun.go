@@ -132,6 +132,11 @@ type Responder struct {
 
 const maxHanded = 1024
 
+// NewResponder returns a responder that names nextPort in its answers.
+func NewResponder(nextPort uint16) *Responder {
+	return &Responder{stun: STUNServer{NextPort: nextPort}}
+}
+
 // Step implements [host.Node].
 func (r *Responder) Step(_ time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
 	for _, d := range in {

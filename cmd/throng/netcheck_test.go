@@ -1,0 +1,50 @@
+package main
+
+import (
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/keys"
+	"github.com/throngnet/throng/internal/punch"
+	"github.com/throngnet/throng/internal/simnet"
+)
+
+func TestNetcheck(t *testing.T) {
+	for _, c := range []struct {
+		nat    *simnet.NAT
+		hosts  string // s is the server, and d is dead
+		status int
+		want   string
+	}{
+		{nil, "s", exitOK, "no NAT"},
+		{&simnet.FullCone, "s", exitOK, "NAT      open"},
+		{&simnet.PortRestricted, "ds", exitOK, "NAT      port-restricted"},
+		{&simnet.NoInputDrop, "s", exitOK, "NAT      remapping"},
+		{&simnet.Symmetric, "s", exitOK, "Most players come through the server"},
+		{&simnet.PortRestricted, "d", exitFailure, "no answer from"},
+		{nil, "", exitUsage, "bad join URL"},
+	} {
+		n := simnet.New(simnet.Config{Link: simnet.Link{Latency: 20 * time.Millisecond}})
+		server := n.NewHost(simnet.HostConfig{})
+		spare := func(port uint16) host.Host {
+			return n.NewHost(simnet.HostConfig{Addrs: []netip.AddrPort{netip.AddrPortFrom(server.Addr().Addr(), port)}})
+		}
+		server.Start(punch.NewResponder(punch.StartProbes(spare(1), spare(2))))
+		url := keys.URL{Room: "main", Key: keys.Public{9}}
+		for _, which := range c.hosts {
+			url.Hosts = append(url.Hosts, map[rune]netip.AddrPort{'s': server.Addr(), 'd': n.NewAddr4()}[which].String())
+		}
+		h := n.NewHost(simnet.HostConfig{})
+		if c.nat != nil {
+			h = n.NewHostBehind(*c.nat, simnet.HostConfig{})
+		}
+		var out strings.Builder
+		status := execute(host.With(t.Context(), host.Env{Host: h}), []string{"netcheck", url.String()}, &out, &out)
+		if status != c.status || !strings.Contains(out.String(), c.want) {
+			t.Errorf("want status %d and %q, got %d and:\n%s", c.status, c.want, status, &out)
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package punch
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"net/netip"
+	"os"
+	"testing"
+
+	"github.com/pion/stun/v2"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden vectors")
+
+var claims = Candidates{Direct: true, NAT: Restricted, Public6: home6, LAN: [2]netip.AddrPort{lan}}
+
+func shownTo(t testing.TB, card Card, c Candidates, at netip.AddrPort) (addresses, []byte) {
+	viewer := NewCard(c, at)
+	b := card.AppendFor(nil, &viewer)
+	a, n, err := parseAddresses(b)
+	if err != nil || n != len(b) {
+		t.Fatalf("%x: read %d bytes, %v", b, n, err)
+	}
+	return a, b
+}
+
+func TestViewerGetsOnlyWhatItCanUse(t *testing.T) {
+	card, plain := NewCard(claims, home), Candidates{Direct: true}
+	if a, b := shownTo(t, card, plain, server); len(b) != 7 || a.observed != home || a.NAT != Restricted {
+		t.Errorf("a stranger gets %x", b)
+	}
+	if a, _ := shownTo(t, card, plain, home); a.LAN != claims.LAN || a.Public6.IsValid() {
+		t.Errorf("a neighbour gets %+v", a)
+	}
+	if a, _ := shownTo(t, card, claims, server); a.LAN[0].IsValid() || a.Public6 != home6 {
+		t.Errorf("a dual-stack stranger gets %+v", a)
+	}
+	hidden := claims
+	hidden.Direct = false
+	if _, b := shownTo(t, card, hidden, home); len(b) != 1 {
+		t.Errorf("a private viewer gets %x", b)
+	}
+	if _, b := shownTo(t, NewCard(hidden, home), claims, home); len(b) != 1 || len(hidden.Append(nil)) != 1 {
+		t.Errorf("a private player shows %x", b)
+	}
+}
+
+func TestClaimsAreVetted(t *testing.T) {
+	want := NewCard(Candidates{Direct: true}, home)
+	for _, s := range []string{"127.0.0.1:53", "224.0.0.1:53", "255.255.255.255:53", "169.254.1.1:53", "198.51.100.9:53", "10.0.0.1:0", "[::1]:53", "[ff02::1]:53", "[::ffff:10.0.0.1]:53"} {
+		bad := netip.MustParseAddrPort(s)
+		if got := NewCard(Candidates{Direct: true, Public4: bad, Public6: bad, LAN: [2]netip.AddrPort{bad, bad}}, home); got != want {
+			t.Errorf("%s got onto a card: %x", s, got.Append(nil))
+		}
+	}
+}
+
+func TestGoldenVectors(t *testing.T) {
+	card := NewCard(claims, home)
+	_, stranger := shownTo(t, card, Candidates{Direct: true}, server)
+	request := stun.MustBuild(stun.NewTransactionIDSetter([12]byte{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}), stun.BindingRequest)
+	var got bytes.Buffer
+	for _, v := range []struct {
+		about string
+		bytes []byte
+	}{
+		{"candidates of a private player", Candidates{}.Append(nil)},
+		{fmt.Sprint("candidates: port-restricted, ", home6, ", LAN ", lan), claims.Append(nil)},
+		{fmt.Sprint("its whole card, observed at ", home), card.Append(nil)},
+		{"that card for an IPv4 viewer elsewhere", stranger},
+		{"proof: challenge 0x0102030405060708, no echo", Proof{Challenge: 0x0102030405060708}.Append(nil)},
+		{"STUN request", request.Raw},
+		{fmt.Sprint("its answer to ", home, ", next port 7778"), (&STUNServer{NextPort: 7778}).Answer(nil, request.Raw, home)},
+	} {
+		fmt.Fprintf(&got, "# %s\n%x\n", v.about, v.bytes)
+	}
+	const path = "../../testdata/wire/paths.txt"
+	if *update {
+		if err := os.WriteFile(path, got.Bytes(), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(path)
+	if err != nil || !bytes.Equal(bytes.ReplaceAll(want, []byte("\r"), nil), got.Bytes()) {
+		t.Errorf("%s differs (%v):\n%s", path, err, &got)
+	}
+}
+
+func FuzzCard(f *testing.F) {
+	card := NewCard(claims, home)
+	f.Add(card.Append(nil))
+	f.Add(claims.Append(nil))
+	f.Fuzz(func(t *testing.T, b []byte) {
+		if c, err := ParseCandidates(b); err == nil {
+			if again, err := ParseCandidates(c.Append(nil)); err != nil || again != c {
+				t.Errorf("%+v came back as %+v, %v", c, again, err)
+			}
+		}
+		if p, err := ParseProof(b); err == nil && !bytes.Equal(p.Append(nil), b[:ProofSize]) {
+			t.Errorf("proof %+v", p)
+		}
+		card, n, err := ParseCard(b)
+		if err != nil {
+			return
+		}
+		if again, _, err := ParseCard(card.Append(nil)); err != nil || again != card || CardLen(b[:n-1]) != 0 {
+			t.Errorf("%x came back as %x, %v", b, again.Append(nil), err)
+		}
+		shownTo(t, card, claims, home)
+	})
+}
+
+func BenchmarkAppendFor(b *testing.B) {
+	card, viewer, buf := NewCard(claims, home), NewCard(Candidates{Direct: true}, server), make([]byte, 0, 64)
+	for b.Loop() {
+		card.AppendFor(buf, &viewer)
+	}
+}
