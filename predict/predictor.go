@@ -58,19 +58,17 @@ var builtinNames = [...]string{"auto", "linear", "hold"}
 func (b Builtin) Predict(s State, hint Hint, age time.Duration) State {
 	switch b {
 	case Auto:
-		pos, vel := curve.At(uint8(hint), float32(age.Seconds()))
-		s.Pos, s.Vel = s.Pos.Add(along(pos, s.Vel)), along(vel, s.Vel)
+		t := age.Seconds()
+		damping := curve.Damping(uint8(hint), float32(t))
+		k, kz := float64(damping.Level), float64(damping.Rise)
+		v := Vec3{s.Vel.X * k, s.Vel.Y * k, s.Vel.Z * kz}
+		s.Pos, s.Vel = s.Pos.Add(v.Scale(t)), Vec3{v.X * k * k, v.Y * k * k, v.Z * kz * kz}
 	case Linear:
 		s.Pos = s.Pos.Add(s.Vel.Scale(age.Seconds()))
 	default:
 		s.Vel = Vec3{}
 	}
 	return s
-}
-
-func along(c curve.Shape, v Vec3) Vec3 {
-	ahead, left := float64(c.Ahead), float64(c.Left)
-	return Vec3{ahead*v.X - left*v.Y, ahead*v.Y + left*v.X, float64(c.Up) * v.Z}
 }
 
 // String returns "auto", "linear" or "hold".

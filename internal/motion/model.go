@@ -56,9 +56,7 @@ func (v vec) scale(k float32) vec { return vec{v.x * k, v.y * k, v.z * k} }
 func (v vec) dot(u vec) float32   { return v.x*u.x + v.y*u.y + v.z*u.z }
 func (v vec) len() float32        { return sqrt(v.dot(v)) }
 
-func (v vec) along(c curve.Shape) vec {
-	return vec{c.Ahead*v.x - c.Left*v.y, c.Ahead*v.y + c.Left*v.x, c.Up * v.z}
-}
+func (v vec) damp(k curve.Shape) vec { return vec{v.x * k.Level, v.y * k.Level, v.z * k.Rise} }
 
 func sqrt(x float32) float32 { return float32(math.Sqrt(float64(x))) }
 
@@ -106,8 +104,9 @@ func (m *Model) carry(s *Sample, at time.Duration) (moved, vel vec) {
 	age := seconds(at - s.at)
 	switch m.builtin {
 	case predict.Auto:
-		p, v := curve.At(uint8(s.hint), age)
-		return s.vel.along(p), s.vel.along(v)
+		k := curve.Damping(uint8(s.hint), age)
+		v := s.vel.damp(k)
+		return v.scale(age), v.damp(k).damp(k)
 	case predict.Linear:
 		return s.vel.scale(age), s.vel
 	}
@@ -136,3 +135,6 @@ func (m *Model) confine(known predict.Vec3, s *predict.State) {
 		s.Pos, s.Vel, s.Yaw, s.Pitch = out.Pos, out.Vel, out.Yaw, out.Pitch
 	}
 }
+
+// fits reports whether senders fit the model to their movement.
+func (m *Model) fits() bool { return m.custom == nil && m.builtin == predict.Auto }

@@ -13,6 +13,7 @@ type Source struct {
 	at       time.Duration
 	interval time.Duration // the usual time between two states
 	known    bool
+	fit      fitter
 }
 
 // NewSource returns a source with no state yet.
@@ -34,11 +35,16 @@ func (s *Source) Observe(at time.Duration, st *predict.State) {
 		s.interval += (min(at-s.at, time.Second) - s.interval) / 4
 	}
 	s.state, s.at, s.known = *st, at, true
+	if s.model.fits() {
+		s.fit.observe(at, st)
+	}
 }
 
 // Teleport is Observe for a state that does not follow from the last.
 func (s *Source) Teleport(at time.Duration, st *predict.State) {
-	s.state, s.at, s.known = *st, at, true
+	s.fit.restart()
+	s.known = false
+	s.Observe(at, st)
 }
 
 // At returns the newest state carried forward to a time. When states stop
@@ -70,5 +76,9 @@ func (s *Source) Outgoing(at, horizon time.Duration) (predict.State, predict.Hin
 			return hinted, hint % predict.Hints
 		}
 	}
-	return st, 0
+	if !m.fits() {
+		return st, 0
+	}
+	hint := s.fit.choose(&st.Vel, seconds(horizon))
+	return st, hint
 }
