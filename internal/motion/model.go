@@ -79,14 +79,19 @@ type Sample struct {
 	yaw, pitch float32
 	hint       predict.Hint
 	flags      uint8
+	extraSum   uint16 // tells most changes of the extra bytes
 }
 
 // NewSample packs a state that was true at the given time.
 func NewSample(at time.Duration, s *predict.State, hint predict.Hint) Sample {
+	sum := uint16(len(s.Extra.Bytes()))
+	for _, b := range s.Extra.Bytes() {
+		sum = sum*257 + uint16(b)
+	}
 	return Sample{
 		pos: s.Pos, at: at, vel: narrow(s.Vel),
 		yaw: float32(wrap(s.Yaw)), pitch: float32(wrap(s.Pitch)),
-		hint: hint % predict.Hints, flags: s.Flags,
+		hint: hint % predict.Hints, flags: s.Flags, extraSum: sum,
 	}
 }
 
@@ -97,6 +102,23 @@ func (m *Model) Position(s *Sample, at time.Duration) predict.Vec3 {
 	}
 	moved, _ := m.carry(s, at)
 	return s.pos.Add(moved.wide())
+}
+
+// Difference returns how far apart, in metres, a viewer who has the old sample
+// and one who has the fresh one draw a player at a time. pos is the fresh one's
+// Position then. Turning counts by how far it moves a hand or a gun, and a
+// change of flags or extra bytes as one step.
+func (m *Model) Difference(old, fresh *Sample, pos predict.Vec3, at time.Duration) float32 {
+	const arm, step = 0.3, 0.5
+	d := narrow(m.Position(old, at).Sub(pos))
+	yaw, pitch := old.yaw-fresh.yaw, old.pitch-fresh.pitch
+	yaw = max(yaw, -yaw)
+	yaw = min(yaw, 2*math.Pi-yaw)
+	squared := d.dot(d) + arm*arm*(yaw*yaw+pitch*pitch)
+	if old.flags != fresh.flags || old.extraSum != fresh.extraSum {
+		squared += step * step
+	}
+	return sqrt(squared)
 }
 
 // carry runs a built-in predictor.

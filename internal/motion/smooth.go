@@ -23,6 +23,10 @@ func (s *segment) correct(from, to *pose, turning [2]float32, gap, distance floa
 	s.turnFade = 1 / min(1.5*gap, 0.3)
 }
 
+// blendTime returns the seconds over which to remove an error of so many metres.
+// All the while the player is drawn in the wrong place, so it should be short.
+// The square root bounds the correction's acceleration, and the bound is looser
+// far away, where a metre is fewer pixels.
 func blendTime(off, distance float32) float32 {
-	return min(0.1+0.08*sqrt(off), 0.5)
+	return min(0.07+0.45*sqrt(off/(8+distance/2)), 0.6)
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/throngnet/throng/internal/motion"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/tiers"
 )
@@ -24,70 +25,105 @@ type candidate struct {
 	score float32
 }
 
+const (
+	// foresight is how far ahead errors are judged, so that a turn or a stop is
+	// sent before it has grown into a distance.
+	foresight = time.Second / 2
+	// unknown is the error, in metres, of a viewer who has no usable state.
+	unknown = 10
+	// Errors under both the wire's precision and a pixel are left to the floor.
+	leastMetres = 0.02
+	leastAngle  = 0.0005
+)
+
+// present is the state that a packet sent in this round would give a viewer.
+type present struct {
+	sample motion.Sample
+	ahead  predict.Vec3 // after foresight
+}
+
 // plan looks at the links whose time has come, queues those with a promise to
 // keep, and ranks the others for this round's spare packets.
 func (s *Scheduler) plan(now time.Duration) {
 	s.ranked = s.ranked[:0]
 	keep := int(s.rate*roundTime.Seconds()) + 4
-	here := s.own.At(now).Pos
+	state, hint := s.own.Outgoing(now, 2*foresight)
+	p := present{sample: motion.NewSample(now, &state, hint)}
+	p.ahead = s.own.Model().Position(&p.sample, now+foresight)
 	for i, wake := range s.wake {
 		if wake > s.round {
 			continue
 		}
 		slot, l := Slot(i), &s.links[i]
-		if !l.begun {
+		promise, renewal := l.promiseDue(), l.renewalDue()
+		switch {
+		case !l.begun:
 			s.fresh.push(s, slot)
-			continue
-		}
-		deadline := l.deadline - 2*roundTime
-		if deadline <= now {
+		case promise <= now:
 			s.due.push(s, slot)
-			continue
-		}
-		if l.asksFast() && s.policy != tiers.Uniform {
-			if deadline = min(deadline, l.last+renewal-roundTime); deadline <= now {
-				s.prompt.push(s, slot)
-				continue
+		case renewal <= now && s.policy != tiers.Uniform:
+			s.prompt.push(s, slot)
+		default:
+			score, again := s.score(now, l, &p)
+			s.wake[i] = roundAt(min(promise, renewal, now+again))
+			if score > 0 {
+				s.rank(candidate{slot, score}, keep)
 			}
-		}
-		score, again := s.score(now, slot, here)
-		s.wake[i] = roundAt(min(deadline, now+again))
-		if score > 0 {
-			s.rank(candidate{slot, score}, keep)
 		}
 	}
 }
 
 // score says how much a link needs a packet, and when to look at it again.
-func (s *Scheduler) score(now time.Duration, slot Slot, here predict.Vec3) (score float32, again time.Duration) {
-	l := &s.links[slot]
-	if l.muted || l.refer {
+func (s *Scheduler) score(now time.Duration, l *link, p *present) (score float32, again time.Duration) {
+	if l.muted || l.refer || s.load.starved {
 		return 0, time.Second
 	}
 	if l.served {
 		return 0, 0
 	}
-	age, period := now-l.last, l.tier(now).Period()
-	switch {
-	case s.policy == tiers.Uniform:
-		return float32(age), 0
-	case s.policy == tiers.Ladder:
+	age, tier := now-l.last, l.tier(now)
+	period := tier.Period()
+	switch s.policy {
+	case tiers.Uniform:
+		return float32(age), (s.evenGap()*3/4 - age) / 2
+	case tiers.Ladder:
 		if l.lost {
 			age += period
 		}
 		if wait := period - roundTime - age; wait > 0 {
-			return 0, min(wait, time.Second)
+			return 0, min(wait, time.Second/2)
 		}
 		return float32(age+roundTime/2) / float32(period), 0
 	}
-	wrong := s.own.Model().Position(&s.sent[slot], now).Sub(here).Len()
+	again = min(period/8, time.Second/2)
+	wrong := s.own.Model().Difference(&l.sent, &p.sample, p.ahead, now+foresight)
 	if l.lost {
-		wrong += 1
+		wrong += l.mended
 	}
-	if wrong < 0.02 {
-		return 0, period / 8
+	angle := wrong / max(l.distance, 2)
+	if wrong < leastMetres || angle < leastAngle && !l.lost {
+		return 0, again
 	}
-	return float32(wrong) * float32(age) / float32(period), min(period/8, time.Second/2)
+	// A packet gains the angle for about as long as that error took to build
+	// up, and the time grows with the error's size and a little with its age.
+	return angle * wrong * float32(time.Second+age) * interest[tiers.Count+l.guess-tier], again
+}
+
+// interest weighs a viewer by how many tiers its ask is above our guess, from
+// -8. One tier either way mostly tells whether we are in view. More is the
+// game's will, and a weight of 6 about doubles the rate, as a tier should.
+var interest = func() (w [2 * tiers.Count]float32) {
+	for i := range w {
+		above := float64(i - tiers.Count)
+		view := min(max(above, -2), 1)
+		w[i] = float32(math.Pow(1.4, view) * math.Pow(6, above-view))
+	}
+	return w
+}()
+
+// evenGap is the time between packets if all links get the same.
+func (s *Scheduler) evenGap() time.Duration {
+	return max(minGap, time.Duration(float64(s.count)/max(s.rate, 1)*float64(time.Second)))
 }
 
 // rank keeps the best candidates, in rising order.

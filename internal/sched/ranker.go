@@ -28,8 +28,9 @@ type Subject struct {
 	Tier     tiers.Tier // what to ask of it
 	Guess    tiers.Tier // what it would ask of us, going by distance alone
 	Distance float32
+	Spared   bool // Slow has put it at the floor: mute it, or Adaptive may send more
 
-	rung        uint8 // 1 + its tier before slowing; 0 if never ranked
+	rung        uint8 // 1 + its place on the ladder; 0 if never ranked
 	aimed       uint8 // for how many rankings it has been in the aim cone
 	key, byDist uint16
 }
@@ -51,13 +52,13 @@ type Ranker struct {
 const (
 	defaultFOV = 2 * math.Pi / 3
 	// outOfView is how many times farther a player behind the viewer counts.
-	outOfView = 2
+	outOfView = 1.7
 	// aimCone is the tangent of the aim cone's half angle, before doubt.
 	aimCone = 0.05
 	// body is a player's radius in metres, for aiming.
 	body = 0.5
 	// stick is the head start, in keys, that each tier has over the next.
-	stick = 4
+	stick = 6
 )
 
 // Keys order players: first the classes below, then squared distance on a
@@ -83,7 +84,7 @@ func (r *Ranker) Counts() tiers.Counts { return r.counts }
 // Rank sets the results of every subject that is present.
 func (r *Ranker) Rank(view View, subjects []Subject) {
 	var byKey, byDist [keyCount]int32
-	players := score(view, subjects, &byKey, &byDist)
+	players, glimpsed := score(view, subjects, &byKey, &byDist)
 	if r.packets != r.Packets || r.players != players {
 		r.counts, r.packets, r.players = tiers.Plan(r.Packets, players), r.Packets, players
 	}
@@ -101,14 +102,21 @@ func (r *Ranker) Rank(view View, subjects []Subject) {
 		}
 		rank := byKey[s.key]
 		s.Tier, s.Guess = slowed.tier(rank), full.tier(byDist[s.byDist])
+		s.Spared = rank >= slowed[len(slowed)-1] && r.Slow > 0
 		s.rung = uint8(s.Tier) + 1
 		byKey[s.key]++
 		byDist[s.byDist]++
 	}
+	// One fresh state settles the doubt. In a crowd some stale player is always
+	// in the cone, and the fastest tier would be spent on finding out.
+	if glimpsed != nil && r.Policy != tiers.Uniform && !glimpsed.Spared {
+		glimpsed.Tier = min(glimpsed.Tier, tiers.Near)
+	}
 }
 
-// score gives each subject its keys, and counts them.
-func score(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (players int) {
+// score gives each subject its keys, and counts them. glimpsed is a player who
+// may be under the viewer's aim, but whose position is too doubtful to tell.
+func score(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (players int, glimpsed *Subject) {
 	dir, fov := view.Dir, view.FOV
 	if fov <= 0 {
 		fov = defaultFOV
@@ -165,12 +173,15 @@ func score(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (playe
 		byKey[s.key]++
 		byDist[s.byDist]++
 	}
+	if aim != nil && aim.Doubt > 2*body {
+		return players, aim
+	}
 	if aim != nil {
 		byKey[aim.key]--
 		aim.key = keyAimed
 		byKey[aim.key]++
 	}
-	return players
+	return players, nil
 }
 
 // startRanks turns a count for each key into the first rank with that key.

@@ -9,10 +9,6 @@ import (
 )
 
 const (
-	// askLife is how long an ask counts in full.
-	askLife = time.Second / 2
-	// renewal is the longest gap between packets that carry a fast ask of ours.
-	renewal = 350 * time.Millisecond
 	// minGap keeps every link to 16 Hz.
 	minGap = time.Second / 16
 	// tick is the usual time between two rounds of calls to Next.
@@ -42,8 +38,7 @@ type Scheduler struct {
 	rate   float64
 
 	links []link
-	sent  []motion.Sample // what each viewer predicts from
-	wake  []round         // when each link is next looked at
+	wake  []round // when each link is next looked at
 	count int
 
 	fast   []Slot // links whose ask is for a fast tier
@@ -62,17 +57,22 @@ type link struct {
 	beat     time.Duration // when the next is due in a fast tier
 	asked    time.Duration
 	distance float32
+	mended   float32 // the error, in metres, that the last packet put right
 
 	ask, guess tiers.Tier // the viewer's word, and ours
+	guessed    tiers.Tier // our guess when the viewer last asked
 	want, told tiers.Tier // our own ask of the viewer, and the last one sent
 
 	used, begun     bool
 	muted, fed      bool // the viewer takes us from the feed; we take it
 	listed, served  bool // it is in Scheduler.fast; and gets its rate
 	refer, referred bool // as decided, and as last sent
+	favoured        bool // the game has raised our ask above what distance gives
 	lost            bool
 	granted         bool  // nextFast has moved beat on for the packet being sent
 	queued          uint8 // a bit for each queue that holds it
+
+	sent motion.Sample // what the viewer predicts from
 }
 
 // NewScheduler returns a scheduler for the player that own describes.
@@ -101,12 +101,12 @@ func (s *Scheduler) link(slot Slot) *link {
 func (s *Scheduler) Add(now time.Duration, slot Slot) {
 	s.Remove(slot)
 	for int(slot) >= len(s.links) {
-		s.links, s.sent, s.wake = append(s.links, link{}), append(s.sent, motion.Sample{}), append(s.wake, never)
+		s.links, s.wake = append(s.links, link{}), append(s.wake, never)
 	}
 	const slowest = tiers.Distant
 	s.links[slot] = link{
 		used: true, last: now - slowest.Period(), asked: now - slowest.Period(), distance: 100,
-		ask: slowest, guess: slowest, want: slowest, told: slowest,
+		ask: slowest, guess: slowest, guessed: slowest, want: slowest, told: slowest,
 	}
 	s.count++
 	s.stale = true
@@ -135,9 +135,12 @@ func (s *Scheduler) Asked(now time.Duration, slot Slot, ask tiers.Tier, muted bo
 	}
 	ask = min(ask, tiers.Distant)
 	was, changed := l.tier(now), muted != l.muted
-	l.ask, l.asked, l.muted = ask, now, muted
+	l.ask, l.asked, l.guessed, l.muted = ask, now, l.guess, muted
 	if l.begun && (ask < was || changed) {
 		s.wake[slot] = 0
+	}
+	if glimpse(was, ask) && !muted && s.policy != tiers.Uniform {
+		s.prompt.push(s, slot)
 	}
 	if ask <= tiers.Close && !l.listed && s.policy != tiers.Uniform {
 		l.listed = true
@@ -157,7 +160,14 @@ func (s *Scheduler) Ranked(slot Slot, sub *Subject, fed bool) {
 	}
 	resumed := l.fed && !fed
 	l.distance, l.guess, l.want, l.fed = sub.Distance, sub.Guess, sub.Tier, fed
-	if l.asksFast() && (l.want < l.told || resumed) && s.policy != tiers.Uniform {
+	l.favoured = sub.Weight > 1 || sub.Interacted || sub.Target
+	if s.policy == tiers.Uniform || fed {
+		return
+	}
+	raised := l.want <= tiers.Close && (l.want < l.told || resumed)
+	// One packet to take a fast ask back saves the several sent until it expires.
+	dropped := l.told <= tiers.Close && l.want > tiers.Close
+	if raised || dropped || glimpse(l.told, l.want) {
 		s.prompt.push(s, slot)
 	}
 }
@@ -181,7 +191,7 @@ func (s *Scheduler) Lost(slot Slot) {
 func (s *Scheduler) Teleported() {
 	for slot := range s.links {
 		if l := &s.links[slot]; l.begun {
-			l.lost, s.wake[slot] = true, 0
+			l.lost, l.mended, s.wake[slot] = true, unknown, 0
 		}
 	}
 }
@@ -231,7 +241,7 @@ func (s *Scheduler) Grant(now time.Duration, slot Slot) Grant {
 	case l.muted || g.Refer:
 		g.Horizon = t.Period() // the feed's next update will replace this one
 	case s.policy == tiers.Uniform:
-		g.Horizon = max(minGap, time.Duration(float64(s.count)/max(s.rate, 1)*float64(time.Second)))
+		g.Horizon = s.evenGap()
 		g.Pace = tierWithin(0.5 / g.Horizon.Seconds())
 	case l.served:
 		// The ask may expire or be taken back before the next packet.
@@ -255,18 +265,19 @@ func (s *Scheduler) Sent(now time.Duration, g Grant, state *predict.State, hint 
 		l.beat += minGap
 	}
 	l.last, l.deadline = now, now+g.Pace.Period()
+	if !l.begun {
+		// Links that start together must not all reach the floor together.
+		l.deadline -= g.Pace.Period() / 32 * time.Duration(g.Slot*7%24)
+	}
+	sample := motion.NewSample(now, state, hint)
+	if s.policy == tiers.Adaptive {
+		l.mended = unknown
+		if l.begun && !l.lost {
+			l.mended = s.own.Model().Difference(&l.sent, &sample, state.Pos, now)
+		}
+	}
 	l.told, l.referred = l.want, g.Refer
 	l.begun, l.lost, l.queued = true, false, 0
-	s.sent[g.Slot] = motion.NewSample(now, state, hint)
-	s.wake[g.Slot] = s.round + 1
+	l.sent = sample
+	s.wake[g.Slot] = roundAt(min(now+min(g.Horizon/4, time.Second), l.promiseDue(), l.renewalDue()))
 }
-
-// tier returns what the viewer's ask counts for now.
-func (l *link) tier(now time.Duration) tiers.Tier {
-	if now-l.asked > askLife && l.guess > l.ask {
-		return l.guess - 1
-	}
-	return l.ask
-}
-
-func (l *link) asksFast() bool { return l.want <= tiers.Close && !l.fed }
