@@ -35,10 +35,11 @@ type Options struct {
 	portable bool // use the fallback even on Linux
 }
 
-// Options for the two kinds of core.
+// Options for the two kinds of core. A peer ticks every 16 ms, so it never wakes
+// for an arrival alone.
 var (
-	ForPeer   = Options{Buffer: 1 << 20, Batch: 64, Coalesce: 8 * time.Millisecond}
-	ForServer = Options{Buffer: 16 << 20, Batch: 512, Coalesce: time.Millisecond, Reply: true}
+	ForPeer   = Options{Buffer: 1 << 20, Batch: 64, Coalesce: 20 * time.Millisecond}
+	ForServer = Options{Buffer: 16 << 20, Batch: 512, Coalesce: 3 * time.Millisecond, Reply: true}
 )
 
 // socket is what differs between systems. Only wake may overlap other calls.

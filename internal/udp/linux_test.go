@@ -80,7 +80,7 @@ func BenchmarkDriver(b *testing.B) {
 		name       string
 		opts       Options
 		rate, each int
-	}{{"peer", ForPeer, 64, 4}, {"server", ForServer, 1000, 60}} {
+	}{{"peer", ForPeer, 64, 4}, {"server", ForServer, 250, 240}} {
 		b.Run(c.name, func(b *testing.B) {
 			h, err := Listen(":0", c.opts)
 			if err != nil {
