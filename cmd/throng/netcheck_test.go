@@ -29,10 +29,11 @@ func TestNetcheck(t *testing.T) {
 	} {
 		n := simnet.New(simnet.Config{Link: simnet.Link{Latency: 20 * time.Millisecond}})
 		server := n.NewHost(simnet.HostConfig{})
-		spare := func(port uint16) host.Host {
-			return n.NewHost(simnet.HostConfig{Addrs: []netip.AddrPort{netip.AddrPortFrom(server.Addr().Addr(), port)}})
+		spares, err := punch.OpenSpares(server, 0)
+		if err != nil {
+			t.Fatal(err)
 		}
-		server.Start(punch.NewResponder(punch.StartProbes(spare(1), spare(2))))
+		server.Start(punch.NewResponder(spares.Port))
 		url := keys.URL{Room: "main", Key: keys.Public{9}}
 		for _, which := range c.hosts {
 			url.Hosts = append(url.Hosts, map[rune]netip.AddrPort{'s': server.Addr(), 'd': n.NewAddr4()}[which].String())

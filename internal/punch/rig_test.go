@@ -28,10 +28,11 @@ func newRig(t *testing.T, link simnet.Link, probes bool) *rig {
 	h, main := w.NewHost(simnet.HostConfig{}), new(Responder)
 	w.server = h.Addr()
 	if probes {
-		spare := func(port uint16) host.Host {
-			return w.NewHost(simnet.HostConfig{Addrs: []netip.AddrPort{netip.AddrPortFrom(w.server.Addr(), port)}})
+		spares, err := OpenSpares(h, 0)
+		if err != nil {
+			t.Fatal(err)
 		}
-		main.stun.NextPort = StartProbes(spare(1), spare(2))
+		main.stun.NextPort = spares.Port
 	}
 	h.Start(main)
 	return w

@@ -3,12 +3,8 @@ package punch
 import (
 	"encoding/binary"
 	"net/netip"
-	"sync"
-	"time"
 
 	"github.com/pion/stun/v2"
-
-	"github.com/throngnet/throng/internal/host"
 )
 
 // RFC 5780's tests need a server with two IP addresses, which few have. Ours
@@ -23,7 +19,7 @@ func IsSTUN(b []byte) bool { return len(b) > 0 && b[0] < 0x40 }
 
 // STUNServer answers binding requests. The zero value is ready.
 type STUNServer struct {
-	// NextPort is the port that StartProbes returned, or zero.
+	// NextPort is [Spares.Port], or zero.
 	NextPort uint16
 
 	in, out stun.Message
@@ -100,72 +96,4 @@ func mappedAddress(m *stun.Message) (netip.AddrPort, bool) {
 	}
 	ip, ok := netip.AddrFromSlice(x.IP)
 	return netip.AddrPortFrom(ip.Unmap(), uint16(x.Port)), ok
-}
-
-// StartProbes runs STUN on a server's two spare sockets, with which players
-// find their kind of NAT. It returns the port for [STUNServer.NextPort]. The
-// caller closes the hosts.
-func StartProbes(first, second host.Host) uint16 {
-	last := &Responder{host: second}
-	second.Start(last)
-	first.Start(&Responder{stun: STUNServer{NextPort: portOf(second)}, next: last})
-	return portOf(first)
-}
-
-func portOf(h host.Host) uint16 {
-	if addrs := h.Addrs(); len(addrs) > 0 {
-		return addrs[0].Port()
-	}
-	return 0
-}
-
-// Responder is a node that is a STUN server and nothing else. The zero value is
-// ready.
-type Responder struct {
-	stun STUNServer
-	next *Responder
-	host host.Host
-
-	mu     sync.Mutex
-	handed host.Outbox // answers that the previous port wants sent from this one
-}
-
-const maxHanded = 1024
-
-// NewResponder returns a responder that names nextPort in its answers.
-func NewResponder(nextPort uint16) *Responder {
-	return &Responder{stun: STUNServer{NextPort: nextPort}}
-}
-
-// Step implements [host.Node].
-func (r *Responder) Step(_ time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
-	for _, d := range in {
-		answer := r.stun.Answer(out.Buffer(), d.Data, d.Addr)
-		switch {
-		case answer == nil:
-		case r.next != nil && r.stun.in.Contains(attrFromNext):
-			r.next.hand(d.Addr, answer)
-		default:
-			out.Send(d.Addr, answer)
-		}
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, d := range r.handed.Datagrams {
-		out.Send(d.Addr, d.Data)
-	}
-	r.handed.Reset()
-	return host.Never
-}
-
-// Sent implements [host.Node].
-func (r *Responder) Sent(time.Duration) {}
-
-func (r *Responder) hand(to netip.AddrPort, answer []byte) {
-	r.mu.Lock()
-	if len(r.handed.Datagrams) < maxHanded {
-		r.handed.Send(to, answer)
-	}
-	r.mu.Unlock()
-	r.host.Wake()
 }

@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+
+	"github.com/throngnet/throng/internal/host"
 )
 
 // NewAddr4 returns an IPv4 address that the network has not handed out before.
@@ -39,6 +41,23 @@ func (h *Host) SetAddrs(addrs ...netip.AddrPort) {
 			h.site.Route(addr.Addr())
 		}
 	}
+}
+
+// Sibling opens another socket on the same machine, at a port or, for zero, any.
+func (h *Host) Sibling(port uint16) (host.Host, error) {
+	for free := uint16(60000); port == 0; free++ {
+		if h.site.hostAt(netip.AddrPortFrom(h.Addr().Addr(), free)) == nil {
+			port = free
+		}
+	}
+	cfg := HostConfig{Site: h.site}
+	for _, addr := range h.addrs {
+		cfg.Addrs = append(cfg.Addrs, netip.AddrPortFrom(addr.Addr(), port))
+	}
+	if h.site.hostAt(cfg.Addrs[0]) != nil {
+		return nil, fmt.Errorf("%v is in use", cfg.Addrs[0])
+	}
+	return h.site.net.NewHost(cfg), nil
 }
 
 func (h *Host) sourceFor(to netip.AddrPort) (netip.AddrPort, bool) {

@@ -127,6 +127,15 @@ func listen(addr string, opts Options, pooled bool) (*Host, error) {
 
 func unmap(ap netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(ap.Addr().Unmap(), ap.Port()) }
 
+// Sibling opens another socket on the same address, at a port or, for zero, any.
+func (h *Host) Sibling(port uint16) (host.Host, error) {
+	sibling, err := Listen(netip.AddrPortFrom(h.local.Addr(), port).String(), Options{Buffer: 1 << 20, Coalesce: h.opts.Coalesce, Reply: h.opts.Reply})
+	if err != nil {
+		return nil, err
+	}
+	return sibling, nil
+}
+
 // LocalAddr is the address that the socket is bound to, perhaps a wildcard.
 func (h *Host) LocalAddr() netip.AddrPort { return h.local }
 
