@@ -4,6 +4,7 @@ package meter
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
@@ -75,7 +76,11 @@ func (h *Host) Peak() Count {
 	return h.node.window.Peak
 }
 
+// Cut pulls the plug: the node is never stepped again, not even to say goodbye.
+func (h *Host) Cut() { h.node.cut.Store(true) }
+
 type node struct {
+	cut      atomic.Bool
 	inner    host.Node
 	deadline time.Duration
 	stepped  time.Duration
@@ -87,6 +92,9 @@ type node struct {
 }
 
 func (n *node) Step(now time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
+	if n.cut.Load() {
+		return host.Never
+	}
 	var step Totals
 	for i := range in {
 		d := &in[i]

@@ -1,0 +1,77 @@
+// Package live carries a running swarm's picture to whatever displays it, past
+// the public API of the harness.
+package live
+
+import (
+	"context"
+	"time"
+
+	"github.com/throngnet/throng/internal/game"
+	"github.com/throngnet/throng/predict"
+	"github.com/throngnet/throng/tiers"
+)
+
+// Rate is how many frames a screen gets in a second.
+const Rate = 30
+
+// Screen displays a swarm. A simulated swarm that has one is held to real time.
+type Screen interface {
+	// Focus appends the seats whose views are wanted. Watched is false while
+	// nobody is looking.
+	Focus(seats []int) (_ []int, watched bool)
+	// Show must not block, or keep any part of f.
+	Show(f *Frame)
+}
+
+// Frame is one instant. Players are named by seat, their index in Truth.
+type Frame struct {
+	// Time is negative in the warm-up, and Duration is how long is measured.
+	Time, Duration time.Duration
+	Joining        bool
+	Side           float64 // of the arena, in metres
+	Truth          []predict.State
+	Joined         int // the seats from this one on are empty
+	Second         Second
+	Views          []View
+}
+
+// Second sums up the swarm's last whole second. Rates are per peer.
+type Second struct {
+	Time                         time.Duration
+	UpPPS, UpKbps, UpMaxKbps     float64
+	DownKbps, ServerKbps         float64
+	Visible, DirectShare, Degree float64
+}
+
+// View is what one player shows.
+type View struct {
+	Seat                    int
+	ID                      game.ID
+	Target                  int // a seat, or -1
+	UpPPS, UpKbps, DownKbps float64
+	Budget                  tiers.Budget
+	Degree                  float64 // the mean error on its screen
+	Shown                   []Seen
+}
+
+// Seen is another player as it is drawn.
+type Seen struct {
+	Seat   int // -1 for one who has gone, or is not of the swarm
+	Pos    predict.Vec3
+	Tier   tiers.Tier
+	Direct bool
+	Age    time.Duration
+}
+
+type screenKey struct{}
+
+// With returns a context that carries s to peertest.Run.
+func With(ctx context.Context, s Screen) context.Context {
+	return context.WithValue(ctx, screenKey{}, s)
+}
+
+// From returns the screen in ctx, or nil.
+func From(ctx context.Context) Screen {
+	s, _ := ctx.Value(screenKey{}).(Screen)
+	return s
+}
