@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/throngnet/throng/internal/game"
@@ -35,25 +36,20 @@ var (
 // players, but cannot pose as the server, read traffic or join the cluster.
 type Signer struct{ seed seed }
 
-// ParseSigner reads the text of an exported signing key.
+// ParseSigner reads the text of an exported signing key, or of a server's key file.
 func ParseSigner(text string) (*Signer, error) {
-	s, err := kindSigner.parse([]byte(text))
+	if !strings.Contains(text, string(kindServer)) {
+		s, err := kindSigner.parse([]byte(text))
+		if err != nil {
+			return nil, fmt.Errorf("signing key: %w", err)
+		}
+		return &Signer{s}, nil
+	}
+	server, err := serverFrom(kindServer.parse([]byte(text)))
 	if err != nil {
-		return nil, fmt.Errorf("signing key: %w", err)
+		return nil, err
 	}
-	return &Signer{s}, nil
-}
-
-// LoadSigner reads a file that holds either a signing key or a server's key.
-func LoadSigner(path string) (*Signer, error) {
-	if server, err := LoadServer(path); err == nil {
-		return server.Signer(), nil
-	}
-	s, err := kindSigner.load(path)
-	if err != nil {
-		return nil, fmt.Errorf("signing key: %w", err)
-	}
-	return &Signer{s}, nil
+	return server.Signer(), nil
 }
 
 // Export gives the signing key as one line of text, which is secret.

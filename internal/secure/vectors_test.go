@@ -35,7 +35,7 @@ func TestGoldenVectors(t *testing.T) {
 	r := newRig()
 	r.key = must(keys.LoadServer("../../testdata/keys/server-v1.txt"))
 	r.identity = must(keys.LoadOrCreateIdentity("../../testdata/keys/identity-v1.txt", bytes.NewReader(nil)))
-	signer := must(keys.LoadSigner("../../testdata/keys/signing-v1.txt"))
+	signer := must(keys.ParseSigner(string(must(os.ReadFile("../../testdata/keys/signing-v1.txt")))))
 	public, identity := r.key.Public(), r.identity.Public()
 	pair := r.key.NewPairer().Key(r.key.PlayerToken("arena", identity, 1), r.key.PlayerToken("arena", identity, 2))
 	token := must(signer.Sign(r.identity.ID(), "arena", time.Unix(1_800_000_000, 0)))
