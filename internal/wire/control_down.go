@@ -13,6 +13,8 @@ type Settings struct {
 	Resumed bool
 	// Moves is the count that the peer's reports must carry.
 	Moves uint8
+	// Teleports is the count in the last state that the server has of the player.
+	Teleports Teleports
 	// FarFeed, unless it is 7, is the tier at which far players are to be fed.
 	FarFeed    tiers.Tier
 	SpeedLimit float64 // metres a second, or 0
@@ -23,7 +25,7 @@ type Settings struct {
 // Append appends the record.
 func (s *Settings) Append(b []byte) []byte {
 	b, start := Begin(b, TypeSettings)
-	b = appendLength(append(b, bit(s.Resumed, 1), s.Moves, byte(s.FarFeed)), s.SpeedLimit)
+	b = appendLength(append(b, bit(s.Resumed, 1), s.Moves, byte(s.Teleports), byte(s.FarFeed)), s.SpeedLimit)
 	b = binary.AppendUvarint(b, uint64(len(s.ReadOnly)))
 	for _, name := range s.ReadOnly {
 		b = appendBytes(b, []byte(name))
@@ -33,7 +35,7 @@ func (s *Settings) Append(b []byte) []byte {
 
 // Settings takes a Settings body.
 func (r *Reader) Settings() Settings {
-	s := Settings{Resumed: r.u8()&1 != 0, Moves: r.u8(), FarFeed: r.Tier(), SpeedLimit: r.length()}
+	s := Settings{Resumed: r.u8()&1 != 0, Moves: r.u8(), Teleports: Teleports(r.u8() & 15), FarFeed: r.Tier(), SpeedLimit: r.length()}
 	for n := r.uvarint(uint64(len(r.b))); n > 0 && !r.bad; n-- {
 		s.ReadOnly = append(s.ReadOnly, string(r.bytes()))
 	}

@@ -3,7 +3,12 @@ package wire
 import (
 	"encoding/binary"
 	"time"
+
+	"github.com/throngnet/throng/internal/secure"
 )
+
+// Versions is the range of the server protocol that this code speaks.
+func Versions() secure.Versions { return secure.Versions{Min: 1, Max: 1} }
 
 // Limits on what a Hello holds, in bytes.
 const (
@@ -51,20 +56,18 @@ func (r *Reader) Hello() Hello {
 
 // Welcome is the payload of the server's answer.
 type Welcome struct {
-	// Stamp is good enough to start with, but a repeated answer makes it old.
-	Stamp Stamp
 	// Token, unless it is empty, replaces the peer's own when it connects again.
 	Token string
 }
 
 // Append appends the payload.
 func (w Welcome) Append(b []byte) []byte {
-	return appendBytes(appendStamp(b, w.Stamp), []byte(w.Token))
+	return appendBytes(b, []byte(w.Token))
 }
 
 // Welcome takes a Welcome.
 func (r *Reader) Welcome() Welcome {
-	return Welcome{Stamp: r.stamp(), Token: string(r.bounded(MaxToken))}
+	return Welcome{Token: string(r.bounded(MaxToken))}
 }
 
 // Times that both ends of a connection rely on.

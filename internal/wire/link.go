@@ -210,20 +210,3 @@ func (p Point) Unwrap(near Point) Point {
 	}
 	return p
 }
-
-// Challenge is a random number that only the owner of an address can echo.
-type Challenge uint64
-
-// ChallengeSize is the size of a TypeChallenge or TypeEcho record.
-const ChallengeSize = 10
-
-// Append appends a record of TypeChallenge or TypeEcho, unless c is zero.
-func (c Challenge) Append(b []byte, t Type) []byte {
-	if c == 0 {
-		return b
-	}
-	return binary.BigEndian.AppendUint64(append(b, byte(t), 8), uint64(c))
-}
-
-// Challenge takes a challenge or its echo.
-func (r *Reader) Challenge() Challenge { return Challenge(r.uint(8)) }

@@ -22,31 +22,32 @@ type Type uint8
 // Records on a link.
 const (
 	TypeExtra Type = 1
+	TypeProof Type = 2
 )
 
 // Records on a link and on a server connection.
 const (
-	TypeChallenge Type = 2
-	TypeEcho      Type = 3
-	TypeAction    Type = 4
-	TypeMessages  Type = 5
+	TypeAction   Type = 3
+	TypeMessages Type = 4
 )
 
 // Records on a server connection.
 const (
-	TypeControl  Type = 16
-	TypeReport   Type = 17
-	TypeCamera   Type = 18
-	TypeWatch    Type = 19
-	TypePing     Type = 20
-	TypePong     Type = 21
-	TypeUpdates  Type = 22
-	TypeDemand   Type = 23
-	TypeRelay    Type = 24
-	TypeAround   Type = 25
-	TypeEntities Type = 26
-	TypeBye      Type = 27
-	TypeClosed   Type = 28
+	TypeControl   Type = 16
+	TypeReport    Type = 17
+	TypeCamera    Type = 18
+	TypeWatch     Type = 19
+	TypePing      Type = 20
+	TypePong      Type = 21
+	TypeUpdates   Type = 22
+	TypeDemand    Type = 23
+	TypeRelay     Type = 24
+	TypeAround    Type = 25
+	TypeEntities  Type = 26
+	TypeBye       Type = 27
+	TypeClosed    Type = 28
+	TypeChallenge Type = 29
+	TypeEcho      Type = 30
 )
 
 // Records in a control batch from the server.

@@ -1,0 +1,256 @@
+package peer
+
+import (
+	"errors"
+	"net/netip"
+	"time"
+
+	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/reliable"
+	"github.com/throngnet/throng/internal/secure"
+	"github.com/throngnet/throng/internal/wire"
+)
+
+const (
+	// The first pings come quickly, so that the clock soon has a good reading.
+	quickPings     = 6
+	quickPingEvery = 150 * time.Millisecond
+	// serverGap is the least between two packets to the server that are not full.
+	serverGap = 25 * time.Millisecond
+)
+
+// connection is one session with one server.
+type connection struct {
+	session *secure.Session
+	addr    netip.AddrPort
+	control reliable.Conn
+	heard   time.Duration
+	sentAt  time.Duration
+	echo    wire.Challenge
+	// ending is set once the server has asked us to go elsewhere.
+	ending bool
+	// draining asks the same, but only once the messages under way are confirmed.
+	draining bool
+
+	sent     uint16 // packets
+	pingAt   time.Duration
+	pongs    int
+	lastPong wire.Pong
+
+	known
+}
+
+func newConnection(c *core, addr netip.AddrPort, s *secure.Session) *connection {
+	n := &connection{session: s, addr: addr, heard: c.now}
+	n.control.Init(&c.reliable, 1)
+	n.known.init()
+	return n
+}
+
+// countDrop counts an error of package secure.
+func (m *meter) countDrop(err error) {
+	switch {
+	case errors.Is(err, secure.ErrForged):
+		m.drops.Forged++
+	case errors.Is(err, secure.ErrReplayed):
+		m.drops.Replayed++
+	case errors.Is(err, secure.ErrUnknown):
+		m.drops.Unknown++
+	default:
+		m.drops.Malformed++
+	}
+}
+
+func (c *core) receiveFromServer(at time.Duration, _ netip.AddrPort, b []byte) {
+	u := &c.uplink
+	n := u.conn
+	if c.receiveAnswer(b) {
+		return
+	}
+	if n == nil {
+		c.meter.drops.Unknown++
+		return
+	}
+	if n.session.IsReset(b) {
+		c.redial(time.Second)
+		return
+	}
+	p, err := n.session.Open(b)
+	if err != nil {
+		c.meter.countDrop(err)
+		return
+	}
+	n.heard = c.now
+	if !n.ending && !u.spent {
+		u.dials, u.dialAt = nil, 0 // it is still there after all
+	}
+	r := wire.NewReader(p.Payload)
+	for r.More() && c.err == nil {
+		t, body := r.Record()
+		if c.receiveServerRecord(at, t, body) != nil || r.Err() != nil {
+			c.meter.drops.Malformed++
+		}
+	}
+	if c.inStep() {
+		c.applyControl()
+		c.setConnected(n.begun)
+	}
+}
+
+// inStep reports whether our clock is this server's, so that its stamps mean something.
+func (c *core) inStep() bool { return c.uplink.conn.pongs > 0 && !c.uplink.spent && c.err == nil }
+
+func (c *core) receiveServerRecord(at time.Duration, t wire.Type, body []byte) error {
+	n, r := c.uplink.conn, wire.NewReader(body)
+	switch t {
+	case wire.TypePong:
+		if pong := r.Pong(); r.Err() == nil {
+			c.ponged(at, &pong)
+		}
+	case wire.TypeControl:
+		return n.control.Receive(c.now, body)
+	case wire.TypeChallenge:
+		n.echo, c.uplink.urgent = r.Challenge(), true
+	case wire.TypeDemand:
+		c.reports.demanded(c.now, r.Tier())
+	case wire.TypeClosed:
+		if closed := r.Closed(); r.Err() == nil {
+			c.closedByServer(closed)
+		}
+	default:
+		if c.inStep() {
+			return c.receiveGameRecord(t, body)
+		}
+	}
+	return r.Err()
+}
+
+func (c *core) receiveGameRecord(t wire.Type, body []byte) error {
+	r := wire.NewReader(body)
+	switch t {
+	case wire.TypeUpdates:
+		c.applyUpdates(&r)
+	case wire.TypeEntities:
+		return c.receiveEntities(body)
+	case wire.TypeRelay:
+		for from := r.ID(); r.More(); {
+			t, body := r.Record()
+			c.receiveTalk(from, t, body)
+		}
+	default:
+		c.receiveTalk(0, t, body)
+	}
+	return r.Err()
+}
+
+func (c *core) closedByServer(closed wire.Closed) {
+	if closed.Reason == 0 || passing(closed.Reason) && c.joined {
+		c.uplink.conn.ending = true
+		c.redial(time.Second)
+		return
+	}
+	err := refused(closed.Reason, closed.Text)
+	if err.Reason == RefusedByGame && c.joined {
+		err.Reason = RefusedKicked
+	}
+	c.stop(err)
+}
+
+func micros(t time.Duration) uint32 { return uint32(t / time.Microsecond) }
+
+func (c *core) ponged(at time.Duration, p *wire.Pong) {
+	u, n := &c.uplink, c.uplink.conn
+	rtt := max(time.Duration(int32(micros(at)-p.Ping.Micros))*time.Microsecond-p.Hold, 0)
+	sent := int16(p.Ping.Sent - n.lastPong.Ping.Sent)
+	if rtt > 2*wire.MaxSkew || n.pongs > 0 && sent <= 0 {
+		return
+	}
+	if n.pongs == 0 {
+		u.rtt = rtt
+		n.control.Seed(rtt, u.loss)
+	} else {
+		arrived := min(float64(p.Received-n.lastPong.Received)/float64(sent), 1)
+		u.loss += (1 - arrived - u.loss) * min(float64(sent)/32, 0.5)
+	}
+	u.rtt += (rtt - u.rtt) / 4
+	n.pongs++
+	n.lastPong = *p
+	if c.clock.read(clockReading{offset: time.Duration(p.Time) + rtt/2 - at, rtt: rtt}) {
+		c.reincarnate()
+	}
+}
+
+// sendToServer sends one packet to the server, if anything for it is due. All
+// that is merely waiting rides along.
+func (c *core) sendToServer() {
+	u, n := &c.uplink, c.uplink.conn
+	if n == nil || c.err != nil {
+		return
+	}
+	inStep := c.inStep()
+	report, ping := inStep && c.reportDue(), c.now >= n.pingAt
+	urgent := u.urgent || c.now >= n.control.Due() || inStep && (c.now >= c.entityAckAt() || c.serverTalkDue())
+	if !report && !ping && (!urgent || c.now-n.sentAt < serverGap && n.control.Want(c.now) < reliable.MaxWhole) {
+		return
+	}
+	// A heartbeat that is nearly due goes now, rather than in a packet of its own.
+	ping = ping || n.pongs >= quickPings && c.now >= n.pingAt-wire.Heartbeat/4
+
+	b := secure.Begin(c.out.Buffer())
+	if ping {
+		b = wire.Ping{Micros: micros(c.now), Sent: n.sent + 1}.Append(b)
+	}
+	b = n.echo.Append(b, wire.TypeEcho)
+	if report = report || inStep && ping && c.now >= c.reports.due-c.reports.period(c.now)/4; report {
+		b = c.appendReport(b)
+	}
+	c.queueControl()
+	// The rest changes what it comes from, so it is measured before it is written.
+	left := secure.HeaderSize + secure.MaxPayload - len(b)
+	acks := c.entityAckSize()
+	control := n.control.Want(c.now)
+	if control > 0 {
+		control = min(control+wire.RecordOverhead, left-acks)
+	}
+	talk := 0
+	if inStep {
+		talk = c.serverTalkSize(left - acks - control)
+	}
+	if !c.admit(n.addr, len(b)+secure.Overhead-secure.HeaderSize+acks+control+talk) {
+		return
+	}
+	if acks > 0 {
+		b = c.appendEntityAck(b)
+	}
+	if control > 0 {
+		var start int
+		b, start = wire.Begin(b, wire.TypeControl)
+		b = wire.EndUnlessEmpty(n.control.AppendFrame(b, c.now, control-wire.RecordOverhead), start)
+	}
+	if talk > 0 {
+		b = c.appendServerTalk(b, talk)
+	}
+	c.transmit(n.addr, n.session.Seal(b), 0)
+
+	n.sent++
+	n.sentAt, n.echo, u.urgent = c.now, 0, false
+	if report {
+		c.reported()
+	}
+	if ping {
+		n.pingAt = c.now + wire.Heartbeat - tick
+		if n.pongs < quickPings && c.now-n.heard < serverSilence {
+			n.pingAt = c.now + quickPingEvery
+		}
+	}
+}
+
+const byeSize = secure.Overhead + 2
+
+func (c *core) sendBye() {
+	u := &c.uplink
+	for ; u.byes > 0 && c.limiter.AdmitLast(c.now, host.WireSize(u.conn.addr, byeSize)); u.byes-- {
+		b := wire.AppendRecord(secure.Begin(c.out.Buffer()), wire.TypeBye, nil)
+		c.transmit(u.conn.addr, u.conn.session.Seal(b), 0)
+	}
+}

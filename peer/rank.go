@@ -1,0 +1,191 @@
+package peer
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/throngnet/throng/internal/sched"
+	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/predict"
+	"github.com/throngnet/throng/tiers"
+)
+
+const (
+	rankEvery = 250 * time.Millisecond
+	// interactionLife is how long an action or a message raises a player's rank.
+	interactionLife = 3 * time.Second
+	// maxInteractions keeps a crowd that talks to us from choosing our tiers.
+	maxInteractions = 4
+	// farTier is the first of the tiers that a room may have fed.
+	farTier tiers.Tier = 5
+)
+
+// ranking is the viewer's side: whom it wants, and how often.
+type ranking struct {
+	ranker sched.Ranker
+	due    time.Duration
+
+	view      wire.View
+	viewDirty bool // the server has not been told
+	camera    Camera
+	hasCamera bool
+	weights   map[ID]float32
+	recent    [maxInteractions]interaction
+
+	watched []wire.Slot // the fast tiers, for the server
+}
+
+type interaction struct {
+	id    ID
+	until time.Duration
+}
+
+func (k *ranking) hurry() { k.due = 0 }
+
+func (c *core) initRanking() {
+	cfg := &c.cfg
+	c.ranking = ranking{
+		ranker:  sched.Ranker{Policy: cfg.Policy, Packets: cfg.Budget.Packets},
+		weights: map[ID]float32{},
+		view: wire.View{
+			Spectator: cfg.Spectator, Horizon: cfg.Horizon,
+			Radius: cfg.Space.ToMetres(cfg.ViewRadius), Size: cfg.Space.ToMetres(cfg.Size),
+		},
+	}
+}
+
+// entered readies a player who has come into view for ranking.
+func (c *core) entered(i index) {
+	id := c.remotes[i].id
+	c.subjects[i] = sched.Subject{Present: true, Weight: c.ranking.weights[id], Target: slices.Contains(c.ranking.view.Targets, id)}
+	if c.shown <= 16 {
+		c.ranking.hurry() // with so few, every newcomer is in a fast tier
+	}
+}
+
+// interact raises a player's rank for a while. Ours displace others; what we
+// only receive takes a place that is free.
+func (c *core) interact(id ID, ours bool) {
+	recent := c.ranking.recent[:]
+	if !ours {
+		recent = recent[:maxInteractions/2]
+	}
+	oldest := &recent[0]
+	for i := range recent {
+		if recent[i].id == id {
+			recent[i].until = c.now + interactionLife
+			return
+		}
+		if recent[i].until < oldest.until {
+			oldest = &recent[i]
+		}
+	}
+	if ours || oldest.until < c.now {
+		*oldest = interaction{id, c.now + interactionLife}
+	}
+}
+
+func (c *core) rank() {
+	k := &c.ranking
+	if c.now < k.due {
+		return
+	}
+	k.due = c.now + rankEvery
+	c.scheduler.SetRate(c.stateRate())
+	c.limitDownload()
+	for i := range c.subjects {
+		if sub := &c.subjects[i]; sub.Present {
+			track := &c.remotes[i].track
+			sub.Pos, sub.Doubt, sub.Interacted = track.Position(c.model, c.now), float32(track.Doubt(c.now)), false
+		}
+	}
+	for _, recent := range k.recent {
+		if i, ok := c.inView(recent.id); ok && c.now < recent.until {
+			c.subjects[i].Interacted = true
+		}
+	}
+	k.ranker.Rank(c.lookout(), c.subjects)
+
+	k.watched = k.watched[:0]
+	for i := range c.subjects {
+		sub, r := &c.subjects[i], &c.remotes[i]
+		if !sub.Present {
+			continue
+		}
+		if r.tier != sub.Tier {
+			r.tier = sub.Tier
+			if c.observer != nil {
+				c.observer.Shown(c.now-epoch, r.id, r.tier)
+			}
+			c.choosePath(index(i))
+		}
+		if r.tier <= tiers.Close && r.slot != noSlot && len(k.watched) < wire.MaxWatch {
+			k.watched = append(k.watched, r.slot)
+		}
+		c.scheduler.Ranked(sched.Slot(i), sub, r.muted)
+	}
+	c.limitDirect()
+}
+
+func (c *core) lookout() sched.View {
+	if k := &c.ranking; k.hasCamera {
+		return sched.View{Pos: k.camera.Pos, Dir: k.camera.Dir, FOV: k.camera.FOV}
+	}
+	s := &c.self.state
+	return sched.View{Pos: s.Pos, Dir: predict.Space{}.Facing(s.Yaw, s.Pitch)}
+}
+
+// stateRate is the state packets a second that the budget leaves room for.
+func (c *core) stateRate() float64 {
+	packets, bytes := c.limiter.Budget()
+	other, states := &c.meter.other, &c.meter.states
+	size := float64(wire.LinkSize + 28)
+	if states.PacketRate >= 1 {
+		size = states.ByteRate / states.PacketRate
+	}
+	return max(1, min(float64(packets)-other.PacketRate, (float64(bytes)-other.ByteRate)/size))
+}
+
+// limitDownload steers how much of the ladder the viewer goes without.
+func (c *core) limitDownload() {
+	limit := float64(c.cfg.DownloadLimit)
+	if limit == 0 {
+		return
+	}
+	const gain = 0.1 // a ranking
+	excess := c.meter.down.ByteRate/limit - 1
+	c.ranking.ranker.Slow = math.Max(0, math.Min(c.ranking.ranker.Slow+gain*math.Min(excess, 1), 1))
+}
+
+// choosePath decides by which path a player should come, and at what rate. It
+// follows every change of its tier or of its link.
+func (c *core) choosePath(i index) {
+	r, l := &c.remotes[i], &c.links[i]
+	tier := r.tier
+	farFed := tier >= farTier && c.settings.FarFeed < tiers.Distant
+	if farFed {
+		tier = min(tier, c.settings.FarFeed)
+	}
+	// With no slot there is no feed to fall back on.
+	canFeed := r.slot != noSlot && c.uplink.connected
+	muted := !r.shown || canFeed && (farFed || l.referred || l.distrusted)
+	if muted != r.muted {
+		r.muted = muted
+		if !muted {
+			c.scheduler.Hurry(sched.Slot(i))
+		}
+	}
+	path, want := PathFeed, wire.Fed(tier)
+	if l.working() && !muted {
+		path, want = PathDirect, wire.Direct
+	}
+	if !r.shown {
+		return
+	}
+	if path != r.path && r.updates > 1 {
+		c.emit(EventPath, r.id, "")
+	}
+	r.path = path
+	c.setWant(i, want)
+}

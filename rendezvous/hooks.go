@@ -1,0 +1,88 @@
+package rendezvous
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/throngnet/throng/predict"
+)
+
+// Hooks is a game's own code in the server. Any may be nil. They run one at a
+// time and hold up the whole server, so they must not block, and must not call
+// the methods of [Server]. In a cluster, a player's hooks run on the node that
+// it is connected to.
+type Hooks struct {
+	// Configure may change a room's settings before it opens. It must not change
+	// the map that it is given, but may replace it.
+	Configure func(room string, cfg *RoomConfig)
+	// Opened runs before a room's first player joins, and Closed after its last
+	// has left.
+	Opened, Closed func(*Room)
+	// Tick runs at [RoomConfig.TickRate], with the time since the last.
+	Tick func(r *Room, elapsed time.Duration)
+
+	// Admit refuses a player by returning an error, whose text the player gets.
+	// A player whom it admits may still never arrive.
+	Admit func(Request) error
+	// Joined runs for a new player, and Resumed for one who connects again while
+	// the room still holds it.
+	Joined, Resumed func(*Player)
+	// Dropped runs when a player falls silent, and its grace begins.
+	Dropped func(*Player)
+	// Left runs when the room gives up a player for good.
+	Left func(*Player, LeaveReason)
+
+	// Message gets a reliable message. The data is valid until it returns.
+	Message func(from *Player, ch Channel, data []byte)
+	// Unconfirmed gets back a message that may or may not have reached a player.
+	Unconfirmed func(to *Player, ch Channel, data []byte)
+	// Action sees each action that a player sends to all around it.
+	Action func(from *Player, at RoomTime, data []byte)
+
+	// CanSee hides a player from a viewer by returning false, and the two then
+	// have no direct link. It is asked of every nearby pair every second or two,
+	// so it must be fast, and it must change nothing.
+	CanSee func(viewer, subject *Player) bool
+	// CheckMove refuses a reported state by returning false, and the player is
+	// put back. Without it, moves that are TooFast are refused.
+	CheckMove func(*Player, Move) bool
+}
+
+// Request is a player who asks to join.
+type Request struct {
+	ID      ID
+	Room    string
+	Addr    netip.AddrPort
+	Profile []byte
+	// Resuming says that the room still holds this player.
+	Resuming bool
+}
+
+// Move is a state that a player has reported.
+type Move struct {
+	State predict.State
+	At    RoomTime
+	// Teleport says that the player called Teleport, and TooFast that the move
+	// breaks [RoomConfig.SpeedLimit].
+	Teleport, TooFast bool
+}
+
+// LeaveReason says why a player left.
+type LeaveReason uint8
+
+// The reasons for leaving.
+const (
+	LeftQuit     LeaveReason = iota + 1 // it said goodbye
+	LeftTimedOut                        // it fell silent, and its grace ran out
+	LeftKicked                          // it was kicked or banned
+	LeftShutdown                        // this server is closing
+	LeftMoved                           // it is now on another node of the cluster
+)
+
+func (r LeaveReason) String() string {
+	names := [...]string{"unknown", "quit", "timed out", "kicked", "shutdown", "moved"}
+	if int(r) >= len(names) {
+		r = 0
+	}
+	return names[r]
+}

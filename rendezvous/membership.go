@@ -1,0 +1,115 @@
+package rendezvous
+
+import (
+	"github.com/throngnet/throng/internal/secure"
+	"github.com/throngnet/throng/internal/wire"
+)
+
+// join takes in a connection whose first transport packet has come. It returns
+// nil if the player is turned away after all.
+func (c *core) join(a *secure.Accepted[ticket]) *session {
+	hello, id := &a.Ticket.hello, a.Identity.ID()
+	s := newSession(c, a)
+	// Much may have changed since the hello was answered.
+	if refusal := c.readmit(a); refusal != nil {
+		c.stats.Refusals++
+		c.part(s, wire.Closed{Reason: refusal.Code, Text: refusal.Text})
+		return nil
+	}
+	r := c.openRoom(hello.Room)
+	p, resumed := r.byID[id]
+	if !resumed {
+		p = r.addPlayer(id)
+	}
+	sameRun := resumed && p.incarnation == hello.Incarnation
+	if sameRun && hello.Serial < p.serial {
+		return nil // a slow attempt, overtaken by a later one
+	}
+	if old := p.session; old != nil {
+		c.disconnect(old)
+		if !hello.Again || !sameRun {
+			c.part(old, wire.Closed{Reason: secure.CodeReplaced, Text: "this identity has joined from somewhere else"})
+		}
+	}
+
+	p.local, p.session, s.player = true, s, p
+	p.incarnation, p.serial, p.profile = hello.Incarnation, hello.Serial, hello.Profile
+	c.sessions[a.Session.ID()] = s
+	c.stats.Joins++
+	if !sameRun {
+		p.token = c.key.PlayerToken(r.name, a.Identity, uint64(hello.Incarnation))
+		p.private, p.linkVersion = hello.Private, min(hello.LinkVersion, wire.LinkVersion)
+		p.setCard(s.card())
+		p.redescribe()
+	}
+	p.setHidden(p.spectator, false)
+	r.rosterChanged(p)
+	c.admitted(s)
+	c.beginFeed(s, resumed, hello.Again)
+	c.beginTalk(s, hello.Again)
+	c.clusterJoined(p)
+
+	c.log.Debug("player joined", "room", r.name, "id", id, "resumed", resumed)
+	if hook := c.cfg.Hooks.Resumed; hook != nil && resumed {
+		hook(p)
+	}
+	if hook := c.cfg.Hooks.Joined; hook != nil && !resumed {
+		hook(p)
+	}
+	return p.session // nil if a hook kicked it
+}
+
+// disconnect ends a session, and leaves its player as it is.
+func (c *core) disconnect(s *session) {
+	p := s.player
+	c.endFeed(s)
+	c.endTalk(s)
+	c.released(s)
+	s.control.Close()
+	delete(c.sessions, s.secure.ID())
+	p.session, s.player = nil, nil
+}
+
+// part tells a peer why its connection is over. If that is lost, the peer's
+// next packet draws a reset, and it learns the same from its next hello.
+func (c *core) part(s *session, why wire.Closed) {
+	for range 2 {
+		packet := s.secure.Seal(why.Append(secure.Begin(make([]byte, 0, secure.Overhead+8+len(why.Text)))))
+		c.parting = append(c.parting, parting{s.addr, packet})
+	}
+}
+
+// drop starts the grace of a player who has fallen silent.
+func (c *core) drop(p *Player) {
+	c.disconnect(p.session)
+	c.stats.Timeouts++
+	c.log.Debug("player dropped", "room", p.room.name, "id", p.id)
+	p.setHidden(p.spectator, true)
+	p.graceEnd = c.now + c.cfg.Grace
+	p.room.dropped = append(p.room.dropped, droppedPlayer{p, p.graceEnd})
+	if hook := c.cfg.Hooks.Dropped; hook != nil {
+		hook(p)
+	}
+}
+
+// remove gives up a local player for good.
+func (c *core) remove(p *Player, reason LeaveReason, word wire.Closed) {
+	if s := p.session; s != nil {
+		c.disconnect(s)
+		if reason != LeftQuit {
+			c.part(s, word)
+		}
+	}
+	why := wire.LeftRoom
+	if reason == LeftTimedOut {
+		why = wire.TimedOut
+	}
+	c.expelled(p, reason, word)
+	p.room.forget(p, why)
+	c.clusterLeft(p, reason)
+	c.closeTalk(p)
+	c.log.Debug("player left", "room", p.room.name, "id", p.id, "reason", reason)
+	if hook := c.cfg.Hooks.Left; hook != nil {
+		hook(p, reason)
+	}
+}

@@ -1,0 +1,69 @@
+package rendezvous
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/punch"
+	"github.com/throngnet/throng/internal/secure"
+	"github.com/throngnet/throng/internal/wire"
+)
+
+const (
+	challengeEvery = 200 * time.Millisecond
+	challengeSize  = secure.Overhead + wire.ChallengeSize
+)
+
+// roaming is an address that a session's packets have come from, and that has
+// not yet proved that it can be reached.
+type roaming struct {
+	addr      netip.AddrPort
+	challenge wire.Challenge
+	sentAt    time.Duration
+	credit    int  // bytes that it has sent us, less those that we have sent it
+	told      bool // the peer knows the address that we see it at
+}
+
+func (c *core) challenge(s *session, d *host.Datagram) {
+	r := &s.roaming
+	if r.addr != d.Addr {
+		*r = roaming{addr: d.Addr, challenge: wire.Challenge(c.rand.Uint64() | 1), sentAt: r.sentAt, told: r.told}
+	}
+	r.credit = min(r.credit+len(d.Data), host.MaxDatagram)
+	if r.credit < challengeSize || r.sentAt != 0 && c.now-r.sentAt < challengeEvery {
+		return
+	}
+	r.credit, r.sentAt = r.credit-challengeSize, c.now
+	c.out.Send(r.addr, s.secure.Seal(r.challenge.Append(secure.Begin(c.out.Buffer()), wire.TypeChallenge)))
+}
+
+func (c *core) echoed(s *session, from netip.AddrPort, echo wire.Challenge) {
+	if r := &s.roaming; echo == 0 || echo != r.challenge || from != r.addr {
+		return
+	}
+	c.released(s)
+	s.addr, s.roaming = from, roaming{}
+	c.admitted(s)
+	s.control.Retry()
+	s.player.setCard(s.card())
+	c.hurryFlush(s)
+}
+
+func (c *core) setCandidates(s *session, body []byte) error {
+	candidates, err := punch.ParseCandidates(body)
+	if err == nil {
+		s.candidates = candidates
+		s.player.setCard(s.card())
+	}
+	return err
+}
+
+// appendObserved tells a peer its address, if that is news.
+func (s *session) appendObserved(b []byte) []byte {
+	if s.roaming.told {
+		return b
+	}
+	s.roaming.told = true
+	return wire.AppendAddrs(b, wire.TypeObserved, s.addr)
+}

@@ -1,0 +1,164 @@
+package rendezvous
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/keys"
+	"github.com/throngnet/throng/internal/udp"
+)
+
+// Server is a rendezvous server. Its methods are safe from any goroutine, but
+// not from inside a hook.
+type Server struct {
+	mu   sync.Mutex // guards core; the host's own locks come after it
+	core core
+
+	addr      netip.AddrPort
+	closers   []func() error // in the order of opening
+	closeOnce sync.Once
+	closeErr  error
+}
+
+// Listen starts a server. ctx bounds the starting only.
+func Listen(ctx context.Context, cfg Config) (*Server, error) {
+	if err := cfg.settle(); err != nil {
+		return nil, err
+	}
+	s, env := new(Server), host.From(ctx)
+	if env.Host == nil {
+		h, err := udp.Listen(cfg.Listen, udp.ForServer)
+		if err != nil {
+			return nil, fmt.Errorf("opening a UDP socket: %w", err)
+		}
+		if want := udp.ForServer.Buffer / 4; h.Buffer() < want {
+			cfg.Logger.Warn("the socket's receive buffer is small, so bursts from thousands of players may be lost; on Linux, raise net.core.rmem_max",
+				"granted", h.Buffer(), "wanted", want)
+		}
+		env.Host = h
+	}
+	s.closers, s.addr = []func() error{env.Host.Close}, reachable(env.Host.Addrs())
+	if err := s.start(ctx, &cfg, env); err != nil {
+		return nil, errors.Join(err, s.release())
+	}
+	return s, nil
+}
+
+func (s *Server) start(ctx context.Context, cfg *Config, env host.Env) (err error) {
+	var key *keys.Server
+	if cfg.KeyFile != "" {
+		key, err = keys.LoadOrCreateServer(cfg.KeyFile, env.Host.Rand())
+	} else {
+		key, err = keys.NewServer(env.Host.Rand())
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.core.init(cfg, env, key); err != nil {
+		return err
+	}
+	if err := s.startProbes(env); err != nil {
+		return err
+	}
+	if err := s.startCluster(ctx, env); err != nil {
+		return err
+	}
+	env.Host.Start((*node)(s))
+	return nil
+}
+
+// reachable picks the address that the most players can use: IPv4 before IPv6,
+// and loopback last.
+func reachable(addrs []netip.AddrPort) (best netip.AddrPort) {
+	score := func(a netip.Addr) int {
+		switch {
+		case !a.IsValid():
+			return 0
+		case a.IsLoopback() && a.Is6():
+			return 1
+		case a.IsLoopback():
+			return 2
+		case a.Is6():
+			return 3
+		case a.IsPrivate():
+			return 4
+		}
+		return 5
+	}
+	for _, a := range addrs {
+		if score(a.Addr()) > score(best.Addr()) {
+			best = a
+		}
+	}
+	return best
+}
+
+// Addr returns an address at which the server listens. Where it listens on
+// several, this is the one that the most players can reach.
+func (s *Server) Addr() netip.AddrPort { return s.addr }
+
+// URL returns the join URL of a room, or of [DefaultRoom] for an empty name. A
+// room opens when its first player joins.
+func (s *Server) URL(room string) string {
+	at := cmp.Or(s.core.cfg.Advertise, s.addr.String())
+	return keys.URL{Hosts: []string{at}, Room: cmp.Or(room, DefaultRoom), Key: s.core.key.Public()}.String()
+}
+
+// Do runs f as if it were a hook, if the room is open, and reports whether it was.
+func (s *Server) Do(room string, f func(*Room)) bool {
+	c := s.lock()
+	defer s.unlock()
+	r := c.rooms[cmp.Or(room, DefaultRoom)]
+	if r != nil {
+		f(r)
+	}
+	return r != nil
+}
+
+// Close stops the server at once. Its players are told to connect again, which
+// they keep trying while they play on over their direct links.
+func (s *Server) Close() error {
+	s.closeOnce.Do(func() {
+		s.lock().close()
+		s.unlock()
+		s.closeErr = s.release()
+	})
+	return s.closeErr
+}
+
+func (s *Server) release() (err error) {
+	for i := len(s.closers) - 1; i >= 0; i-- {
+		err = errors.Join(err, s.closers[i]())
+	}
+	return err
+}
+
+// lock gives a method the core, brought up to the present.
+func (s *Server) lock() *core {
+	s.mu.Lock()
+	s.core.now = max(s.core.now, s.core.host.Now())
+	return &s.core
+}
+
+// unlock has the core stepped, since what was done may have made work for it.
+func (s *Server) unlock() {
+	s.mu.Unlock()
+	s.core.host.Wake()
+}
+
+// node is the face that a Server shows to its host.
+type node Server
+
+func (n *node) Step(now time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.core.step(now, in, out)
+}
+
+func (n *node) Sent(time.Duration) {}
