@@ -106,7 +106,7 @@ func (c *Config) settle() (keys.URL, error) {
 	}
 	c.Token = cmp.Or(c.Token, url.Token)
 	c.Profile = append([]byte(nil), c.Profile...)
-	c.Budget = tiers.Budget{Packets: cmp.Or(c.Budget.Packets, tiers.DefaultPackets), Bytes: cmp.Or(c.Budget.Bytes, tiers.DefaultBytes)}
+	c.Budget = c.Budget.OrDefault()
 	c.MessageShare = cmp.Or(c.MessageShare, 0.5)
 	for _, check := range [...]struct {
 		what string

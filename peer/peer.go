@@ -2,6 +2,7 @@ package peer
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -55,6 +56,16 @@ func Join(ctx context.Context, cfg Config) (*Peer, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+// LoadID returns the ID that a [Config.IdentityFile] gives, and makes the file
+// if it is missing. A game needs it to ask its backend for a token before joining.
+func LoadID(identityFile string) (ID, error) {
+	identity, err := keys.LoadOrCreateIdentity(identityFile, rand.Reader)
+	if err != nil {
+		return 0, err
+	}
+	return identity.ID(), nil
 }
 
 // prepare does all that may block, before the core starts.

@@ -1,6 +1,9 @@
 package tiers
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // The default budget: 256 datagrams and 128 kbit/s.
 const (
@@ -26,4 +29,9 @@ func (b Budget) Validate() error {
 		return fmt.Errorf("%d bytes a second is not from %d to %d", b.Bytes, leastBytes, mostBytes)
 	}
 	return nil
+}
+
+// OrDefault returns b with the default in each field that is zero.
+func (b Budget) OrDefault() Budget {
+	return Budget{Packets: cmp.Or(b.Packets, DefaultPackets), Bytes: cmp.Or(b.Bytes, DefaultBytes)}
 }
