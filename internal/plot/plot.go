@@ -141,7 +141,7 @@ func (c *Chart) SVG() string {
 		width, height, html.EscapeString(c.Title))
 	const rule = `<path d="M%.1f %.1fL%.1f %.1f" stroke="currentColor" opacity=".12"/>`
 	for _, v := range x.Ticks {
-		fmt.Fprintf(&b, rule+`<text x="%[1].1f" y="%[5].1f" text-anchor="middle" opacity=".7">%s</text>`, x.at(v), y.from, x.at(v), y.to, y.from+17, label(v))
+		fmt.Fprintf(&b, rule+`<text x="%.1f" y="%.1f" text-anchor="middle" opacity=".7">%s</text>`, x.at(v), y.from, x.at(v), y.to, x.at(v), y.from+17, label(v))
 	}
 	for _, v := range y.Ticks {
 		fmt.Fprintf(&b, rule+`<text x="%.1f" y="%.1f" text-anchor="end" opacity=".7">%s</text>`, x.from, y.at(v), x.to, y.at(v), x.from-7, y.at(v)+4, label(v))
