@@ -128,10 +128,23 @@ func (a *Agent) Close(p *Path) {
 	}
 }
 
-// Hold silences an open link, with the reason Limited, or lets it try again.
-func (a *Agent) Hold(now time.Duration, p *Path, held bool) {
-	if p.reason != NotLinked && a.links[p.slot].held != held {
-		a.links[p.slot].held = held
+// Choose says whether our player, if it is choosy, wants an open link. One that
+// it does not want is silent, with the reason Limited.
+func (a *Agent) Choose(now time.Duration, p *Path, chosen bool) {
+	if p.reason != NotLinked && a.links[p.slot].chosen != chosen {
+		a.links[p.slot].chosen = chosen
+		a.Restart(now, p)
+	}
+}
+
+// Invited takes a choosy remote's word, by way of the server, on whether it
+// wants the link.
+func (a *Agent) Invited(now time.Duration, p *Path, invited bool) {
+	if p.reason == NotLinked {
+		return
+	}
+	if l := &a.links[p.slot]; l.card.choosy() && (l.invited != invited || p.reason == Failed) {
+		l.invited = invited
 		a.Restart(now, p)
 	}
 }

@@ -206,20 +206,21 @@ func TestForgedSourceGetsNoStream(t *testing.T) {
 	}
 }
 
-func TestHoldAndPrivateAreSilent(t *testing.T) {
+func TestChoosyAndPrivateLinksAreSilent(t *testing.T) {
 	w := newRig(t, simnet.Link{}, true)
-	a, b := w.behind(simnet.FullCone), w.behind(simnet.FullCone)
+	a, b := w.behind(simnet.PortRestricted), w.behind(simnet.PortRestricted)
+	a.choosy = true
 	ab, ba := w.introduce(a, b, 0)
-	a.agent.Hold(a.Now(), &ab.Path, true)
 	hidden := a.learnCard(99, new(Card).AppendFor(nil, a.card()))
-	sent := ab.sent
-	if w.Run(5 * time.Second); ab.sent+hidden.sent != sent || ab.Reason() != Limited || hidden.Reason() != Private {
-		t.Errorf("%v and %v, after %d packets", ab.Reason(), hidden.Reason(), ab.sent+hidden.sent-sent)
+	if w.Run(5 * time.Second); ab.sent+ba.sent+hidden.sent > 0 || ab.Reason() != Limited || ba.Reason() != Limited || hidden.Reason() != Private {
+		t.Errorf("%v, %v and %v, after %d packets", ab.Reason(), ba.Reason(), hidden.Reason(), ab.sent+ba.sent+hidden.sent)
 	}
-	a.agent.Hold(a.Now(), &ab.Path, false)
+	a.agent.Choose(a.Now(), &ab.Path, true)
+	b.agent.Invited(b.Now(), &ba.Path, true)
 	a.Wake()
+	b.Wake()
 	if w.Run(time.Second); !w.steady(ab, ba) {
-		t.Errorf("%v after the hold", ab.Reason())
+		t.Errorf("%v after the invitation", ab.Reason())
 	}
 	a.agent.Close(&ab.Path)
 	if _, ok := a.agent.Lookup(b.disc.Self().Observed); ok || ab.Reason() != NotLinked {

@@ -12,18 +12,20 @@ var ErrMalformed = errors.New("punch: malformed addresses")
 // Candidates is what a player says about itself. It can lie about all of it.
 // The zero value is a private player. Values compare with ==.
 type Candidates struct {
-	Direct  bool // false hides every address
+	Direct bool // false hides every address
+	// Choosy players keep few links, and are sent nothing until they ask.
+	Choosy  bool
 	NAT     NAT
 	Public4 netip.AddrPort    // as a STUN server saw it
 	Public6 netip.AddrPort    // likewise, or the socket's own global address
 	LAN     [2]netip.AddrPort // private IPv4 addresses
 }
 
-// Candidates and cards share one layout: a header, then the addresses whose
-// bits are set, in the order of the bits from high to low.
+// Candidates and cards share one layout: a header, in a card the observed
+// address, then the addresses whose bits are set, from the highest bit down.
 const (
 	natMask     = 0x07 // NAT + 1; a header of zero is a private player
-	hasObserved = 0x80 // in cards only
+	isChoosy    = 0x80
 	observedIs6 = 0x40
 	hasPublic4  = 0x20
 	hasPublic6  = 0x10
@@ -40,11 +42,8 @@ func (c Candidates) Append(dst []byte) []byte { return addresses{Candidates: c}.
 
 // ParseCandidates decodes what Append wrote. Bytes that follow are ignored.
 func ParseCandidates(b []byte) (Candidates, error) {
-	a, _, err := parseAddresses(b)
-	if err != nil || a.observed.IsValid() {
-		return Candidates{}, ErrMalformed
-	}
-	return a.Candidates, nil
+	a, _, err := parse(b, false)
+	return a.Candidates, err
 }
 
 // addresses is a decoded card.
@@ -73,8 +72,10 @@ func (a addresses) append(dst []byte) []byte {
 		return dst
 	}
 	header := byte(a.NAT + 1)
+	if a.Choosy {
+		header |= isChoosy
+	}
 	if a.observed.IsValid() {
-		header |= hasObserved
 		if a.observed.Addr().Is6() {
 			header |= observedIs6
 		}
@@ -116,15 +117,17 @@ func appendAddr(dst []byte, ap netip.AddrPort) []byte {
 
 // CardLen returns the length of the card at the start of b, or 0 if it is cut
 // short or malformed.
-func CardLen(b []byte) int {
+func CardLen(b []byte) int { return length(b, true) }
+
+func length(b []byte, card bool) int {
 	if len(b) == 0 {
 		return 0
 	}
 	header, n := b[0], 1
-	if header != 0 && header&natMask == 0 || header&(hasObserved|observedIs6) == observedIs6 {
+	if header != 0 && header&natMask == 0 || !card && header&observedIs6 != 0 {
 		return 0
 	}
-	if header&hasObserved != 0 {
+	if card && header != 0 {
 		n += observedSize(header)
 	}
 	if header&hasPublic4 != 0 {
@@ -152,8 +155,8 @@ func observedSize(header byte) int {
 	return size4
 }
 
-func parseAddresses(b []byte) (a addresses, n int, err error) {
-	if n = CardLen(b); n == 0 {
+func parse(b []byte, card bool) (a addresses, n int, err error) {
+	if n = length(b, card); n == 0 {
 		return a, 0, ErrMalformed
 	}
 	header, b := b[0], b[1:]
@@ -166,11 +169,11 @@ func parseAddresses(b []byte) (a addresses, n int, err error) {
 		b = b[size:]
 		return netip.AddrPortFrom(ip, port)
 	}
-	a.Direct = true
+	a.Direct, a.Choosy = true, header&isChoosy != 0
 	if a.NAT = NAT(header&natMask - 1); a.NAT > Hard {
 		a.NAT = Unknown // a kind from a later release
 	}
-	if header&hasObserved != 0 {
+	if card {
 		a.observed = take(observedSize(header))
 	}
 	if header&hasPublic4 != 0 {
@@ -238,12 +241,14 @@ func NewCard(c Candidates, observed netip.AddrPort) Card {
 
 // ParseCard reads the card at the start of b, and returns its length.
 func ParseCard(b []byte) (Card, int, error) {
-	a, n, err := parseAddresses(b)
+	a, n, err := parse(b, true)
 	return NewCard(a.Candidates, a.observed), n, err
 }
 
 // Private reports whether the card has no address.
 func (c *Card) Private() bool { return c.size == 0 }
+
+func (c *Card) choosy() bool { return c.data[0]&isChoosy != 0 }
 
 // NAT is the kind of router that the player says it has.
 func (c *Card) NAT() NAT {

@@ -18,7 +18,7 @@ var claims = Candidates{Direct: true, NAT: Restricted, Public6: home6, LAN: [2]n
 func shownTo(t testing.TB, card Card, c Candidates, at netip.AddrPort) (addresses, []byte) {
 	viewer := NewCard(c, at)
 	b := card.AppendFor(nil, &viewer)
-	a, n, err := parseAddresses(b)
+	a, n, err := parse(b, true)
 	if err != nil || n != len(b) {
 		t.Fatalf("%x: read %d bytes, %v", b, n, err)
 	}

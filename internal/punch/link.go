@@ -43,7 +43,8 @@ type link struct {
 	card     Card
 	answers  uint8 // sent unasked since the last acknowledgement
 	acked    bool
-	held     bool
+	chosen   bool // by us, if we are choosy
+	invited  bool // by the remote, if it is
 	newFlow  bool // what is due next goes to a new destination
 	caution  caution
 }
@@ -108,19 +109,24 @@ func (a *Agent) Restart(now time.Duration, p *Path) {
 		return
 	}
 	l := &a.links[p.slot]
-	a.unregister(p)
-	*l = link{card: l.card, held: l.held, spent: l.spent, lastSent: -answerGap, answerAt: host.Never, punch: schedule{at: host.Never}}
-	*p = Path{slot: p.slot}
-	remote, _, _ := parseAddresses(l.card.data[:])
-	switch {
-	case !remote.Direct || !a.self.Direct:
-		p.reason = Private
-	case l.held:
-		p.reason = Limited
-	default:
+	a.clear(p, l, Private)
+	if remote, _, _ := parse(l.card.data[:], true); remote.Direct && a.self.Direct {
 		p.reason = a.plan(now, p, l, &remote)
+		if p.reason == Punching && (a.self.Choosy && !l.chosen || remote.Choosy && !l.invited) {
+			a.clear(p, l, Limited)
+		}
 	}
 	a.reschedule(p, l)
+}
+
+// clear forgets every address of a link, and all that was due.
+func (a *Agent) clear(p *Path, l *link, reason Reason) {
+	a.unregister(p)
+	*l = link{
+		card: l.card, chosen: l.chosen, invited: l.invited, spent: l.spent,
+		lastSent: -answerGap, answerAt: host.Never, punch: schedule{at: host.Never},
+	}
+	*p = Path{slot: p.slot, reason: reason}
 }
 
 // plan picks the addresses worth trying.
@@ -241,7 +247,10 @@ func (a *Agent) route(now time.Duration, p *Path) (r Route, ok bool) {
 // fail gives up the stream. A path that had left the card's address goes back
 // to trying everything on the card.
 func (a *Agent) fail(now time.Duration, p *Path, l *link) {
-	if p.reason == Overdue && (p.addr != l.observed || l.extra != nil) {
+	if l.card.choosy() {
+		l.invited = false // it asks again if it still wants us
+		a.Restart(now, p)
+	} else if p.reason == Overdue && (p.addr != l.observed || l.extra != nil) {
 		a.Restart(now, p)
 	}
 	if p.reason == Overdue || p.reason == Punching {

@@ -43,6 +43,7 @@ func newRig(t *testing.T, link simnet.Link, probes bool) *rig {
 type player struct {
 	*simnet.Host
 	number uint16
+	choosy bool
 	disc   *Discovery
 	agent  *Agent
 	period time.Duration
@@ -71,6 +72,7 @@ func (w *rig) behind(nat simnet.NAT) *player {
 
 func (p *player) card() *Card {
 	self := p.disc.Self()
+	self.Choosy = p.choosy
 	card := NewCard(self.Candidates, self.Observed)
 	return &card
 }
@@ -115,7 +117,8 @@ func (p *player) Step(now time.Duration, in []host.Datagram, out *host.Outbox) t
 	for d, ok := p.disc.Poll(now, out.Buffer()); ok; d, ok = p.disc.Poll(now, out.Buffer()) {
 		out.SendTTL(d.Addr, d.Data, d.TTL)
 	}
-	if self, ok := p.disc.Changed(); ok && p.agent.SetSelf(self) {
+	self, changed := p.disc.Changed()
+	if self.Choosy = p.choosy; changed && p.agent.SetSelf(self) {
 		for _, l := range p.links {
 			p.agent.Restart(now, &l.Path)
 		}
