@@ -1,0 +1,299 @@
+package peertest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"time"
+
+	"github.com/throngnet/throng/internal/bots"
+	"github.com/throngnet/throng/internal/cputime"
+	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/live"
+	"github.com/throngnet/throng/internal/meter"
+	"github.com/throngnet/throng/internal/scenario"
+	"github.com/throngnet/throng/internal/trace"
+	"github.com/throngnet/throng/peer"
+	"github.com/throngnet/throng/predict"
+	"github.com/throngnet/throng/rendezvous"
+)
+
+// The work is fixed, so that figures compare.
+const (
+	stateRate  = 32 // every peer calls SetState this often
+	frameRate  = 60 // a few call Players this often, and the rest once a second
+	eagerPeers = 16
+	poolSize   = 510
+
+	joinsPerTick = 16
+	joinPatience = time.Minute // without anyone getting in
+)
+
+// Run starts a swarm, measures it, and stops it. If ctx ends first, Run returns
+// its error, along with a report if a second or more had been measured.
+func Run(ctx context.Context, cfg Config) (*Report, error) {
+	s, err := newSwarm(cfg)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	if err := s.start(ctx); err != nil {
+		return nil, err
+	}
+	err = s.loop(ctx)
+	if err != nil && (ctx.Err() == nil || !s.measuring || s.net.now()-s.stats.began < time.Second) {
+		return nil, err
+	}
+	report := s.report()
+	if s.record != nil {
+		err = errors.Join(err, s.record.Flush())
+	}
+	return report, err
+}
+
+// swarm is one run. All of it belongs to the goroutine that called Run.
+type swarm struct {
+	cfg      Config
+	scenario *scenario.Scenario
+	stage    scenario.Stage
+	rng      *rand.Rand
+	net      network
+	record   *trace.Writer
+	screen   live.Screen
+
+	url         string
+	server      *rendezvous.Server
+	serverMeter *meter.Host
+	serverRead  meter.Totals
+
+	seats     []seat
+	groups    [][]seat // parts of seats
+	joined    int      // seats[:joined] have a player
+	connected int      // seats[:connected] got in
+	progress  time.Duration
+	born      int
+	seatOf    map[peer.ID]int32
+	gone      map[peer.ID]*departure
+	vanishing []*departure
+
+	truth   []predict.State // by seat
+	truthAt time.Duration
+
+	measuring  bool
+	stats      *stats
+	second     second
+	lastSecond float64 // its length
+	timeline   []live.Second
+	trails     [][]predict.Vec3
+	peak       meter.Count
+	budget     float64 // kbit/s
+
+	// Scratch.
+	shown     []peer.Player
+	events    []peer.Event
+	distances []float64
+	ranking   []float64
+	frame     live.Frame
+	focus     []int
+}
+
+func newSwarm(cfg Config) (*swarm, error) {
+	plot, err := scenario.Load(cmp.Or(cfg.Scenario, "crowd"))
+	if errors.Is(err, scenario.ErrUnknown) {
+		return nil, invalid("%w", err)
+	} else if err != nil {
+		return nil, err
+	}
+	cfg.Players = cmp.Or(cfg.Players, plot.Players, defaultPlayers)
+	if err := cfg.validate(); err != nil {
+		return nil, err
+	}
+	sizes, err := plot.Sizes(cfg.Players)
+	if err != nil {
+		return nil, invalid("%w", err)
+	}
+	s := &swarm{
+		cfg: cfg, scenario: plot, rng: rand.New(rand.NewPCG(cfg.Seed, 0)),
+		stage:  scenario.Stage{Seed: cfg.Seed, Arena: bots.ArenaFor(cfg.Players, cfg.Area), Cue: host.Never},
+		seats:  make([]seat, 0, cfg.Players),
+		seatOf: map[peer.ID]int32{}, gone: map[peer.ID]*departure{},
+		truth: make([]predict.State, cfg.Players), stats: new(stats),
+	}
+	if cfg.Trace != "" {
+		if s.stage.Tracks, err = trace.ReadFile(cfg.Trace); err != nil {
+			return nil, err
+		}
+	}
+	if cfg.Record != nil {
+		s.record = trace.NewWriter(cfg.Record)
+	}
+	for g, size := range sizes {
+		first := len(s.seats)
+		for rank := range size {
+			s.seats = append(s.seats, seat{
+				index: first + rank, rank: rank, group: &plot.Groups[g], groupIndex: g,
+				targetGroup: plot.GroupIndex(plot.Groups[g].Target), target: -1,
+			})
+		}
+		s.groups = append(s.groups, s.seats[first:])
+	}
+	for _, i := range s.rng.Perm(cfg.Players)[:min(eagerPeers, cfg.Players)] {
+		s.seats[i].drawn = make([]drawing, cfg.Players)
+	}
+	return s, nil
+}
+
+func (s *swarm) start(ctx context.Context) error {
+	s.screen = live.From(ctx)
+	if s.cfg.Sim != nil {
+		sim := newSimulated(s.cfg.Seed, *s.cfg.Sim, min(runtime.GOMAXPROCS(0), maxWorkers))
+		sim.paced, sim.zero = s.screen != nil, time.Now()
+		s.net = sim
+	} else {
+		s.net = newLoopback(s.cfg.ServerURL)
+	}
+	if s.url = s.cfg.ServerURL; s.url != "" {
+		return nil
+	}
+	h, err := s.net.serverHost()
+	if err != nil {
+		return err
+	}
+	s.serverMeter = meter.Wrap(h)
+	if s.server, err = rendezvous.Listen(host.With(ctx, host.Env{Host: s.serverMeter}), s.cfg.Server); err != nil {
+		h.Close()
+		return err
+	}
+	s.url = s.server.URL("")
+	return nil
+}
+
+func (s *swarm) close() {
+	if s.server != nil {
+		// Nobody is left to read the goodbyes of a whole swarm.
+		s.serverMeter.Cut()
+		s.server.Close()
+	}
+	for i := range s.seats[:s.joined] {
+		s.seats[i].player.peer.Close()
+	}
+	s.net.close()
+}
+
+// beat is a steady rhythm that skips what it has missed.
+type beat struct {
+	rate   int
+	n      int64
+	done   int64
+	missed int64
+}
+
+func (b *beat) next() time.Duration {
+	rate := int64(b.rate)
+	return time.Duration(b.n/rate)*time.Second + time.Duration(b.n%rate)*time.Second/time.Duration(rate)
+}
+
+func (b *beat) due(now time.Duration) bool {
+	if now < b.next() {
+		return false
+	}
+	// A beat that is late is still played, unless the next two are due as well.
+	for b.n++; now-b.next() >= time.Second/time.Duration(b.rate); b.n++ {
+		b.missed++
+	}
+	b.done++
+	return true
+}
+
+func (s *swarm) loop(ctx context.Context) error {
+	ticks, frames, seconds := beat{rate: stateRate}, beat{rate: frameRate}, beat{rate: 1, n: 1}
+	for ctx.Err() == nil {
+		turn := s.stage.Cue
+		if s.measuring {
+			turn = s.stats.began + s.cfg.Duration
+		}
+		s.net.advance(min(ticks.next(), frames.next(), seconds.next(), turn))
+		now := s.net.now()
+		if now >= turn && s.measuring {
+			return nil
+		}
+		if seconds.due(now) {
+			s.endSecond(now)
+		}
+		if now >= turn {
+			s.beginMeasuring(now)
+		}
+		if missed := ticks.missed; ticks.due(now) {
+			s.stats.ticks++
+			s.stats.missedTicks += ticks.missed - missed
+			if err := s.tick(ctx, ticks.done); err != nil {
+				return err
+			}
+		}
+		if first := frames.n; frames.due(now) {
+			if err := s.look(first, frames.n); err != nil {
+				return err
+			}
+			if s.screen != nil && frames.done%(frameRate/live.Rate) == 0 {
+				s.show()
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+func (s *swarm) beginMeasuring(now time.Duration) {
+	s.collectAll(now)
+	for i := range s.seats {
+		s.seats[i].measured = seatTotals{}
+	}
+	s.net.missed()
+	s.measuring = true
+	s.stats = &stats{began: now, beganWall: time.Now(), beganCPU: cputime.Used()}
+}
+
+// tick is the part of a game's frame that moves the players.
+func (s *swarm) tick(ctx context.Context, n int64) error {
+	if s.stage.Cue == host.Never {
+		if err := s.admit(ctx); err != nil {
+			return err
+		}
+	}
+	for i := range s.seats[:s.joined] {
+		if err := s.play(ctx, &s.seats[i]); err != nil {
+			return fmt.Errorf("player %d: %w", i, err)
+		}
+	}
+	s.followChurn()
+	if s.measuring && n%(stateRate/trailRate) == 0 {
+		s.extendTrails()
+	}
+	if s.cfg.Progress != nil && s.stage.Cue != host.Never {
+		total := s.cfg.Warmup + s.cfg.Duration
+		s.cfg.Progress(min(s.net.now()-s.stage.Cue+s.cfg.Warmup, total), total)
+	}
+	return nil
+}
+
+// admit lets the next few players join, and starts the warm-up once all are in.
+func (s *swarm) admit(ctx context.Context) error {
+	for end := min(s.joined+joinsPerTick, len(s.seats)); s.joined < end; s.joined++ {
+		// The first waits for its answer, so that a bad URL fails at once.
+		if err := s.join(ctx, &s.seats[s.joined], s.joined == 0); err != nil {
+			return fmt.Errorf("player %d: %w", s.joined, err)
+		}
+	}
+	now := s.net.now()
+	for ; s.connected < s.joined && s.seats[s.connected].player.peer.Stats().Connected; s.connected++ {
+		s.progress = now
+	}
+	if s.connected == len(s.seats) {
+		s.stage.Cue = now + s.cfg.Warmup
+	} else if now-s.progress > joinPatience {
+		return fmt.Errorf("player %d could not join in %v: %w", s.connected, joinPatience, peer.ErrUnreachable)
+	}
+	return nil
+}
