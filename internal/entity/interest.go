@@ -23,8 +23,13 @@ type rank struct {
 
 // rankingDue reports whether the choice of entities may be out of date.
 func (s *Sender) rankingDue(now time.Duration, pos predict.Vec3) bool {
-	w, radius := s.world, s.limits.Radius
-	if now-s.rankedAt >= rankEvery || pos.Sub(s.rankedFrom).Len() > radius/4 || w.arrived-s.arrived > uint64(len(w.arrivals)) {
+	return now-s.rankedAt >= rankEvery || pos.Sub(s.rankedFrom).Len() > s.radius/4 || s.arrivalNear(pos)
+}
+
+// arrivalNear reports whether something has spawned or landed in view since the last ranking.
+func (s *Sender) arrivalNear(pos predict.Vec3) bool {
+	w, radius := s.world, s.radius
+	if w.arrived-s.arrived > uint64(len(w.arrivals)) {
 		return true
 	}
 	for ; s.arrived < w.arrived; s.arrived++ {
@@ -40,7 +45,7 @@ func (s *Sender) rankingDue(now time.Duration, pos predict.Vec3) bool {
 func (s *Sender) rank(now time.Duration, pos predict.Vec3) {
 	w, sc := s.world, &s.world.scratch
 	s.rankedAt, s.rankedFrom, s.arrived, s.idle = now, pos, w.arrived, false
-	sc.near = w.appendPlaced(append(sc.near[:0], w.always...), pos, s.limits.Radius*rim)
+	sc.near = w.appendPlaced(append(sc.near[:0], w.always...), pos, s.radius*rim)
 	ranks := sc.ranks[:0]
 	for _, e := range sc.near {
 		score := math.Sqrt(squareDistance(e, pos))
@@ -49,7 +54,7 @@ func (s *Sender) rank(now time.Duration, pos predict.Vec3) {
 		}
 		if e.always {
 			ranks = append(ranks, rank{e, -1 / (1 + score)})
-		} else if score <= s.limits.Radius {
+		} else if score <= s.radius {
 			ranks = append(ranks, rank{e, score})
 		}
 	}

@@ -88,9 +88,14 @@ func (r *Receiver) Reconnect() {
 	}
 }
 
-// Sweep removes what the new connection has not confirmed. It is for a server
-// that turns out to have no entities, and so sends no keyframe.
-func (r *Receiver) Sweep(sink Sink) {
+// Clear removes every entity, and ignores frames until the next keyframe.
+func (r *Receiver) Clear(sink Sink) {
+	r.Reconnect()
+	r.sweep(sink)
+}
+
+// sweep removes what no keyframe has confirmed.
+func (r *Receiver) sweep(sink Sink) {
 	for i := range r.shown {
 		if e := &r.shown[i]; e.id != 0 && e.place < 0 {
 			r.remove(Slot(i), sink)
@@ -106,9 +111,11 @@ func (r *Receiver) Keyframe(b []byte, sink Sink) error {
 	}
 	r.Reconnect()
 	r.key, r.newest, r.missing = seq, seq, 0
-	r.owed, r.ackAt = 1, 0 // the sender waits for this ack
+	if seq > 0 {
+		r.owed, r.ackAt = 1, 0 // the sender waits for this ack
+	}
 	err = r.apply(seq, millis, in, sink)
-	r.Sweep(sink)
+	r.sweep(sink)
 	return err
 }
 
@@ -248,9 +255,15 @@ func (r *Receiver) remove(slot Slot, sink Sink) {
 	r.free = append(r.free, slot)
 }
 
-// AckOwed reports whether there is anything to acknowledge. Where a packet to
-// the server is leaving anyway, an ack should ride on it.
-func (r *Receiver) AckOwed() bool { return r.owed > 0 }
+// AckSize returns the bytes of the ack that is owed, or zero. Where a packet to
+// the server is leaving anyway, the ack should ride on it.
+func (r *Receiver) AckSize() int {
+	if r.owed == 0 {
+		return 0
+	}
+	var buf [MaxAck]byte
+	return len(r.appendAck(buf[:0]))
+}
 
 // AckAt returns when an ack deserves a packet of its own: an instant that may
 // be past, or host.Never. That is at most eight times a second, unless frames
@@ -271,6 +284,10 @@ const MaxAck = 3 * binary.MaxVarintLen64
 // AppendAck appends an ack for Sender.Ack, to be sent unreliably.
 func (r *Receiver) AppendAck(now time.Duration, dst []byte) []byte {
 	r.owed, r.ackAt = 0, now+ackEvery
+	return r.appendAck(dst)
+}
+
+func (r *Receiver) appendAck(dst []byte) []byte {
 	dst = binary.AppendUvarint(dst, r.key)
 	dst = binary.AppendUvarint(dst, r.newest-r.key)
 	return binary.AppendUvarint(dst, r.missing)

@@ -25,7 +25,8 @@ const (
 	maxSlots      = 2 * MaxLimit // a slot stays taken until its removal is acknowledged
 	window        = 64           // frames that an ack can speak of
 	keyframeAfter = 2 * time.Second
-	frameOverhead = 64 // what the layers below add to a frame, for the budget
+	flushEvery    = 40 * time.Millisecond // a little slower than ticks, so that they set the beat
+	frameOverhead = 64                    // what the layers below add to a frame, for the budget
 	maxHeader     = 2 * binary.MaxVarintLen64
 	maxGap        = 2 // bytes of a slot's distance from the one before
 )
@@ -102,6 +103,7 @@ type Output struct {
 type Sender struct {
 	world  *World
 	limits Limits
+	radius float64 // the lesser of the limit and the viewer's own
 
 	slots []slot
 	free  []uint16
@@ -127,21 +129,32 @@ type Sender struct {
 
 // NewSender returns a sender whose first Flush gives a keyframe.
 func NewSender(w *World, limits Limits) *Sender {
-	return &Sender{world: w, limits: limits.filled(), known: map[game.ID]uint16{}, rtt: 200 * time.Millisecond}
+	limits = limits.filled()
+	return &Sender{world: w, limits: limits, radius: limits.Radius, known: map[game.ID]uint16{}, rtt: 200 * time.Millisecond}
 }
 
-// SetLimits changes the limits from the next Flush on.
-func (s *Sender) SetLimits(limits Limits) {
-	s.limits = limits.filled()
-	s.rankedAt -= rankEvery
+// SetViewRadius narrows the view to what the viewer asks for. Zero is no limit.
+func (s *Sender) SetViewRadius(metres float64) {
+	s.radius = min(s.limits.Radius, cmp.Or(metres, s.limits.Radius))
 }
 
-// Len returns how many entities the viewer is shown.
-func (s *Sender) Len() int { return len(s.known) }
+// Concerned reports whether a change to the world may need a Flush for a viewer
+// at pos. It is false for one with nothing around it.
+func (s *Sender) Concerned(pos predict.Vec3) bool { return len(s.known) > 0 || s.arrivalNear(pos) }
 
 // Flush fills out with what is due to a viewer at pos. Call it after each tick
-// of the game, and at least ten times a second.
-func (s *Sender) Flush(now time.Duration, pos predict.Vec3, out *Output) {
+// of the game, and at the time that it returns.
+func (s *Sender) Flush(now time.Duration, pos predict.Vec3, out *Output) time.Duration {
+	switch s.flush(now, pos, out); {
+	case len(s.known) == 0:
+		return now + rankEvery
+	case s.idle:
+		return now + 2*flushEvery
+	}
+	return now + flushEvery
+}
+
+func (s *Sender) flush(now time.Duration, pos predict.Vec3, out *Output) {
 	out.Keyframe, out.Frames, out.arena = out.Keyframe[:0], out.Frames[:0], out.arena[:0]
 	budget := float64(s.limits.Budget)
 	s.credit = min(s.credit+budget*(now-s.creditAt).Seconds(), max(budget/8, MaxFrame+frameOverhead))
@@ -174,6 +187,10 @@ func (s *Sender) patience() time.Duration { return s.rtt + s.rtt/4 + ackEvery }
 func (s *Sender) appendHeader(b []byte) []byte {
 	return binary.AppendUvarint(binary.AppendUvarint(b, s.seq), uint64(s.world.millis))
 }
+
+// NoEntities returns the keyframe for a viewer that has no Sender. It empties
+// the receiver, and draws no ack.
+func NoEntities() []byte { return []byte{0, 0} }
 
 // keyframe starts afresh, with the nearest entities in the lowest slots.
 func (s *Sender) keyframe(now time.Duration, pos predict.Vec3, out *Output) {

@@ -101,8 +101,8 @@ func TestKeyframesDoNotFlicker(t *testing.T) {
 		t.Fatalf("%d appeared, %d went, %d snapped, %d fields changed; want 2, 1, 0, 0", r.appeared, r.gone, r.snaps, r.changed)
 	}
 	r.reconnect()
-	if r.receiver.Sweep(r); r.receiver.Len() != 0 {
-		t.Fatal("a sweep left what no keyframe confirmed")
+	if r.must(r.receiver.Keyframe(NoEntities(), r)); r.receiver.Len() != 0 || r.receiver.AckSize() != 0 {
+		t.Fatal("a server with no entities left some, or is owed an ack")
 	}
 }
 

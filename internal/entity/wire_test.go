@@ -86,7 +86,7 @@ func TestMalformedFramesAndAcksAreRefused(t *testing.T) {
 		"older than time":    {9, 0, 0, 0x41, 5, 5, 1},
 		"larger than frames": make([]byte, MaxFrame+2),
 	} {
-		if err := r.receiver.Frame(frame, r); !errors.Is(err, ErrMalformed) || r.receiver.AckOwed() {
+		if err := r.receiver.Frame(frame, r); !errors.Is(err, ErrMalformed) || r.receiver.AckSize() > 0 {
 			t.Errorf("%s: got %v", name, err)
 		}
 		r.converged()

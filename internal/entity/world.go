@@ -36,7 +36,7 @@ var (
 )
 
 // Kind is the game's own number for what an entity is.
-type Kind uint16
+type Kind = game.EntityKind
 
 // Version counts the changes to a world.
 type Version uint64
