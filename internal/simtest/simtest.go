@@ -45,6 +45,10 @@ type World struct {
 	ServerMeter *meter.Host
 	// Players is everyone who was ever added, in order.
 	Players []*Player
+	// Observer, if set, follows the view of each player added from now on.
+	Observer host.Observer
+	// ServerClockError is how wrong the wall clock of the next server started is.
+	ServerClockError time.Duration
 
 	t   testing.TB
 	cfg Config
@@ -75,6 +79,7 @@ func (w *World) StartServer() {
 		w.Server.Close()
 	}
 	w.ServerHost = w.NewHost(w.cfg.ServerHost)
+	w.ServerHost.StepWall(w.ServerClockError)
 	w.cfg.ServerHost.Addrs = w.ServerHost.Addrs()
 	w.ServerMeter = meter.Wrap(w.ServerHost)
 	var err error
@@ -155,7 +160,7 @@ func (w *World) add(h *simnet.Host, cfg peer.Config, pos predict.Vec3, detached 
 	budget := cfg.Budget.OrDefault()
 	p := &Player{Host: h, Meter: meter.Wrap(h), budget: meter.Count{Packets: int64(budget.Packets), Bytes: int64(budget.Bytes)}}
 	var err error
-	if p.Peer, err = peer.Join(host.With(context.Background(), host.Env{Host: p.Meter, Detached: detached}), cfg); err != nil {
+	if p.Peer, err = peer.Join(host.With(context.Background(), host.Env{Host: p.Meter, Detached: detached, Observer: w.Observer}), cfg); err != nil {
 		return nil, err
 	}
 	p.State.Pos, p.moved = pos, w.Now()
