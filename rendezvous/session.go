@@ -34,6 +34,7 @@ type session struct {
 	received uint16
 	pong     wire.Pong
 	pingedAt time.Duration // 0 when no pong is owed
+	lastPing time.Duration
 	pings    uint8
 	prompt   bool // a packet should leave even with nothing in it
 
@@ -151,8 +152,12 @@ func (c *core) receiveRecord(s *session, d *host.Datagram, t wire.Type, body []b
 
 func (c *core) pinged(s *session, ping wire.Ping, at time.Duration) {
 	s.pong, s.pingedAt = wire.Pong{Ping: ping, Received: s.received}, max(at, 1)
+	gap := at - s.lastPing
+	s.lastPing = at
 	if s.pings < quickPings {
 		s.pings++
+		c.prompt(s)
+	} else if gap > wire.Heartbeat/16 && gap < wire.Heartbeat/4 { // the peer is measuring a queue
 		c.prompt(s)
 	}
 }
