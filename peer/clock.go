@@ -10,6 +10,8 @@ const (
 	// new incarnation, so it waits for more.
 	stepForward = 250 * time.Millisecond
 	stepBack    = time.Second
+	// An old reading grows less sure by this share of its age: two clocks 500 ppm apart.
+	driftRate = 1000
 )
 
 // roomClock follows the server's clock. Between steps it never runs backwards,
@@ -17,12 +19,11 @@ const (
 type roomClock struct {
 	set          bool
 	offset, goal time.Duration // room time less local time
-	readings     [8]clockReading
-	n            int
+	best         clockReading
 }
 
 // clockReading puts the offset within half a round trip.
-type clockReading struct{ offset, rtt time.Duration }
+type clockReading struct{ at, offset, rtt time.Duration }
 
 func (k *roomClock) room(local time.Duration) RoomTime { return RoomTime(local + k.offset) }
 
@@ -33,28 +34,23 @@ func (k *roomClock) slew(elapsed time.Duration) {
 	k.offset += max(-most, min(k.goal-k.offset, most))
 }
 
-// read takes a reading, and reports whether the clock had to step back.
-func (k *roomClock) read(r clockReading) (steppedBack bool) {
-	best := r
-	for _, old := range k.readings[:min(k.n, len(k.readings))] {
-		if (old.offset - r.offset).Abs() > (old.rtt+r.rtt)/2+2*tick {
-			// Both cannot be true: one of the two clocks has jumped.
-			k.n, best = 0, r
-			break
-		}
-		if old.rtt < best.rtt {
-			best = old // the quickest exchange had the least time to be lopsided
-		}
+// read takes a reading. It reports whether one of the two clocks has jumped, as
+// in a sleep, and whether ours had to step back.
+func (k *roomClock) read(r clockReading) (jumped, steppedBack bool) {
+	aged := k.best.rtt + (r.at-k.best.at)/driftRate
+	jumped = k.set && (k.best.offset-r.offset).Abs() > (aged+r.rtt)/2+2*tick
+	// The quickest exchange had the least time to be lopsided, so a queue of
+	// some seconds' standing does not move the clock.
+	if !k.set || jumped || r.rtt <= aged {
+		k.best = r
 	}
-	k.readings[k.n%len(k.readings)] = r
-	k.n++
-	k.goal = best.offset
+	k.goal = k.best.offset
 	// A slow exchange says little, so a step needs an error beyond its doubt.
-	behind, doubt := k.goal-k.offset, best.rtt/2
+	behind, doubt := k.goal-k.offset, k.best.rtt/2
 	steppedBack = k.set && -behind > stepBack+doubt
 	if !k.set || steppedBack || behind > stepForward+doubt {
 		k.offset = k.goal
 	}
 	k.set = true
-	return steppedBack
+	return jumped, steppedBack
 }

@@ -139,6 +139,9 @@ func (c *core) startRound() {
 		}
 		u.dials = append(u.dials, dial{addr: addr, start: c.now + time.Duration(i)*dialStagger, dialer: dialer})
 	}
+	if !c.joined {
+		c.discover(u.dials[0].addr)
+	}
 	u.roundEnd = c.now + time.Duration(len(u.dials))*dialStagger + roundLimit
 }
 
@@ -204,7 +207,10 @@ func (c *core) welcomed(addr netip.AddrPort, w *secure.Welcome) {
 	u.conn = newConnection(c, addr, w.Session)
 	u.urgent = true
 	c.ranking.viewDirty, c.paths.dirty = true, c.paths.known
-	c.paths.discovery.Start(c.now, addr, c.origin.stun, c.host.Addrs())
+	if c.joined || addr != c.paths.asked {
+		c.discover(addr)
+	}
+	c.paths.congestion.Reset()
 	c.reconnectEntities()
 }
 

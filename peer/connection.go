@@ -34,6 +34,7 @@ type connection struct {
 
 	sent     uint16 // packets
 	pingAt   time.Duration
+	pingedAt time.Duration
 	pongs    int
 	lastPong wire.Pong
 
@@ -135,7 +136,11 @@ func (c *core) receiveGameRecord(t wire.Type, body []byte) error {
 	case wire.TypeRelay:
 		for from := r.ID(); r.More(); {
 			t, body := r.Record()
-			c.receiveTalk(from, t, body)
+			if t == wire.TypeInvite {
+				c.invited(from, body)
+			} else {
+				c.receiveTalk(from, t, body)
+			}
 		}
 	default:
 		c.receiveTalk(0, t, body)
@@ -160,7 +165,8 @@ func micros(t time.Duration) uint32 { return uint32(t / time.Microsecond) }
 
 func (c *core) ponged(at time.Duration, p *wire.Pong) {
 	u, n := &c.uplink, c.uplink.conn
-	rtt := max(time.Duration(int32(micros(at)-p.Ping.Micros))*time.Microsecond-p.Hold, 0)
+	left := at - time.Duration(int32(micros(at)-p.Ping.Micros))*time.Microsecond
+	rtt := max(at-left-p.Hold, 0)
 	sent := int16(p.Ping.Sent - n.lastPong.Ping.Sent)
 	if rtt > 2*wire.MaxSkew || n.pongs > 0 && sent <= 0 {
 		return
@@ -175,9 +181,15 @@ func (c *core) ponged(at time.Duration, p *wire.Pong) {
 	u.rtt += (rtt - u.rtt) / 4
 	n.pongs++
 	n.lastPong = *p
-	if c.clock.read(clockReading{offset: time.Duration(p.Time) + rtt/2 - at, rtt: rtt}) {
+	jumped, steppedBack := c.clock.read(clockReading{at: at, offset: time.Duration(p.Time) + rtt/2 - at, rtt: rtt})
+	if jumped {
+		c.paths.congestion.Reset()
+	}
+	if steppedBack {
 		c.reincarnate()
 	}
+	c.paths.congestion.Delay(c.now, left, time.Duration(p.Time)-p.Hold-left)
+	n.pingAt = min(n.pingAt, n.pingedAt+c.pingEvery())
 }
 
 // sendToServer sends one packet to the server, if anything for it is due. All
@@ -187,6 +199,9 @@ func (c *core) sendToServer() {
 	if n == nil || c.err != nil {
 		return
 	}
+	if !c.joined && n.sent == 0 && !c.paths.discovery.Settled() {
+		return // our first packet joins, and others should get a finished card
+	}
 	inStep := c.inStep()
 	report, ping := inStep && c.reportDue(), c.now >= n.pingAt
 	urgent := u.urgent || c.now >= n.control.Due() || inStep && (c.now >= c.entityAckAt() || c.serverTalkDue())
@@ -194,7 +209,7 @@ func (c *core) sendToServer() {
 		return
 	}
 	// A heartbeat that is nearly due goes now, rather than in a packet of its own.
-	ping = ping || n.pongs >= quickPings && c.now >= n.pingAt-wire.Heartbeat/4
+	ping = ping || n.pongs >= quickPings && c.now >= n.pingAt-(n.pingAt-n.pingedAt)/4
 
 	b := secure.Begin(c.out.Buffer())
 	if ping {
@@ -204,6 +219,7 @@ func (c *core) sendToServer() {
 	if report = report || inStep && ping && c.now >= c.reports.due-c.reports.period(c.now)/4; report {
 		b = c.appendReport(b)
 	}
+	b = c.paths.chooser.appendInvites(b)
 	c.queueControl()
 	// The rest changes what it comes from, so it is measured before it is written.
 	left := secure.HeaderSize + secure.MaxPayload - len(b)
@@ -233,15 +249,14 @@ func (c *core) sendToServer() {
 	c.transmit(n.addr, n.session.Seal(b), 0)
 
 	n.sent++
+	c.paths.chooser.invites = c.paths.chooser.invites[:0]
 	n.sentAt, n.echo, u.urgent = c.now, 0, false
 	if report {
 		c.reported()
 	}
 	if ping {
-		n.pingAt = c.now + wire.Heartbeat - tick
-		if n.pongs < quickPings && c.now-n.heard < serverSilence {
-			n.pingAt = c.now + quickPingEvery
-		}
+		c.paths.congestion.Probe(c.now)
+		n.pingedAt, n.pingAt = c.now, c.now+c.pingEvery()
 	}
 }
 

@@ -21,10 +21,12 @@ type link struct {
 	referred   bool // its sender has sent us to the feed
 	distrusted bool // its states have broken the room's speed limit
 	talking    bool // actions or messages are waiting to ride on it
+	failed     bool // the game has been told that it does not work
 	unoffered  bool // it is from an earlier connection, and this one has not offered it
 
-	flood floodGuard
-	key   wire.PairKey
+	choice choice
+	flood  floodGuard
+	key    wire.PairKey
 }
 
 // working reports whether the link's packets are arriving.
@@ -90,6 +92,14 @@ func (c *core) pathChanged(i index) {
 			c.scheduler.Add(c.now, sched.Slot(i))
 		} else {
 			c.scheduler.Remove(sched.Slot(i))
+		}
+	}
+	switch reason := l.path.Reason(); {
+	case reason == punch.Direct:
+		l.failed = false
+	case reason == punch.Failed && !l.failed:
+		if l.failed = true; c.remotes[i].shown {
+			c.emit(EventPath, c.remotes[i].id, "")
 		}
 	}
 	c.choosePath(i)

@@ -106,7 +106,7 @@ func (c *core) takeHeader(i index, at time.Duration, from netip.AddrPort, p *wir
 	}
 	c.overdue[i] = at + patience(p.Pace)
 	c.paths.overdueAt = min(c.paths.overdueAt, c.overdue[i])
-	c.measured(i, at, p, v)
+	c.measured(v)
 }
 
 // patience is how long after a packet the next is overdue. Fast streams may

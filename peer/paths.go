@@ -4,9 +4,9 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/throngnet/throng/internal/congest"
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/punch"
-	"github.com/throngnet/throng/internal/wire"
 )
 
 // paths is what the peer knows of its own place in the network.
@@ -14,16 +14,25 @@ type paths struct {
 	agent      *punch.Agent
 	discovery  *punch.Discovery
 	candidates punch.Candidates
-	known      bool // the candidates are settled
-	dirty      bool // the server has not been told them
-	localAt    time.Duration
-	overdueAt  time.Duration // no link is overdue before this
+	known      bool           // the candidates are settled
+	dirty      bool           // the server has not been told them
+	asked      netip.AddrPort // the server that discovery is using
+	overdueAt  time.Duration  // no link is overdue before this
 	closed     []closedLink
+	chooser    chooser
+	congestion congestion
 }
 
 func (c *core) initPaths() {
 	c.paths.agent = punch.NewAgent(c.rand, 0)
 	c.paths.discovery = punch.NewDiscovery(c.rand, c.cfg.Private)
+	c.paths.congestion.Controller = congest.New(c.cfg.Budget.Bytes)
+}
+
+// discover starts STUN against a server.
+func (c *core) discover(server netip.AddrPort) {
+	c.paths.asked = server
+	c.paths.discovery.Start(c.now, server, c.origin.stun, c.host.Addrs())
 }
 
 func (c *core) receiveSTUN(at time.Duration, from netip.AddrPort, b []byte) {
@@ -36,12 +45,9 @@ func (c *core) receiveSTUN(at time.Duration, from netip.AddrPort, b []byte) {
 // tendPaths keeps our addresses known, and notices links that have gone quiet.
 func (c *core) tendPaths() {
 	p := &c.paths
-	if c.now >= p.localAt {
-		p.localAt = c.now + 500*time.Millisecond
-		if p.discovery.SetLocal(c.now, c.host.Addrs()) {
-			c.uplink.urgent = true
-			c.adoptAddresses()
-		}
+	c.tendCongestion()
+	if p.discovery.SetLocal(c.now, c.host.Addrs()) {
+		c.uplink.urgent = true // so that the server sees the new address at once
 	}
 	if c.now >= p.discovery.Deadline() {
 		for c.limiter.Room(c.now, punch.MaxRequestSize+48) {
@@ -75,6 +81,7 @@ func (c *core) adoptAddresses() {
 	if !changed {
 		return
 	}
+	self.Choosy = c.cfg.MaxDirect > 0
 	p.candidates, p.known, p.dirty, c.uplink.urgent = self.Candidates, true, true, true
 	if !p.agent.SetSelf(self) {
 		return
@@ -85,60 +92,4 @@ func (c *core) adoptAddresses() {
 			c.pathChanged(index(i))
 		}
 	}
-}
-
-// limitDirect holds back the links beyond Config.MaxDirect. It follows each ranking.
-func (c *core) limitDirect() {}
-
-// measured takes what a link packet says of delay and loss.
-func (c *core) measured(index, time.Duration, *wire.LinkPacket, verdict) {}
-
-// Reason says why a player comes by the path that it does.
-type Reason uint8
-
-// The reasons. Later versions may add more.
-const (
-	ReasonDirect     Reason = iota // the link works
-	ReasonNotLinked                // it is beyond our pool, or we are beyond its, or we are a spectator
-	ReasonPunching                 // the first attempts are under way
-	ReasonOverdue                  // the link worked, and has just gone quiet
-	ReasonFailed                   // there was no answer; it is tried again now and then
-	ReasonHardNAT                  // the two routers cannot be punched
-	ReasonNoRoute                  // the two have no network in common
-	ReasonPrivate                  // one of the two hides its address
-	ReasonMaxDirect                // the link is held back to spare a router's table
-	ReasonBusy                     // more want the player than its budget serves
-	ReasonFar                      // the room has far players fed
-	ReasonDistrusted               // it broke the room's speed limit, or is blocked
-)
-
-var reasonNames = [...]string{
-	"direct", "not linked", "punching", "overdue", "punch failed", "hard NAT", "no route", "private",
-	"MaxDirect", "sender is busy", "far players are fed", "distrusted",
-}
-
-func (r Reason) String() string {
-	if int(r) >= len(reasonNames) {
-		return "unknown"
-	}
-	return reasonNames[r]
-}
-
-func (c *core) reason(i index) Reason {
-	r, l := &c.remotes[i], &c.links[i]
-	switch {
-	case r.path == PathDirect:
-		return ReasonDirect
-	case r.private || c.cfg.Private:
-		return ReasonPrivate
-	case l.distrusted || c.blocked(r.id):
-		return ReasonDistrusted
-	case l.working() && l.referred:
-		return ReasonBusy
-	}
-	return [...]Reason{
-		punch.NotLinked: ReasonNotLinked, punch.Direct: ReasonFar, punch.Punching: ReasonPunching,
-		punch.Overdue: ReasonOverdue, punch.Failed: ReasonFailed, punch.HardNAT: ReasonHardNAT,
-		punch.NoRoute: ReasonNoRoute, punch.Private: ReasonPrivate, punch.Limited: ReasonMaxDirect,
-	}[l.path.Reason()]
 }

@@ -1,6 +1,17 @@
 package rendezvous
 
-import "github.com/throngnet/throng/internal/host"
+import (
+	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/punch"
+)
 
-// startProbes opens the spare STUN ports (set s.core.stun.NextPort; append to s.closers).
-func (s *Server) startProbes(host.Env) error { return nil }
+// startProbes opens the two spare STUN ports, which tell players their kind of NAT.
+func (s *Server) startProbes(env host.Env) error {
+	spares, err := punch.OpenSpares(env.Host, 0)
+	if err != nil {
+		return err
+	}
+	s.core.stun.NextPort = spares.Port
+	s.closers = append(s.closers, spares.Close)
+	return nil
+}

@@ -266,8 +266,12 @@ func (a *Agent) advance(now time.Duration, s *schedule, c caution) uint8 {
 		return a.ttl
 	}
 	s.tries = min(s.tries+1, 100)
-	if c == wary && s.tries > eagerTries {
+	// Both ends must fall silent: our own packets keep a spoiled port alive too.
+	if s.tries > eagerTries && (c == wary || a.self.NAT == Remapping) {
 		gap = min(quietFor<<min(s.tries-eagerTries-1, 2), lastRetry)
+	}
+	if s.tries > eagerTries+1 && c == wary {
+		gap -= holdOff // the two ends keep in step
 	}
 	s.opened, s.at = gap < quietFor/2, now+gap
 	return 0

@@ -28,7 +28,9 @@ func (r *Report) title() string {
 type finding struct{ Name, Text string }
 
 func (r *Report) findings() (list []finding) {
-	add := func(name, format string, args ...any) { list = append(list, finding{name, fmt.Sprintf(format, args...)}) }
+	add := func(name, format string, args ...any) {
+		list = append(list, finding{name, fmt.Sprintf(format, args...)})
+	}
 	wait := func(name, until string, w Waits) {
 		if w.Count+w.Unfinished > 0 {
 			add(name, "%s in %.3f s, at worst %.3f s (%d times, %d more unfinished)", until, w.Mean, w.Max, w.Count, w.Unfinished)

@@ -1,0 +1,41 @@
+package peer
+
+import (
+	"time"
+
+	"github.com/throngnet/throng/internal/congest"
+	"github.com/throngnet/throng/internal/wire"
+)
+
+// congestion lowers the byte budget to what the uplink carries. The scheduler
+// then does the rest: far tiers slow down first, and then go to the feed.
+type congestion struct {
+	*congest.Controller
+	counted uint64 // of the bytes sent
+}
+
+func (c *core) tendCongestion() {
+	k := &c.paths.congestion
+	k.Sent(int(c.meter.up.Bytes - k.counted))
+	k.counted = c.meter.up.Bytes
+	c.limiter.SetBudget(c.cfg.Budget.Packets, k.Budget(c.now))
+}
+
+// measured takes what a link's acknowledgement says of loss.
+func (c *core) measured(v verdict) {
+	if v.arrived+v.lost > 0 {
+		c.paths.congestion.Delivered(c.now, v.arrived, v.lost)
+	}
+}
+
+// pingEvery is the time to the next ping.
+func (c *core) pingEvery() time.Duration {
+	n := c.uplink.conn
+	switch {
+	case c.now-n.heard > serverSilence:
+		return wire.Heartbeat - tick // a server in trouble is not helped by more
+	case n.pongs < quickPings:
+		return quickPingEvery
+	}
+	return min(c.paths.congestion.ProbeEvery(), wire.Heartbeat-tick)
+}
