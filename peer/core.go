@@ -195,6 +195,7 @@ func (c *core) stop(err error) {
 				c.remove(index(i), EventExited)
 			}
 		}
+		c.clearEntities()
 		c.stopTalk()
 		c.emit(EventClosed, 0, "")
 	}

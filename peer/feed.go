@@ -288,7 +288,6 @@ func (c *core) sweep() {
 			c.closeLink(index(i))
 		}
 	}
-	c.sweepEntities()
 }
 
 // learnServers keeps the URL's addresses, and the cluster's as they are today.

@@ -1,35 +1,227 @@
 package rendezvous
 
 import (
-	"time"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
 
-	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/entity"
+	"github.com/throngnet/throng/internal/game"
+	"github.com/throngnet/throng/predict"
 )
 
-// EntityConfig sets up a room's entities.
-type EntityConfig struct{}
-
-func (e *EntityConfig) check() error { return nil }
-
-type (
-	entityScratch   struct{}
-	roomEntities    struct{}
-	sessionEntities struct{}
+// Errors about entities.
+var (
+	// ErrNoSuchEntity means that the entity has been removed.
+	ErrNoSuchEntity = entity.ErrGone
+	// ErrTooManyEntities means that the room already holds 1,048,576.
+	ErrTooManyEntities = entity.ErrTooMany
+	// ErrOtherNode means that another node of the cluster runs this room's
+	// [Hooks.Tick]. Its entities can be read here, but not changed.
+	ErrOtherNode = errors.New("another node runs this room's entities")
 )
 
-func (r *Room) initEntities() {}
+// EntityKind is the game's own number for what an entity is. It is a uint16
+// type, and the same as peer.EntityKind.
+type EntityKind = game.EntityKind
 
-// ticks reports whether tick should be called; set r.core.roomsAt = r.core.now when that turns true.
-func (r *Room) ticks() bool { return r.core.cfg.Hooks.Tick != nil }
+// EntitySpec describes a new entity.
+type EntitySpec struct {
+	Kind  EntityKind
+	State predict.State
+	// Fields are copied. See [Entity.SetField].
+	Fields map[string][]byte
+	// AlwaysVisible shows the entity at any distance, and keeps it awake.
+	AlwaysVisible bool
+}
 
-func (r *Room) tick(elapsed time.Duration) {
-	if r.runsGame() {
-		r.core.cfg.Hooks.Tick(r, elapsed)
+// Entity is a handle on something that the server owns, such as a monster or a
+// pickup. It may be kept and compared, but used only inside a hook or
+// [Server.Do]. Once the entity is removed, it reads as zero and its changes fail
+// with [ErrNoSuchEntity], as do those of the zero Entity.
+type Entity struct {
+	room *Room
+	id   ID
+}
+
+// Spawn adds an entity. Those near it see it after the next tick.
+func (r *Room) Spawn(spec EntitySpec) (Entity, error) {
+	if !r.runsGame() {
+		return Entity{}, ErrOtherNode
+	}
+	state, err := game.Standard(r.core.cfg.Space, &spec.State)
+	if err != nil {
+		return Entity{}, err
+	}
+	spec.State = state
+	id, err := r.entityWorld().Spawn(r.Now(), entity.Spec(spec))
+	if err != nil {
+		return Entity{}, err
+	}
+	return Entity{r, id}, nil
+}
+
+// Entity finds an entity by its ID.
+func (r *Room) Entity(id ID) (Entity, bool) {
+	if e := (Entity{r, id}); e.Exists() {
+		return e, true
+	}
+	return Entity{}, false
+}
+
+// EntityCount returns the number of entities, awake or not.
+func (r *Room) EntityCount() int {
+	if r.entities.world == nil {
+		return 0
+	}
+	return r.entities.world.Len()
+}
+
+// Awake yields the entities that a tick should run: those within
+// [EntityConfig.WakeChunks] of a player, and the always visible. Its cost does
+// not depend on how many sleep. The loop may spawn, move and remove entities;
+// what it spawns is first yielded by the next tick.
+func (r *Room) Awake() iter.Seq[Entity] {
+	return func(yield func(Entity) bool) {
+		if r.entities.world == nil {
+			return
+		}
+		r.wakeEntities()
+		for e := range r.entities.world.Awake() {
+			if !yield(Entity{r, e.ID()}) {
+				return
+			}
+		}
 	}
 }
 
-// serveEntities runs each time a started session is served, before its control frames leave, and returns when it next wants to.
-// Keyframe: c.sendBatch(s, wire.AppendRecord(nil, wire.TypeKeyframe, k), false). Frames: c.sendApart(s, wire.TypeEntities, frame).
-func (c *core) serveEntities(s *session) time.Duration { return host.Never }
+// Entities yields every entity, awake or not. The loop may change them.
+func (r *Room) Entities() iter.Seq[Entity] {
+	return func(yield func(Entity) bool) {
+		if r.entities.world == nil {
+			return
+		}
+		for e := range r.entities.world.All() {
+			if !yield(Entity{r, e.ID()}) {
+				return
+			}
+		}
+	}
+}
 
-func (c *core) receiveEntityAck(s *session, body []byte) error { return nil }
+// EntitiesNear appends to dst the entities within radius of pos, awake or not
+// and in no particular order, and returns it.
+func (r *Room) EntitiesNear(dst []Entity, pos predict.Vec3, radius float64) []Entity {
+	if r.entities.world == nil || !(radius >= 0) {
+		return dst
+	}
+	space, sc := r.core.cfg.Space, &r.core.entities
+	sc.near = r.entities.world.AppendNear(sc.near[:0], space.ToVec(pos), space.ToMetres(radius))
+	dst = slices.Grow(dst, len(sc.near))
+	for _, e := range sc.near {
+		dst = append(dst, Entity{r, e.ID()})
+	}
+	clear(sc.near) // or it would keep a closed room's world alive
+	return dst
+}
+
+// get returns nil for an entity that is gone.
+func (e Entity) get() *entity.Entity {
+	if e.room == nil || e.room.entities.world == nil {
+		return nil
+	}
+	return e.room.entities.world.Get(e.id)
+}
+
+// writable says why the entity cannot be changed.
+func (e Entity) writable() error {
+	switch {
+	case e.get() == nil:
+		return fmt.Errorf("%w: %v", ErrNoSuchEntity, e.id)
+	case !e.room.runsGame():
+		return ErrOtherNode
+	}
+	return nil
+}
+
+// ID returns the entity's ID, which no other entity of the room will have.
+func (e Entity) ID() ID { return e.id }
+
+// Exists is false once the entity has been removed.
+func (e Entity) Exists() bool { return e.get() != nil }
+
+// Kind returns what the entity was spawned as.
+func (e Entity) Kind() EntityKind {
+	if x := e.get(); x != nil {
+		return x.Kind()
+	}
+	return 0
+}
+
+// State returns the state that the entity was last given.
+func (e Entity) State() predict.State {
+	if x := e.get(); x != nil {
+		return e.room.core.cfg.Space.FromState(x.State())
+	}
+	return predict.State{}
+}
+
+// Move gives the entity its state as of now, to which viewers glide. They carry
+// it on by its velocity between updates, so move it every tick while it has
+// one. A state that is at rest and has not changed sends nothing.
+func (e Entity) Move(s predict.State) error { return e.move(&s, false) }
+
+// Teleport is Move, but viewers snap.
+func (e Entity) Teleport(s predict.State) error { return e.move(&s, true) }
+
+func (e Entity) move(s *predict.State, snap bool) error {
+	if err := e.writable(); err != nil {
+		return err
+	}
+	r := e.room
+	state, err := game.Standard(r.core.cfg.Space, s)
+	switch {
+	case err != nil:
+		return err
+	case snap:
+		return r.entities.world.Teleport(r.Now(), e.id, state)
+	}
+	return r.entities.world.Move(r.Now(), e.id, state)
+}
+
+// Field returns a field's value, which is valid until the entity's fields next
+// change and must not be written to.
+func (e Entity) Field(name string) ([]byte, bool) {
+	if x := e.get(); x != nil {
+		return x.Fields().Get(name)
+	}
+	return nil, false
+}
+
+// SetField copies value into a field, or deletes the field if value is nil.
+// Writing what is there sends nothing. An entity's fields may take 960 bytes,
+// counting each as its name, its value and three more. One whose rule in
+// [RoomConfig.Fields] has a narrower audience than all stays on the server.
+func (e Entity) SetField(name string, value []byte) error {
+	if err := e.writable(); err != nil {
+		return err
+	}
+	if value == nil {
+		return e.room.entities.world.DeleteField(e.id, name)
+	}
+	return e.room.entities.world.SetField(e.id, name, value)
+}
+
+// SetAlwaysVisible shows the entity to everyone at any distance, ahead of all
+// others, and keeps it awake.
+func (e Entity) SetAlwaysVisible(always bool) error {
+	if err := e.writable(); err != nil {
+		return err
+	}
+	return e.room.entities.world.SetAlwaysVisible(e.id, always)
+}
+
+// Remove deletes the entity, and reports whether it did: not if it was already
+// gone, nor where another node runs the room.
+func (e Entity) Remove() bool { return e.writable() == nil && e.room.entities.world.Remove(e.id) }

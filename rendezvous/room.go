@@ -69,7 +69,6 @@ func (c *core) openRoom(name string) *Room {
 		r.maySee = func(viewer, subject pool.Handle) bool { return canSee(r.players[viewer], r.players[subject]) }
 	}
 	r.initTalk()
-	r.initEntities()
 	c.rooms[name], c.roomList, c.roomsAt = r, append(c.roomList, r), c.now
 	c.clusterOpened(r)
 	c.log.Info("room opened", "room", name)

@@ -49,7 +49,8 @@ func (w *World) AppendChanges(dst []byte, since Version, limit int) ([]byte, Ver
 }
 
 // Apply makes the changes that another world's AppendChanges encoded. They must
-// come in order and with no gap; after one, Clear and start from version zero.
+// come in order and with no gap; after one, start from version zero between
+// BeginResync and EndResync.
 // A replica serves viewers as any world does, and can take over at any time,
 // with states rounded as on the wire.
 func (w *World) Apply(b []byte) error {
@@ -113,6 +114,7 @@ func (w *World) applyEntity(r *record, always bool) error {
 		}
 	}
 	if known {
+		e.stale = false
 		w.setPose(e, &state, &p)
 		return w.SetAlwaysVisible(r.id, always)
 	}
@@ -123,9 +125,18 @@ func (w *World) applyEntity(r *record, always bool) error {
 	return nil
 }
 
-// Clear removes every entity.
-func (w *World) Clear() {
+// BeginResync precedes a whole new copy. Viewers see only what really differs.
+func (w *World) BeginResync() {
 	for e := range w.All() {
-		w.Remove(e.id)
+		e.stale = true
+	}
+}
+
+// EndResync removes what no Apply has named since BeginResync.
+func (w *World) EndResync() {
+	for e := range w.All() {
+		if e.stale {
+			w.Remove(e.id)
+		}
 	}
 }

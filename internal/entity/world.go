@@ -64,6 +64,7 @@ type Entity struct {
 	chunk        chunk
 	near, recent links  // in its chunk, and in the order of change
 	woke         uint64 // the last round of waking that reached it
+	stale        bool   // a resync has yet to confirm it
 	fields       fields.Set
 }
 

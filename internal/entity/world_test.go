@@ -112,7 +112,9 @@ func TestReplicaServesViewersAndTakesOver(t *testing.T) {
 	r.converged()
 
 	// The roles change, and the old owner starts again as a replica.
-	owner.Clear()
+	lost, err := owner.Spawn(r.time().Add(-time.Minute), Spec{})
+	r.must(err)
+	owner.BeginResync()
 	have = 0
 	r.run(5*time.Second, func() {
 		chaos(t, r.world, r.rng, r.time())
@@ -120,6 +122,9 @@ func TestReplicaServesViewersAndTakesOver(t *testing.T) {
 		b, have = r.world.AppendChanges(nil, have, math.MaxInt)
 		r.must(owner.Apply(b))
 	})
+	if owner.EndResync(); owner.Get(lost) != nil {
+		t.Fatal("an entity that only the old owner had is still there")
+	}
 	r.run(2*time.Second, nil)
 	r.converged()
 	sameWorlds(t, owner, r.world)
