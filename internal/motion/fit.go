@@ -14,7 +14,7 @@ const (
 	moments    = 20 // enough for the longest span
 
 	// Spans of running means, in seconds.
-	memory   = 30   // of what has been learned; only time on the move counts
+	memory   = 20   // of what has been learned; only time on the move counts
 	quick    = 0.05 // of acceleration and of the rate of turn
 	paceSpan = 2
 	homeSpan = 5
@@ -140,7 +140,7 @@ func (f *fitter) sense(at time.Duration, s *predict.State) {
 	}
 	left, push := vec{-v.y, v.x, 0}, level.sub(f.lagged).scale(1/(quick*speed*speed))
 	sin, cos := math.Sincos(s.Yaw)
-	home := narrow(f.home.Sub(s.Pos)).scale(1.0 / homeSpan)
+	home := narrow(f.home.Sub(s.Pos)).scale(3.0 / homeSpan)
 	m.cue = [cues]vec{
 		cueVeer:   left.scale(soften(push.dot(left) / 2)),
 		cueLook:   left.scale(soften(f.yawRate / 2)),
@@ -162,7 +162,9 @@ func (l *lesson) learn(then *moment, moved vec, t float32) {
 	keep, unit := 1-step/memory, 1/(max(then.pace, then.vel.len()/2)*t)
 	for i := range l.level {
 		miss := moved.sub(then.vel.scale(t * curve.Damping(uint8(i), t).Level))
-		miss.z = 0
+		if l.hint != curve.Hint(int(l.hint&7), 0) {
+			miss.z = 0 // it has a reach of its own
+		}
 		l.level[i] = keep*l.level[i] + step*min(miss.len()*unit, 3)
 	}
 	for i := range l.rise {

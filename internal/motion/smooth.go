@@ -1,5 +1,9 @@
 package motion
 
+// settled is a correction too small to keep. Without it, frequent updates would
+// restart a dwindling one for ever, and a resting player never be exactly still.
+const settled = 1e-5
+
 // fadeOut gives the weights of a correction's first offset and first rate, at
 // the fraction u of its duration, which is since seconds. It is the cubic that
 // starts with that offset and rate and ends with neither.
@@ -13,13 +17,21 @@ func fadeRate(u, fade float32) (offset, rate float32) {
 	return -6 * u * (1 - u) * fade, (1 - u) * (1 - 3*u)
 }
 
-// correct makes s start at the old picture, from, rather than its own, to. gap
-// is the time between the two updates.
-func (s *segment) correct(from, to *pose, turning [2]float32, gap, distance float32) {
+// correct makes s start at the old picture, from, rather than its own, to. It
+// takes so many seconds. gap is the time between the two updates.
+func (s *segment) correct(from, to *pose, turning [2]float32, takes, gap float32) {
 	s.off, s.rate = narrow(from.pos.Sub(to.pos)), from.vel.sub(to.vel)
-	s.fade = 1 / blendTime(s.off.len(), distance)
+	if s.off.dot(s.off)+s.rate.dot(s.rate) < settled*settled {
+		s.off, s.rate = vec{}, vec{}
+	}
+	s.fade = 1 / takes
 	s.turn[0] = angleFix{float32(wrap(float64(from.yaw - to.yaw))), turning[0]}
 	s.turn[1] = angleFix{float32(wrap(float64(from.pitch - to.pitch))), turning[1]}
+	for i, f := range s.turn {
+		if f.off*f.off+f.rate*f.rate < settled*settled {
+			s.turn[i] = angleFix{}
+		}
+	}
 	s.turnFade = 1 / min(1.5*gap, 0.3)
 }
 
@@ -28,5 +40,5 @@ func (s *segment) correct(from, to *pose, turning [2]float32, gap, distance floa
 // The square root bounds the correction's acceleration, and the bound is looser
 // far away, where a metre is fewer pixels.
 func blendTime(off, distance float32) float32 {
-	return min(0.07+0.45*sqrt(off/(8+distance/2)), 0.6)
+	return min(0.06+0.4*sqrt(off/(8+distance*0.75)), 0.6)
 }

@@ -28,6 +28,9 @@ type segment struct {
 	turn      [2]angleFix
 }
 
+// upright is the largest float32 below π/2.
+const upright = 1.5707962
+
 type angleFix struct{ off, rate float32 }
 
 // pose is a segment's value at an instant.
@@ -75,8 +78,12 @@ func (t *Track) Update(m *Model, now, sampled time.Duration, s *predict.State, h
 		var from, to pose
 		t.now.pose(m, &t.extra, next.start, &from)
 		next.pose(m, &s.Extra, next.start, &to)
-		next.correct(&from, &to, t.now.turnRates(next.start), gap, float32(distance))
-		t.stray += (next.off.len()/gap - t.stray) / 4
+		// Only news lengthens a correction. If what is left of the last one did,
+		// a stream of updates would drag it out.
+		left, remains := t.now.unfinished(next.start)
+		news := narrow(from.pos.Sub(to.pos)).sub(left).len()
+		next.correct(&from, &to, t.now.turnRates(next.start), max(blendTime(news, float32(distance)), remains), gap)
+		t.stray += (news/gap - t.stray) / 4
 	}
 	t.before, t.now, t.extra = t.now, next, s.Extra
 }
@@ -120,9 +127,22 @@ func (s *segment) pose(m *Model, extra *predict.Extra, at time.Duration, p *pose
 	if u := since * s.turnFade; u < 1 && s.turnFade > 0 {
 		a, b := fadeOut(u, since)
 		p.yaw += s.turn[0].off*a + s.turn[0].rate*b
-		p.pitch += s.turn[1].off*a + s.turn[1].rate*b
+		// A correction may swing past its goal, but not past the vertical.
+		top := max(upright, p.pitch, -p.pitch, p.pitch+s.turn[1].off, -p.pitch-s.turn[1].off)
+		p.pitch = min(max(p.pitch+s.turn[1].off*a+s.turn[1].rate*b, -top), top)
 	}
 	p.pos = p.pos.Add(moved.wide())
+}
+
+// unfinished returns what is left of the correction, in metres and in seconds.
+func (s *segment) unfinished(at time.Duration) (vec, float32) {
+	since := seconds(at - s.start)
+	u := since * s.fade
+	if u >= 1 || s.fade == 0 {
+		return vec{}, 0
+	}
+	a, b := fadeOut(u, since)
+	return s.off.scale(a).add(s.rate.scale(b)), (1 - u) / s.fade
 }
 
 // turnRates returns how fast the correction is turning yaw and pitch.

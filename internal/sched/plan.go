@@ -2,6 +2,7 @@ package sched
 
 import (
 	"math"
+	"math/bits"
 	"time"
 
 	"github.com/throngnet/throng/internal/motion"
@@ -28,7 +29,7 @@ type candidate struct {
 const (
 	// foresight is how far ahead errors are judged, so that a turn or a stop is
 	// sent before it has grown into a distance.
-	foresight = time.Second / 2
+	foresight = 400 * time.Millisecond
 	// unknown is the error, in metres, of a viewer who has no usable state.
 	unknown = 10
 	// Errors under both the wire's precision and a pixel are left to the floor.
@@ -47,7 +48,7 @@ type present struct {
 func (s *Scheduler) plan(now time.Duration) {
 	s.ranked = s.ranked[:0]
 	keep := int(s.rate*roundTime.Seconds()) + 4
-	state, hint := s.own.Outgoing(now, 2*foresight)
+	state, hint := s.own.Outgoing(now, time.Second)
 	p := present{sample: motion.NewSample(now, &state, hint)}
 	p.ahead = s.own.Model().Position(&p.sample, now+foresight)
 	for i, wake := range s.wake {
@@ -65,12 +66,19 @@ func (s *Scheduler) plan(now time.Duration) {
 			s.prompt.push(s, slot)
 		default:
 			score, again := s.score(now, l, &p)
-			s.wake[i] = roundAt(min(promise, renewal, now+again))
+			s.wake[i] = min(roundAt(min(promise, renewal)), s.after(slot, again))
 			if score > 0 {
 				s.rank(candidate{slot, score}, keep)
 			}
 		}
 	}
+}
+
+// after returns a round at most wait away. The slot picks which, to give every
+// round its share of the links: one with few would waste its packets.
+func (s *Scheduler) after(slot Slot, wait time.Duration) round {
+	n := round(1) << (bits.Len64(uint64(max(wait/roundTime, 1))) - 1)
+	return s.round + n - (s.round+round(slot))&(n-1)
 }
 
 // score says how much a link needs a packet, and when to look at it again.
@@ -104,19 +112,26 @@ func (s *Scheduler) score(now time.Duration, l *link, p *present) (score float32
 	if wrong < leastMetres || angle < leastAngle && !l.lost {
 		return 0, again
 	}
+	// Whether the viewer faced us says less and less as its packet ages.
+	seen := 1 + 0.9*l.watch/(1+float32((now-l.asked).Seconds())/2)
 	// A packet gains the angle for about as long as that error took to build
 	// up, and the time grows with the error's size and a little with its age.
-	return angle * wrong * float32(time.Second+age) * interest[tiers.Count+l.guess-tier], again
+	lasts := wrong * float32(math.Sqrt(float64(wrong))) * float32(3*time.Second+age)
+	score = angle * lasts * seen * interest[tiers.Count+l.guess-tier]
+	if score > s.bar/3 {
+		again /= 4
+	}
+	return score, again
 }
 
 // interest weighs a viewer by how many tiers its ask is above our guess, from
 // -8. One tier either way mostly tells whether we are in view. More is the
-// game's will, and a weight of 6 about doubles the rate, as a tier should.
+// game's will, and a weight of 8 about doubles the rate, as a tier should.
 var interest = func() (w [2 * tiers.Count]float32) {
 	for i := range w {
 		above := float64(i - tiers.Count)
 		view := min(max(above, -2), 1)
-		w[i] = float32(math.Pow(1.4, view) * math.Pow(6, above-view))
+		w[i] = float32(math.Pow(1.2, view) * math.Pow(8, above-view))
 	}
 	return w
 }()
@@ -147,7 +162,7 @@ func (s *Scheduler) rank(c candidate, keep int) {
 
 func (s *Scheduler) nextRanked(now time.Duration) (Slot, bool) {
 	for i := len(s.ranked) - 1; i >= 0; i-- {
-		slot := s.ranked[i].slot
+		slot, score := s.ranked[i].slot, s.ranked[i].score
 		l := &s.links[slot]
 		sentThisRound := roundAt(l.last) == s.round
 		if l.begun && !sentThisRound && now-l.last < minGap-tick/4 {
@@ -155,6 +170,7 @@ func (s *Scheduler) nextRanked(now time.Duration) (Slot, bool) {
 		}
 		s.ranked = append(s.ranked[:i], s.ranked[i+1:]...)
 		if l.begun && !sentThisRound {
+			s.bar = score
 			return slot, true
 		}
 	}

@@ -58,7 +58,7 @@ const (
 	// body is a player's radius in metres, for aiming.
 	body = 0.5
 	// stick is the head start, in keys, that each tier has over the next.
-	stick = 6
+	stick = 8
 )
 
 // Keys order players: first the classes below, then squared distance on a

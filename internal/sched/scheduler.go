@@ -49,6 +49,7 @@ type Scheduler struct {
 	prompt queue // our own asks, referrals and teleports
 	fresh  queue // links that have had no packet
 	ranked []candidate
+	bar    float32 // the score of the last one that got a packet
 }
 
 type link struct {
@@ -57,6 +58,7 @@ type link struct {
 	beat     time.Duration // when the next is due in a fast tier
 	asked    time.Duration
 	distance float32
+	watch    float32 // the cosine of our bearing in the viewer's view, when it last asked
 	mended   float32 // the error, in metres, that the last packet put right
 
 	ask, guess tiers.Tier // the viewer's word, and ours
@@ -167,8 +169,19 @@ func (s *Scheduler) Ranked(slot Slot, sub *Subject, fed bool) {
 	raised := l.want <= tiers.Close && (l.want < l.told || resumed)
 	// One packet to take a fast ask back saves the several sent until it expires.
 	dropped := l.told <= tiers.Close && l.want > tiers.Close
+	if l.served && !sub.Target {
+		return // the next packet is less than 125 ms away
+	}
 	if raised || dropped || glimpse(l.told, l.want) {
 		s.prompt.push(s, slot)
+	}
+}
+
+// Watched takes the cosine of the angle between where the viewer looked, in the
+// packet just given to Asked, and where we are. It is optional.
+func (s *Scheduler) Watched(slot Slot, cosine float32) {
+	if l := s.link(slot); l != nil {
+		l.watch = cosine
 	}
 }
 
@@ -279,5 +292,5 @@ func (s *Scheduler) Sent(now time.Duration, g Grant, state *predict.State, hint 
 	l.told, l.referred = l.want, g.Refer
 	l.begun, l.lost, l.queued = true, false, 0
 	l.sent = sample
-	s.wake[g.Slot] = roundAt(min(now+min(g.Horizon/4, time.Second), l.promiseDue(), l.renewalDue()))
+	s.wake[g.Slot] = min(roundAt(min(l.promiseDue(), l.renewalDue())), s.after(g.Slot, min(g.Horizon/2, time.Second)))
 }
