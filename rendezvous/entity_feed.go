@@ -20,7 +20,7 @@ type EntityConfig struct {
 	// 8,192. Zero means 512.
 	MaxShown int
 	// FeedLimit is the most bytes a second sent to one viewer. Under it, far
-	// entities slow down first. Zero means 32,000.
+	// entities slow down first. Zero means 48,000.
 	FeedLimit int
 	// Rate is how often a moving entity is sent, in Hz: at most 30. Zero means 30.
 	Rate float64

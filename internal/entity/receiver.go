@@ -47,9 +47,10 @@ type shown struct {
 
 // place is a slot of the sender's.
 type place struct {
-	seq   uint64 // of the newest frame that spoke of it
-	slot  Slot
-	taken bool
+	seq       uint64 // of the newest frame that spoke of it
+	fieldsSeq uint64 // of the newest that set its fields
+	slot      Slot
+	taken     bool
 }
 
 // Receiver rebuilds the entities that a Sender shows. The zero value is ready.
@@ -163,15 +164,23 @@ func (r *Receiver) apply(seq uint64, millis int64, in reader, sink Sink) error {
 	var rec record
 	for i := 0; in.more(); i++ {
 		i += int(in.uvarint("a slot", maxSlots))
-		rec.read(&in, millis)
+		if rec.read(&in, millis); rec.parts&partAdd != 0 && len(rec.fields) == 0 {
+			rec.fields = noFields
+		}
 		for len(r.places) <= i {
 			r.places = append(r.places, place{})
 		}
-		// A newer record held all that this one does.
-		if r.places[i].seq > seq {
-			continue
+		p := &r.places[i]
+		if p.seq > seq {
+			// A newer record held all that this one does, but perhaps for its fields.
+			if p.fieldsSeq > seq || !p.taken || len(rec.fields) == 0 {
+				continue
+			}
+			rec = record{fields: rec.fields}
 		}
-		r.places[i].seq = seq
+		if p.seq = max(p.seq, seq); len(rec.fields) > 0 || rec.parts == partGone {
+			p.fieldsSeq = seq
+		}
 		if err := r.take(i, &rec, sink); err != nil {
 			return err
 		}
@@ -190,9 +199,6 @@ func (r *Receiver) take(i int, rec *record, sink Sink) error {
 		return nil
 	case add:
 		fresh = r.bind(i, rec, sink)
-		if len(rec.fields) == 0 {
-			rec.fields = noFields
-		}
 	case !p.taken:
 		return fmt.Errorf("%w: a delta for the empty slot %d", ErrMalformed, i)
 	}

@@ -16,14 +16,14 @@ type parts uint16
 const (
 	partXY     parts = 3 // one of the three widths below
 	partZ      parts = 1 << 2
-	partVel    parts = 1 << 3
-	partYaw    parts = 1 << 4
-	partFields parts = 1 << 5
-	partAge    parts = 1 << 6
-	partPitch  parts = 1 << 7
-	partMisc   parts = 1 << 8
-	partAdd    parts = 1 << 9
-	partGone   parts = 1 << 10
+	partVel    parts = 3 << 3 // one of the three forms below
+	partYaw    parts = 1 << 5
+	partFields parts = 1 << 6
+	partAge    parts = 1 << 7
+	partPitch  parts = 1 << 8
+	partMisc   parts = 1 << 9
+	partAdd    parts = 1 << 10
+	partGone   parts = 1 << 11
 
 	partsOfPose = partXY | partZ | partVel | partYaw | partPitch | partMisc
 )
@@ -35,6 +35,11 @@ const (
 	widthByte  parts = 1
 	widthShort parts = 2
 	widthWhole parts = 3
+
+	// The same goes for velocity.
+	velLevel parts = 1 << 3 // the low bytes of x and y; z is zero
+	velBytes parts = 2 << 3
+	velWhole parts = 3 << 3
 )
 
 // tracked are the parts whose last change an entity remembers.
@@ -48,6 +53,16 @@ func widthFor(travelled uint64) parts {
 		return widthShort
 	}
 	return widthWhole
+}
+
+func velocityForm(swerved uint64, vel [3]int32) parts {
+	switch {
+	case swerved > math.MaxInt8:
+		return velWhole
+	case vel[2] != 0:
+		return velBytes
+	}
+	return velLevel
 }
 
 // record is the news of one entity.
@@ -77,6 +92,8 @@ func (r *record) axes() int {
 	return 3
 }
 
+func (r *record) velocityAxes() int { return [...]int{0, 2, 3, 3}[r.parts&partVel/velLevel] }
+
 // append encodes r for a frame whose stamp is millis.
 func (r *record) append(b []byte, millis int64) []byte {
 	p, c := &r.pose, r.parts
@@ -101,7 +118,12 @@ func (r *record) append(b []byte, millis int64) []byte {
 			b = binary.AppendVarint(b, int64(v))
 		}
 	}
-	if c&partVel != 0 {
+	switch c & partVel {
+	case velLevel:
+		b = append(b, byte(p.vel[0]), byte(p.vel[1]))
+	case velBytes:
+		b = append(b, byte(p.vel[0]), byte(p.vel[1]), byte(p.vel[2]))
+	case velWhole:
 		for _, v := range p.vel {
 			b = binary.AppendVarint(b, int64(v))
 		}
@@ -143,9 +165,11 @@ func (r *record) read(in *reader, millis int64) {
 			p.pos[i] = in.varint("position", maxPos)
 		}
 	}
-	if c&partVel != 0 {
-		for i := range p.vel {
+	for i := range r.velocityAxes() {
+		if c&partVel == velWhole {
 			p.vel[i] = in.varint("velocity", maxVel)
+		} else {
+			p.vel[i] = int32(in.fixed(1))
 		}
 	}
 	if c&partYaw != 0 {
@@ -180,8 +204,14 @@ func (r *record) onto(p pose) pose {
 		}
 		p.pos[i] = min(max(v, -maxPos), maxPos)
 	}
-	if r.parts&partVel != 0 {
-		p.vel = r.pose.vel
+	for i, v := range r.pose.vel[:r.velocityAxes()] {
+		if r.parts&partVel != velWhole {
+			v = p.vel[i] + int32(int8(v-p.vel[i]))
+		}
+		p.vel[i] = min(max(v, -maxVel), maxVel)
+	}
+	if r.parts&partVel == velLevel {
+		p.vel[2] = 0
 	}
 	if r.parts&partYaw != 0 {
 		p.yaw = r.pose.yaw

@@ -236,7 +236,10 @@ func chaos(t testing.TB, w *World, rng *rand.Rand, now game.RoomTime) {
 		case n < 34:
 			s.Vel, s.Yaw = spread(9*float64(rng.IntN(2))), rng.Float64()*20
 			must(w.Move(now, e.id, s))
-		case n < 90:
+		case n < 60:
+			s.Vel = s.Vel.Add(spread(0.6))
+			must(w.Move(now, e.id, s))
+		case n < 110:
 			s.Pos = s.Pos.Add(spread([]float64{0.1, 0.5, 2}[e.id%3]))
 			must(w.Move(now, e.id, s))
 		}

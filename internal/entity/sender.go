@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/throngnet/throng/internal/fields"
@@ -35,7 +34,7 @@ const (
 type Limits struct {
 	Radius float64 // metres within which entities are shown; 96
 	Count  int     // the most shown at once; 512
-	Budget int     // bytes a second, headers included; 32,000
+	Budget int     // bytes a second, headers included; 48,000
 	Rate   float64 // updates a second of a near entity; MaxRate
 	// FullRateRadius is how far Rate holds; 64. Beyond it the rate falls with
 	// the square of the distance, to no less than once a second.
@@ -46,7 +45,7 @@ func (l Limits) filled() Limits {
 	return Limits{
 		Radius:         cmp.Or(l.Radius, 96),
 		Count:          min(cmp.Or(l.Count, 512), MaxLimit),
-		Budget:         cmp.Or(l.Budget, 32_000),
+		Budget:         cmp.Or(l.Budget, 48_000),
 		Rate:           min(cmp.Or(l.Rate, MaxRate), MaxRate),
 		FullRateRadius: cmp.Or(l.FullRateRadius, 64),
 	}
@@ -55,7 +54,7 @@ func (l Limits) filled() Limits {
 // mark is a moment in an entity's life. The zero value is before its spawn.
 type mark struct {
 	version  Version
-	odometer uint64
+	odometer odometer
 	fields   fields.Version
 }
 
@@ -70,7 +69,22 @@ type slot struct {
 	acked    mark
 	sent     mark
 	sentAt   time.Duration
+	fieldsAt time.Duration // when a record last held its fields
 	distance float32
+}
+
+func (m *mark) advance(to mark) {
+	if to.version > m.version {
+		m.version, m.odometer = to.version, to.odometer
+	}
+	m.fields = max(m.fields, to.fields)
+}
+
+func (sl *slot) noteSent(now time.Duration, m mark) {
+	if sl.sentAt = now; m.fields != 0 {
+		sl.fieldsAt = now
+	}
+	sl.sent.advance(m)
 }
 
 // goneVersion stands in a mark for the removal.
@@ -209,141 +223,14 @@ func (s *Sender) keyframe(now time.Duration, pos predict.Vec3, out *Output) {
 		}
 		sl := &s.slots[i]
 		e := s.world.Get(sl.id)
-		b = s.appendNews(append(b, 0), sl, e)
+		b, sl.sent = s.appendNews(append(b, 0), now, sl, e)
 		// No frame builds on this until the viewer has acknowledged it.
-		sl.acked, sl.sent, sl.sentAt = markOf(e), markOf(e), now
+		sl.acked, sl.sentAt = sl.sent, now
 	}
 	out.Keyframe = b
 	// It travels within the reliable connection's own pace, and must not freeze
 	// what it has just shown.
 	s.credit = max(s.credit-float64(len(b)), 0)
-}
-
-// appendNews appends all that has happened to e since the acknowledged mark.
-func (s *Sender) appendNews(b []byte, sl *slot, e *Entity) []byte {
-	var r record
-	switch buf := &s.world.scratch.fields; {
-	case sl.leaving:
-		r.parts = partGone
-	case sl.acked.version == 0:
-		r = whole(e)
-		if r.fields = e.fields.Public(); len(r.fields) == 1 {
-			r.fields = nil
-		}
-	default:
-		r.pose, r.parts = e.pose, e.changedSince(sl.acked.version)
-		if r.parts&partXY != 0 {
-			r.parts = r.parts&^partXY | widthFor(e.odometer-sl.acked.odometer)
-		}
-		*buf = e.fields.AppendSince((*buf)[:0], sl.acked.fields, fields.All)
-		if r.fields = *buf; len(r.fields) > MaxFieldBytes { // with many deletions
-			r.fields = e.fields.Public()
-		}
-	}
-	return r.append(b, s.world.millis)
-}
-
-func (e *Entity) changedSince(v Version) (c parts) {
-	for i, part := range tracked {
-		if e.changed[i] > v {
-			c |= part
-		}
-	}
-	return c
-}
-
-// news is a record that is due.
-type news struct {
-	slot       uint16
-	urgency    float32
-	start, end int // in scratch.records
-	mark       mark
-}
-
-// scratch is memory that no sender needs between flushes.
-type scratch struct {
-	near    []*Entity
-	ranks   []rank
-	due     []news
-	records []byte
-	fields  []byte
-}
-
-// choose encodes the records that are due and fit the budget, in slot order.
-func (s *Sender) choose(now time.Duration) []news {
-	sc := &s.world.scratch
-	due, records := sc.due[:0], sc.records[:0]
-	s.idle, s.settled = true, s.world.version
-	for i := range s.slots {
-		sl := &s.slots[i]
-		if sl.id == 0 {
-			continue
-		}
-		e := s.world.Get(sl.id)
-		if e == nil && !sl.leaving {
-			s.dismiss(sl)
-		}
-		urgency, pending := s.urgency(now, sl, e)
-		s.idle = s.idle && !pending
-		if urgency > 0 {
-			n := news{slot: uint16(i), urgency: urgency, start: len(records), mark: mark{version: goneVersion}}
-			if records = s.appendNews(records, sl, e); !sl.leaving {
-				n.mark = markOf(e)
-			}
-			n.end = len(records)
-			due = append(due, n)
-		}
-	}
-	sc.due, sc.records = due, records
-	cost := func(bytes int) float64 {
-		return float64(bytes + (bytes/MaxFrame+1)*(maxHeader+frameOverhead))
-	}
-	// More frames at once would outrun the window of acks.
-	credit := min(s.credit, window/4*MaxFrame)
-	if cost(len(records)+len(due)) <= credit {
-		return due
-	}
-	slices.SortFunc(due, func(a, b news) int { return cmp.Or(cmp.Compare(b.urgency, a.urgency), cmp.Compare(a.slot, b.slot)) })
-	bytes := 0
-	for i, n := range due {
-		if bytes += 1 + n.end - n.start; cost(bytes) > credit {
-			due = due[:i]
-			break
-		}
-	}
-	slices.SortFunc(due, func(a, b news) int { return cmp.Compare(a.slot, b.slot) })
-	return due
-}
-
-// urgency is zero where nothing is due, and else grows with waiting and with
-// nearness. pending says that something is, or may yet be, due.
-func (s *Sender) urgency(now time.Duration, sl *slot, e *Entity) (urgency float32, pending bool) {
-	waited := (now - sl.sentAt).Seconds()
-	// An event (a spawn, a removal, a field) goes at once; motion keeps its rate.
-	var event, motion bool
-	switch {
-	case sl.leaving:
-		event = sl.sent.version != goneVersion
-	case sl.sent.version == 0:
-		event = true
-	case e.version == sl.acked.version:
-		return 0, false
-	default:
-		event, motion = e.fields.Changed(sl.sent.fields, fields.All), e.changedSince(sl.sent.version) != 0
-	}
-	far := float64(sl.distance) / s.limits.FullRateRadius
-	period := max(min(far*far/s.limits.Rate, 1), 1/s.limits.Rate)
-	weight := 1 / (far + 0.25)
-	switch {
-	case event:
-		return float32((min(waited, 1) + 0.25) * weight), true
-	case motion && waited >= period-0.5/MaxRate: // ticks are never exactly a period apart
-	case !motion && sl.sent.version == sl.acked.version:
-		return 0, false
-	case motion || now-sl.sentAt < s.patience():
-		return 0, true
-	}
-	return float32(waited * weight), true
 }
 
 // pack cuts the chosen records into frames.
@@ -359,7 +246,7 @@ func (s *Sender) pack(now time.Duration, due []news, out *Output) {
 			b = binary.AppendUvarint(b, uint64(n.slot-next))
 			b = append(b, s.world.scratch.records[n.start:n.end]...)
 			next = n.slot + 1
-			s.slots[n.slot].sent, s.slots[n.slot].sentAt = n.mark, now
+			s.slots[n.slot].noteSent(now, n.mark)
 			f.records = append(f.records, carried{n.slot, n.mark})
 		}
 		out.arena, out.Frames = b, append(out.Frames, b[start:len(b):len(b)])
@@ -406,7 +293,7 @@ func (s *Sender) acknowledge(seq uint64, c carried) {
 		delete(s.known, sl.id)
 		*sl = slot{}
 		s.free = append(s.free, c.slot)
-	case c.mark.version > sl.acked.version:
-		sl.acked = c.mark
+	default:
+		sl.acked.advance(c.mark)
 	}
 }

@@ -79,11 +79,11 @@ func TestMalformedFramesAndAcksAreRefused(t *testing.T) {
 		"empty":              {},
 		"cut short":          {9, 0, 0, 1, 5},
 		"good, then bad":     {9, 0, 0, 1, 5, 5, 0},
-		"unknown part":       {9, 0, 0, 0x80, 0x10},
+		"unknown part":       {9, 0, 0, 0x80, 0x20},
 		"slot out of range":  {9, 0, 0x80, 0x80, 1, 0},
 		"delta for no one":   {9, 0, 7, 1, 5, 5},
-		"a player's id":      {9, 0, 7, 0x80, 4, 1, 0, 0, 0, 0, 0, 0, 0, 0},
-		"older than time":    {9, 0, 0, 0x41, 5, 5, 1},
+		"a player's id":      {9, 0, 7, 0x80, 8, 1, 0, 0, 0, 0, 0, 0, 0, 0},
+		"older than time":    {9, 0, 0, 0x81, 1, 5, 5, 1},
 		"larger than frames": make([]byte, MaxFrame+2),
 	} {
 		if err := r.receiver.Frame(frame, r); !errors.Is(err, ErrMalformed) || r.receiver.AckSize() > 0 {

@@ -59,7 +59,7 @@ type Entity struct {
 	version      Version
 	state        predict.State
 	pose         pose
-	odometer     uint64                // the sum of its strides
+	odometer     odometer
 	changed      [len(tracked)]Version // when each part last changed
 	chunk        chunk
 	near, recent links  // in its chunk, and in the order of change
@@ -67,6 +67,9 @@ type Entity struct {
 	stale        bool   // a resync has yet to confirm it
 	fields       fields.Set
 }
+
+// odometer sums the strides of an entity's position, and of its velocity.
+type odometer struct{ pos, vel uint64 }
 
 type links struct{ prev, next *Entity }
 
@@ -262,7 +265,8 @@ func (w *World) setPose(e *Entity, s *predict.State, p *pose) {
 	if p.teleports != e.pose.teleports {
 		w.announce(e)
 	}
-	e.odometer += stride(p.pos, e.pose.pos)
+	e.odometer.pos += stride(p.pos, e.pose.pos)
+	e.odometer.vel += stride(p.vel, e.pose.vel)
 	e.pose, w.millis = *p, max(w.millis, p.millis)
 }
 
