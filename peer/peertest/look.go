@@ -14,13 +14,12 @@ import (
 const (
 	cosHalfView = 0.5 // 60° either side of the yaw
 	nearestEye  = 2   // metres; nearer players count as this far
-	// A teleport is meant to jump, and a far viewer may hear of it this late.
-	teleportEcho = 20 * time.Second
 )
 
 // look is the part of a game's frame that draws. Each peer has one of a second's
 // frames as its own, and those of frames that were missed look now.
 func (s *swarm) look(first, end int64) error {
+	s.updateGaits(s.net.now())
 	for i := range s.seats[:s.joined] {
 		st := &s.seats[i]
 		own := (int64(i)-first%frameRate+frameRate)%frameRate < end-first
@@ -91,20 +90,19 @@ func degrees(metres, distance float64) float64 {
 func (s *swarm) measureErrors(st *seat, now time.Duration) {
 	carry, stats := s.updateTruth(now), s.stats
 	eye := newEye(&s.truth[st.index], carry)
-	st.frames++
-	interval := (now - st.drawnAt).Seconds()
-	st.drawnAt = now
+	rate := st.beginDrawing(now)
 	for i := range s.shown {
 		shown := &s.shown[i]
-		stats.age.Add(max(float64(shown.Age)/float64(time.Second), 0))
-		other, ok := s.seatOf[shown.ID]
+		stats.age.Add(max(float64(shown.Age)*1e-9, 0))
+		other, ok := s.roster.find(shown.ID)
 		if !ok {
 			s.sawGhost(shown.ID, now)
 			continue
 		}
 		truth := &s.truth[other]
 		pos := truth.Pos.Add(truth.Vel.Scale(carry))
-		metres := shown.Pos.Sub(pos).Len()
+		offset := shown.Pos.Sub(pos)
+		metres := offset.Len()
 		stats.tierError[shown.Tier].Add(metres)
 		distance, inView := eye.sees(pos)
 		if inView {
@@ -115,36 +113,10 @@ func (s *swarm) measureErrors(st *seat, now time.Duration) {
 			band.metres.Add(metres)
 			band.degrees.Add(angle)
 		}
-		if st.drawn == nil {
-			continue
+		if st.drawn != nil {
+			stats.addDrawing(&st.drawn[other], &s.gaits[other], offset, rate, distance, inView)
 		}
-		d := &st.drawn[other]
-		if d.id != shown.ID || d.frame != st.frames-1 || now < s.seats[other].steadyFrom {
-			d.id, d.run = shown.ID, 0
-		}
-		drawnStep, trueStep := shown.Pos.Sub(d.drawn), pos.Sub(d.truth)
-		drawnVel, trueVel := drawnStep.Scale(1/interval), trueStep.Scale(1/interval)
-		if d.run >= 2 && inView && interval > 0.5/frameRate {
-			stats.drawnSpeed.Add(drawnVel.Len())
-			stats.trueSpeed.Add(trueVel.Len())
-			stats.drawnAcceleration.Add(drawnVel.Sub(d.drawnVel).Len() / interval)
-			stats.trueAcceleration.Add(trueVel.Sub(d.trueVel).Len() / interval)
-			stats.slip.Add(degrees(drawnStep.Sub(trueStep).Len(), distance))
-		}
-		if d.run = min(d.run+1, 2); interval <= 0.5/frameRate {
-			d.run = 1 // two frames back to back give no usable velocity
-		}
-		d.frame, d.drawn, d.truth, d.drawnVel, d.trueVel = st.frames, shown.Pos, pos, drawnVel, trueVel
 	}
-}
-
-// drawing is how a viewer drew one player in its last frame.
-type drawing struct {
-	id                peer.ID
-	frame             uint32
-	run               uint32 // how many frames in a row before this one
-	drawn, truth      predict.Vec3
-	drawnVel, trueVel predict.Vec3
 }
 
 // Bands of distance double from 4 m.
@@ -196,7 +168,7 @@ func (s *swarm) nearestShown(st *seat, k int, arrivedBy time.Duration) (found, w
 	}
 	onRim := 0
 	for i := range s.shown {
-		if other, ok := s.seatOf[s.shown[i].ID]; ok && s.distances[other] < rim {
+		if other, ok := s.roster.find(s.shown[i].ID); ok && s.distances[other] < rim {
 			found++
 		} else if ok && s.distances[other] == rim {
 			onRim++

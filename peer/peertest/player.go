@@ -21,13 +21,11 @@ type seat struct {
 	targetGroup int // or -1
 	target      int // a seat, or -1
 
-	player     *player
-	arrived    time.Duration // when it joined or last teleported
-	steadyFrom time.Duration // when its last teleport has been seen by all
+	player  *player
+	arrived time.Duration // when it joined or last teleported
 
 	drawn   []drawing // by seat; only those who look at every frame have it
 	drawnAt time.Duration
-	frames  uint32
 
 	measured   seatTotals
 	thisSecond meter.Totals
@@ -76,7 +74,17 @@ func (s *swarm) join(ctx context.Context, st *seat, wait bool) error {
 	}
 	s.born++
 	p.id, st.player, st.arrived = p.peer.ID(), p, now
-	s.seatOf[p.id] = int32(st.index)
+	if twin, taken := s.roster.find(p.id); taken {
+		p.peer.Close()
+		return invalid("it has the identity of player %d", twin)
+	}
+	s.roster.add(p.id, st.index)
+	delete(s.gone, p.id)
+	s.steadyFrom[st.index] = now
+	for _, i := range s.eager {
+		s.seats[i].drawn[st.index] = drawing{}
+	}
+	clear(st.drawn)
 	s.budget = max(s.budget, kbps(int64(cfg.Budget.OrDefault().Bytes), 1))
 	s.truthAt = -time.Hour
 	return nil
@@ -106,7 +114,7 @@ func (s *swarm) play(ctx context.Context, st *seat) error {
 		s.giveUpSeeking(st, now)
 		p.actor.Jump(now)
 		p.jumpAt, p.seeking = s.after(now, st.group.Teleport), true
-		st.arrived, st.steadyFrom = now, now+teleportEcho
+		st.arrived, s.steadyFrom[st.index] = now, now+teleportEcho
 		set, s.truthAt = p.peer.Teleport, -time.Hour
 		if s.record != nil {
 			s.record.End(p.id)

@@ -75,12 +75,17 @@ type swarm struct {
 	connected int      // seats[:connected] got in
 	progress  time.Duration
 	born      int
-	seatOf    map[peer.ID]int32
+	roster    roster
+	eager     []int // the seats that look at every frame
 	gone      map[peer.ID]*departure
 	vanishing []*departure
 
-	truth   []predict.State // by seat
-	truthAt time.Duration
+	truth      []predict.State // by seat
+	truthAt    time.Duration
+	gaits      []gait
+	gaitsAt    time.Duration
+	evenFrames int
+	steadyFrom []time.Duration
 
 	measuring  bool
 	stats      *stats
@@ -119,8 +124,9 @@ func newSwarm(cfg Config) (*swarm, error) {
 		cfg: cfg, scenario: plot, rng: rand.New(rand.NewPCG(cfg.Seed, 0)),
 		stage:  scenario.Stage{Seed: cfg.Seed, Arena: bots.ArenaFor(cfg.Players, cfg.Area), Cue: host.Never},
 		seats:  make([]seat, 0, cfg.Players),
-		seatOf: map[peer.ID]int32{}, gone: map[peer.ID]*departure{},
+		roster: newRoster(cfg.Players), gone: map[peer.ID]*departure{},
 		truth: make([]predict.State, cfg.Players), stats: new(stats),
+		gaits: make([]gait, cfg.Players), steadyFrom: make([]time.Duration, cfg.Players),
 	}
 	if cfg.Trace != "" {
 		if s.stage.Tracks, err = trace.ReadFile(cfg.Trace); err != nil {
@@ -140,7 +146,8 @@ func newSwarm(cfg Config) (*swarm, error) {
 		}
 		s.groups = append(s.groups, s.seats[first:])
 	}
-	for _, i := range s.rng.Perm(cfg.Players)[:min(eagerPeers, cfg.Players)] {
+	s.eager = s.rng.Perm(cfg.Players)[:min(eagerPeers, cfg.Players)]
+	for _, i := range s.eager {
 		s.seats[i].drawn = make([]drawing, cfg.Players)
 	}
 	return s, nil
