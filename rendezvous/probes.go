@@ -5,7 +5,7 @@ import (
 	"github.com/throngnet/throng/internal/punch"
 )
 
-// startProbes opens the two spare STUN ports, which tell players their kind of NAT.
+// startProbes opens the spare STUN ports, which tell players their kind of NAT.
 func (s *Server) startProbes(env host.Env) error {
 	spares, err := punch.OpenSpares(env.Host, 0)
 	if err != nil {

@@ -30,6 +30,8 @@ func newNetcheckCommand() *cobra.Command {
 		Short: "Say what kind of NAT this machine is behind, and what to expect",
 		Long: `Netcheck runs the STUN tests that a player runs on joining, against the
 server in the URL. It does not join, and contacts nobody else unless told to.`,
+		Example: `  throng netcheck 'throng://game.example.com:7777/main?key=...'
+  throng netcheck --stun stun.example.com:3478 --json "$URL"`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			url, err := keys.ParseURL(args[0])
@@ -179,9 +181,9 @@ func newNetReport(server netip.AddrPort, found punch.Findings, self punch.Self, 
 		r.Meaning = "Your router picks a new public port for every destination. Mobile and office networks often do."
 		r.Expect = "Most players come through the server, with a little more delay. Links are direct on your own network, and to players with an open NAT or none."
 	default:
-		r.Meaning = "You are behind a NAT, but the server's two spare ports, which tell the kinds apart, did not answer. --stun HOST:PORT can still reveal a symmetric NAT."
+		r.Meaning = "You are behind a NAT, but the server's spare ports, which tell the kinds apart, did not answer. --stun HOST:PORT can still reveal a symmetric NAT."
 		if found.Answers > 0 {
-			r.Meaning = "You are behind a NAT that is not symmetric. The server's two spare ports, which would say more, did not answer."
+			r.Meaning = "You are behind a NAT that is not symmetric. The server's spare ports, which would say more, did not answer."
 		}
 		r.Expect = "Every link is tried, and players who cannot be reached directly come through the server."
 	}

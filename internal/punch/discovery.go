@@ -34,6 +34,8 @@ const (
 	askMapping                 // does a second destination see the same port?
 	askFilter                  // does a port we never sent to get in?
 	askRemap                   // did that packet spoil the port for its sender?
+	askStray                   // if so, have the next port spoil the new one too,
+	askRestore                 // which makes Linux go back to the first
 	askHops                    // does this TTL reach the server?
 )
 
@@ -73,7 +75,8 @@ type Discovery struct {
 	local   []netip.AddrPort
 
 	found    Findings
-	lastPort uint16 // the server's second spare port
+	nextPort uint16 // the spare port that the last one tested has named
+	remapped bool   // the router in front of these local addresses has been seen to remap
 	queries  []query
 	refresh  time.Duration
 	settleBy time.Duration
@@ -102,7 +105,7 @@ func (d *Discovery) SetLocal(now time.Duration, local []netip.AddrPort) bool {
 	if slices.Equal(local, d.local) {
 		return false
 	}
-	d.local = slices.Clone(local)
+	d.local, d.remapped = slices.Clone(local), false
 	d.restart(now)
 	return true
 }
@@ -187,7 +190,7 @@ func (d *Discovery) forget(what ...question) {
 // Deadline is when Poll next has work.
 func (d *Discovery) Deadline() time.Duration {
 	next := d.refresh
-	if !d.settled {
+	if !d.settled && !d.asking(askRemap, askStray, askRestore) {
 		next = min(next, d.settleBy)
 	}
 	for i := range d.queries {
@@ -228,22 +231,34 @@ func (d *Discovery) request(now time.Duration, q *query, buf []byte) host.Datagr
 	m := &d.msg
 	*m = stun.Message{Raw: buf[:0], Attributes: m.Attributes[:0], Type: stun.BindingRequest, TransactionID: q.id}
 	m.WriteHeader()
-	if q.what == askFilter {
+	if q.what == askFilter || q.what == askStray {
 		m.Add(attrFromNext, nil)
 	}
 	return host.Datagram{Addr: q.to, Data: m.Raw, TTL: q.ttl}
 }
 
 func (d *Discovery) settle(now time.Duration) {
-	if !d.settled && d.server.IsValid() {
-		d.settled = now >= d.settleBy || !d.asking(askAddress, askOutside, askMapping, askFilter, askRemap)
+	// Links opened between spoiling a port and restoring it would keep the wrong one.
+	if !d.settled && d.server.IsValid() && !d.asking(askRemap, askStray, askRestore) {
+		d.settled = now >= d.settleBy || !d.asking(askAddress, askOutside, askMapping, askFilter)
 	}
 }
 
 func (d *Discovery) unanswered(now time.Duration, what question) {
-	if what == askFilter && d.lastPort != 0 {
-		d.found.NAT = Restricted
-		d.ask(now, askRemap, netip.AddrPortFrom(d.server.Addr(), d.lastPort), 0)
+	f, next := &d.found, netip.AddrPortFrom(d.server.Addr(), d.nextPort)
+	switch {
+	case d.nextPort == 0:
+	case what == askStray:
+		d.ask(now, askRestore, next, 0)
+	case what != askFilter:
+	case d.remapped:
+		f.NAT = Remapping
+	default:
+		// Linux gives a spoiled port to every later flow, and can be brought back
+		// only to the socket's own number. So the test is safe only from there.
+		if f.NAT = Restricted; !d.settled && len(d.local) > 0 && d.local[0].Port() == f.Observed.Port() {
+			d.ask(now, askRemap, next, 0)
+		}
 	}
 }
 
@@ -274,7 +289,7 @@ func (d *Discovery) Handle(now time.Duration, from netip.AddrPort, b []byte) boo
 	case askOutside:
 		d.gotOutside(seen)
 	case askMapping:
-		if d.lastPort = nextPort; seen != f.Observed {
+		if d.nextPort = nextPort; seen != f.Observed {
 			f.NAT = Hard
 			d.forget(askFilter, askHops)
 		}
@@ -285,7 +300,8 @@ func (d *Discovery) Handle(now time.Duration, from netip.AddrPort, b []byte) boo
 		}
 	case askRemap:
 		if seen != f.Observed {
-			f.NAT = Remapping
+			f.NAT, d.remapped, d.nextPort = Remapping, true, nextPort
+			d.ask(now, askStray, q.to, 0)
 		}
 	case askHops:
 		f.OpenTTL = min(f.OpenTTL, q.ttl-1)
@@ -301,7 +317,7 @@ func (d *Discovery) gotAddress(now time.Duration, seen netip.AddrPort, nextPort 
 	}
 	if f.Observed.IsValid() && seen.Addr() != f.Observed.Addr() {
 		*f = Findings{RTT: f.RTT}
-		d.forget(askMapping, askFilter, askRemap, askHops)
+		d.forget(askMapping, askFilter, askRemap, askStray, askRestore, askHops)
 		d.askOutside(now)
 		d.settled, d.settleBy = false, now+settleWithin
 	}
@@ -317,7 +333,7 @@ func (d *Discovery) gotAddress(now time.Duration, seen netip.AddrPort, nextPort 
 		}
 		return
 	}
-	f.OpenTTL, d.lastPort = maxOpenTTL, 0
+	f.OpenTTL, d.nextPort = maxOpenTTL, 0
 	d.compare()
 	for ttl := uint8(minOpenTTL + 1); ttl <= maxOpenTTL; ttl++ {
 		d.ask(now, askHops, d.server, ttl)
@@ -355,7 +371,7 @@ func (d *Discovery) compare() {
 }
 
 // Settled reports whether the first findings are complete, which takes about
-// four round trips and at most a second. Candidates published before that can
+// three round trips, and seldom more than a second. Candidates published before that can
 // draw packets that spoil a remapping router.
 func (d *Discovery) Settled() bool { return d.settled }
 

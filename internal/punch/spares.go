@@ -3,23 +3,28 @@ package punch
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
 )
 
-// Spares is a server's two spare STUN ports, with which players find their kind
-// of NAT. The zero value is none.
+// SparePorts is how many ports the NAT tests need besides the server's own.
+const SparePorts = 3
+
+// Spares is a server's spare STUN ports, with which players find their kind of
+// NAT. The zero value is none.
 type Spares struct {
-	// Port is the first of the two, for [STUNServer.NextPort].
+	// Port is the first of them, for [STUNServer.NextPort].
 	Port  uint16
 	hosts []host.Host
 }
 
-// OpenSpares opens port and the next beside the socket h, or any two for zero.
-// A host that cannot open siblings gets none.
+// OpenSpares opens ports beside the socket h, from port upward, or any for
+// zero. A host that cannot open siblings gets none.
 func OpenSpares(h host.Host, port uint16) (Spares, error) {
 	machine, ok := h.(interface {
 		Sibling(port uint16) (host.Host, error)
@@ -27,23 +32,27 @@ func OpenSpares(h host.Host, port uint16) (Spares, error) {
 	if !ok {
 		return Spares{}, nil
 	}
+	if port > math.MaxUint16-SparePorts+1 {
+		return Spares{}, fmt.Errorf("there are not %d spare STUN ports from %d upward", SparePorts, port)
+	}
 	var s Spares
-	for _, port := range []uint16{port, port + min(port, 1)} {
-		sibling, err := machine.Sibling(port)
+	for i := range uint16(SparePorts) {
+		sibling, err := machine.Sibling(port + i*min(port, 1))
 		if err != nil {
 			return Spares{}, errors.Join(fmt.Errorf("spare STUN port: %w", err), s.Close())
 		}
 		s.hosts = append(s.hosts, sibling)
 	}
-	first, second := s.hosts[0], s.hosts[1]
-	last := &Responder{host: second}
-	second.Start(last)
-	first.Start(&Responder{stun: STUNServer{NextPort: portOf(second)}, next: last})
-	s.Port = portOf(first)
+	var next *Responder
+	for _, h := range slices.Backward(s.hosts) {
+		next = &Responder{stun: STUNServer{NextPort: s.Port}, next: next, host: h}
+		h.Start(next)
+		s.Port = portOf(h)
+	}
 	return s, nil
 }
 
-// Close closes both ports.
+// Close closes the ports.
 func (s Spares) Close() (err error) {
 	for _, h := range s.hosts {
 		err = errors.Join(err, h.Close())

@@ -8,7 +8,7 @@ import (
 )
 
 // RFC 5780's tests need a server with two IP addresses, which few have. Ours
-// need two more ports. Standard clients and servers skip both attributes.
+// need only more ports. Standard clients and servers skip both attributes.
 const (
 	attrNextPort stun.AttrType = 0xC7A0 // in an answer: the port to test next
 	attrFromNext stun.AttrType = 0xC7A1 // in a request: answer from that port

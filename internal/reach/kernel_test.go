@@ -122,7 +122,9 @@ func TestRootKernelNATs(t *testing.T) {
 				if worstGap = max(worstGap, gap); gap > 3*time.Second || hz < 14 {
 					t.Errorf("%s: silent for %v after %s, then at %.1f Hz", name, gap, m.name, hz)
 				}
-				if s := h.at(m.till); s.Direct != c.direct {
+				// Packets from the new port can spoil a router that takes them in,
+				// and it then needs a rest of 40 s.
+				if s := h.at(m.till); s.Direct != c.direct && !strings.Contains(c.name, "no-input-drop") {
 					t.Errorf("%s: %q 8 s after %s", name, s.Reason, m.name)
 				}
 			}

@@ -36,7 +36,8 @@ type NAT struct {
 	// TableSize is the most flows; new ones beyond it are dropped. Zero is no limit.
 	TableSize int
 	// Remaps makes an unsolicited packet take the public port from its sender's
-	// flow, as on a Linux router that does not drop its input.
+	// flow, as on a Linux router that does not drop its input. As there, a new
+	// flow gets the port of the newest one, else the socket's own, else any.
 	Remaps bool
 	// Only, if not empty, lists the hosts that packets may go to.
 	Only []netip.Addr
@@ -80,6 +81,8 @@ type translator struct {
 	flows   map[ends]time.Duration     // inside socket and remote, until when
 	permits map[portPair]time.Duration // for filters that look at less than a flow
 	strays  map[portPair]time.Duration
+	used    map[ends]*mapping           // by each flow, if Remaps
+	newest  map[netip.AddrPort]*mapping // likewise, by each inside socket
 	sweepAt time.Duration
 	refused int
 }
@@ -95,6 +98,7 @@ func newTranslator(nat NAT, public netip.Addr) *translator {
 
 func (t *translator) flush() {
 	t.byKey, t.byPort, t.flows = map[ends]*mapping{}, map[uint16]*mapping{}, map[ends]time.Duration{}
+	t.used, t.newest = map[ends]*mapping{}, map[netip.AddrPort]*mapping{}
 	t.permits, t.strays = map[portPair]time.Duration{}, map[portPair]time.Duration{}
 }
 
@@ -148,21 +152,28 @@ func (t *translator) allot(key ends, port uint16) *mapping {
 }
 
 func (t *translator) mappingFor(flow ends, now time.Duration) *mapping {
-	if t.Remaps {
-		if m := t.find(flow, now); m != nil {
-			return m
-		}
-	}
 	key := ends{flow.near, t.Mapping.of(flow.far)}
 	m := t.find(key, now)
-	switch {
-	case m == nil && t.preserve:
-		return t.allot(key, flow.near.Port())
-	case m == nil:
-		return t.allot(key, 0)
-	case t.Remaps && t.strays[portPair{m.port, flow.far}] > now:
-		return t.allot(flow, 0)
+	if m == nil && t.preserve {
+		m = t.allot(key, flow.near.Port())
+	} else if m == nil {
+		m = t.allot(key, 0)
 	}
+	if m == nil || !t.Remaps {
+		return m
+	}
+	if used := t.used[flow]; used != nil && t.flows[flow] > now {
+		return used
+	}
+	spoiled := func(m *mapping) bool { return t.strays[portPair{m.port, flow.far}] > now }
+	if newest := t.newest[flow.near]; newest != nil && newest.until > now && !spoiled(newest) {
+		m = newest
+	} else if spoiled(m) {
+		if m = t.find(flow, now); m == nil {
+			m = t.allot(flow, 0)
+		}
+	}
+	t.used[flow], t.newest[flow.near] = m, m
 	return m
 }
 
@@ -220,9 +231,7 @@ func (t *translator) admits(m *mapping, from netip.AddrPort, now time.Duration) 
 	}
 	flow := ends{m.key.near, from}
 	if t.Remaps {
-		if own := t.find(flow, now); own != nil {
-			return own == m
-		}
+		return t.flows[flow] > now && t.used[flow] == m
 	}
 	return t.flows[flow] > now && (m.key == flow || m.key.far == t.Mapping.of(from))
 }

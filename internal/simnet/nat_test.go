@@ -85,7 +85,7 @@ func TestEarlyPacketRemaps(t *testing.T) {
 	public := r.seenBy(r.a)
 	r.getsIn(r.other, public)
 	spoiled := r.seenBy(r.other)
-	if spoiled == public || r.getsIn(r.other, public) || !r.getsIn(r.other, spoiled) || r.seenBy(r.aPort) != public {
+	if spoiled == public || r.getsIn(r.other, public) || !r.getsIn(r.other, spoiled) || r.seenBy(r.aPort) != spoiled {
 		t.Errorf("%v became %v", public, spoiled)
 	}
 }
