@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash"
 	"io"
@@ -40,7 +41,7 @@ type GateConfig[T any] struct {
 	Rand     io.Reader
 	// Admit returns a welcome of at most MaxHandshakePayload bytes, or a refusal.
 	// A hello may be a replay and may never be followed up, so Admit must not
-	// evict anyone or hold anything for it.
+	// evict anyone or hold anything for it. It may put the hello off with [Later].
 	Admit func(now time.Duration, h Hello) (ticket T, welcome []byte, refusal *Refusal)
 	// InUse reports whether a live connection has this id.
 	InUse func(ConnID) bool
@@ -197,7 +198,9 @@ func (g *Gate[T]) takeHello(now time.Duration, from netip.AddrPort, datagram []b
 	}
 	p, err := g.answer(now, d, version, datagram)
 	if err != nil {
-		g.stats.Forged++
+		if !errors.Is(err, Later) {
+			g.stats.Forged++
+		}
 		return
 	}
 	g.queue = append(g.queue, p)
@@ -222,6 +225,9 @@ func (g *Gate[T]) answer(now time.Duration, d dial, version Version, hello []byt
 	}
 	identity := keys.Public(handshake.PeerStatic())
 	ticket, body, refusal := g.cfg.Admit(now, Hello{Identity: identity, Addr: d.addr, Version: version, Payload: payload})
+	if refusal == Later {
+		return nil, Later
+	}
 	if refusal == nil && len(body) > MaxHandshakePayload {
 		refusal = Refusef(CodeDenied, "the server's welcome has %d bytes, and the most is %d", len(body), MaxHandshakePayload)
 	}

@@ -53,6 +53,10 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Text }
 
+// Later is Admit's word for a hello that it cannot judge yet. The gate then says
+// nothing, and the client's retry asks again.
+var Later = &Refusal{Text: "not yet"}
+
 // Refusef makes a refusal.
 func Refusef(code Code, format string, args ...any) *Refusal {
 	return &Refusal{Code: code, Text: fmt.Sprintf(format, args...)}
