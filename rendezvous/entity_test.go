@@ -315,6 +315,7 @@ func BenchmarkTickAmongSleepers(b *testing.B) {
 		*times = append(*times, float64(time.Since(start)))
 		return awake
 	}
+	runtime.GC() // or the building of the rooms is collected during the ticks
 	for b.Loop() {
 		awake := timed(waitAll, tickAll, &all)
 		if n := timed(waitFew, tickFew, &few); n != awake {

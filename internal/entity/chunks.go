@@ -3,8 +3,8 @@ package entity
 import (
 	"iter"
 	"math"
-	"slices"
 
+	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/predict"
 )
 
@@ -19,35 +19,41 @@ func (w *World) chunkAt(p predict.Vec3) chunk {
 	return chunkOf(int32(int64(math.Floor(p.X/w.cfg.ChunkSize))), int32(int64(math.Floor(p.Y/w.cfg.ChunkSize))))
 }
 
+// residents are the entities of one chunk. Waking them reads only this list.
+type residents struct {
+	ids  []game.ID
+	woke uint64 // the last round of waking that reached them
+}
+
 // enter puts e in its chunk, or on the list of the always visible.
 func (w *World) enter(e *Entity) {
-	if e.always {
-		w.always = append(w.always, e)
-		return
+	list := &w.always
+	if !e.always {
+		e.chunk = w.chunkAt(e.state.Pos)
+		if list = w.chunks[e.chunk]; list == nil {
+			if n := len(w.spare); n > 0 {
+				list, w.spare = w.spare[n-1], w.spare[:n-1]
+			} else {
+				list = &residents{ids: make([]game.ID, 0, 16)}
+			}
+			list.woke, w.chunks[e.chunk] = 0, list
+		}
 	}
-	e.chunk = w.chunkAt(e.state.Pos)
-	if e.near = (links{next: w.chunks[e.chunk]}); e.near.next != nil {
-		e.near.next.near.prev = e
-	}
-	w.chunks[e.chunk] = e
+	e.place, list.ids = len(list.ids), append(list.ids, e.id)
 }
 
 func (w *World) leave(e *Entity) {
-	switch {
-	case e.always:
-		i := slices.Index(w.always, e)
-		w.always = slices.Delete(w.always, i, i+1)
-	case e.near.prev != nil:
-		e.near.prev.near.next = e.near.next
-	case e.near.next != nil:
-		w.chunks[e.chunk] = e.near.next
-	default:
+	list := &w.always
+	if !e.always {
+		list = w.chunks[e.chunk]
+	}
+	last := len(list.ids) - 1
+	moved := list.ids[last]
+	list.ids[e.place], w.table[indexOf(moved)].place = moved, e.place
+	if list.ids = list.ids[:last]; last == 0 && !e.always {
 		delete(w.chunks, e.chunk)
+		w.spare = append(w.spare, list)
 	}
-	if e.near.next != nil {
-		e.near.next.near.prev = e.near.prev
-	}
-	e.near = links{}
 }
 
 // Sleep starts a tick: it puts all but the always visible to sleep. Follow it
@@ -55,10 +61,7 @@ func (w *World) leave(e *Entity) {
 func (w *World) Sleep() {
 	w.round++
 	clear(w.visited)
-	w.awake = w.awake[:0]
-	for _, e := range w.always {
-		w.awake = append(w.awake, e.id)
-	}
+	w.awake = append(w.awake[:0], w.always.ids...)
 }
 
 // WakeAround wakes the chunks near the one that holds pos. A second call for
@@ -73,9 +76,8 @@ func (w *World) WakeAround(pos predict.Vec3) {
 	n := int32(w.cfg.WakeChunks)
 	for dx := -n; dx <= n; dx++ {
 		for dy := -n; dy <= n; dy++ {
-			for e := w.chunks[chunkOf(cx+dx, cy+dy)]; e != nil && e.woke != w.round; e = e.near.next {
-				e.woke = w.round
-				w.awake = append(w.awake, e.id)
+			if list := w.chunks[chunkOf(cx+dx, cy+dy)]; list != nil && list.woke != w.round {
+				list.woke, w.awake = w.round, append(w.awake, list.ids...)
 			}
 		}
 	}
@@ -85,7 +87,10 @@ func (w *World) WakeAround(pos predict.Vec3) {
 // loop may change the world; what it spawns is first woken by the next tick.
 func (w *World) Awake() iter.Seq[*Entity] {
 	return func(yield func(*Entity) bool) {
-		for _, id := range w.awake {
+		for i, id := range w.awake {
+			if i%prefetchRun == 0 {
+				w.prefetch(w.awake[i:min(i+prefetchRun, len(w.awake))])
+			}
 			if e := w.Get(id); e != nil && !yield(e) {
 				return
 			}
@@ -93,14 +98,34 @@ func (w *World) Awake() iter.Seq[*Entity] {
 	}
 }
 
+const prefetchRun = 32
+
+// prefetch loads a run of entities together, so that their cache misses overlap.
+// Among many sleepers the awake are scattered, and would else miss one by one.
+func (w *World) prefetch(ids []game.ID) {
+	var run [prefetchRun]*Entity
+	for i, id := range ids {
+		run[i] = w.table[indexOf(id)]
+	}
+	var sum uint64
+	for _, e := range run[:len(ids)] {
+		sum += uint64(e.id) + uint64(e.state.Flags) + uint64(e.pose.flags) + uint64(e.changed[0]) + uint64(e.chunk)
+	}
+	w.fetched = sum
+}
+
 // AppendNear appends the entities within radius of pos, in no stated order.
 func (w *World) AppendNear(dst []*Entity, pos predict.Vec3, radius float64) []*Entity {
-	for _, e := range w.always {
-		if squareDistance(e, pos) <= radius*radius {
+	return w.appendPlaced(w.appendWithin(dst, &w.always, pos, radius), pos, radius)
+}
+
+func (w *World) appendWithin(dst []*Entity, list *residents, pos predict.Vec3, radius float64) []*Entity {
+	for _, id := range list.ids {
+		if e := w.table[indexOf(id)]; squareDistance(e, pos) <= radius*radius {
 			dst = append(dst, e)
 		}
 	}
-	return w.appendPlaced(dst, pos, radius)
+	return dst
 }
 
 // appendPlaced is AppendNear without the always visible.
@@ -119,10 +144,8 @@ func (w *World) appendPlaced(dst []*Entity, pos predict.Vec3, radius float64) []
 	x1, y1 := w.chunkAt(pos.Add(reach)).xy()
 	for dx := range x1 - x0 + 1 {
 		for dy := range y1 - y0 + 1 {
-			for e := w.chunks[chunkOf(x0+dx, y0+dy)]; e != nil; e = e.near.next {
-				if squareDistance(e, pos) <= radius*radius {
-					dst = append(dst, e)
-				}
+			if list := w.chunks[chunkOf(x0+dx, y0+dy)]; list != nil {
+				dst = w.appendWithin(dst, list, pos, radius)
 			}
 		}
 	}

@@ -62,9 +62,9 @@ type Entity struct {
 	odometer     odometer
 	changed      [len(tracked)]Version // when each part last changed
 	chunk        chunk
-	near, recent links  // in its chunk, and in the order of change
-	woke         uint64 // the last round of waking that reached it
-	stale        bool   // a resync has yet to confirm it
+	place        int   // in its chunk, or among the always visible
+	recent       links // in the order of change
+	stale        bool  // a resync has yet to confirm it
 	fields       fields.Set
 }
 
@@ -109,8 +109,9 @@ type World struct {
 	newest  *Entity // the end of the order of change
 	millis  int64   // the latest stamp
 
-	chunks map[chunk]*Entity
-	always []*Entity
+	chunks map[chunk]*residents
+	spare  []*residents
+	always residents
 
 	// arrivals lets a viewer see a spawn at once without searching every tick.
 	arrivals [256]game.ID
@@ -119,6 +120,7 @@ type World struct {
 	round   uint64
 	visited map[chunk]struct{}
 	awake   []game.ID
+	fetched uint64 // keeps the loads of prefetch
 
 	scratch scratch // shared by the world's senders
 }
@@ -131,7 +133,7 @@ func NewWorld(cfg Config) *World {
 	if cfg.WakeChunks <= 0 {
 		cfg.WakeChunks = 3
 	}
-	return &World{cfg: cfg, chunks: map[chunk]*Entity{}, visited: map[chunk]struct{}{}}
+	return &World{cfg: cfg, chunks: map[chunk]*residents{}, visited: map[chunk]struct{}{}}
 }
 
 // Len returns the number of entities.
