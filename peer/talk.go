@@ -1,49 +1,248 @@
 package peer
 
-import "github.com/throngnet/throng/internal/wire"
+import (
+	"time"
 
-// Channel numbers an ordered stream of reliable messages.
-type Channel uint8
+	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/reliable"
+	"github.com/throngnet/throng/internal/sched"
+	"github.com/throngnet/throng/internal/secure"
+	"github.com/throngnet/throng/internal/wire"
+)
+
+const (
+	// Talk runs on credit, and what matters more may run further into debt, so
+	// that a shot never queues behind a file.
+	urgentDebt = 300 * time.Millisecond // actions and acknowledgements
+	fieldDebt  = 200 * time.Millisecond
+	// starved is how long messages yield to those two before they join them.
+	starved = 500 * time.Millisecond
+	// maxParcel is the most talk in one packet.
+	maxParcel = reliable.MaxFrame + wire.RecordOverhead + wire.RelayOverhead
+	// parcelLife is how long a packet's talk waits for the limiter before it counts as lost.
+	parcelLife = 500 * time.Millisecond
+)
 
 // talk is everything that a game says besides its state.
-type talk struct{}
+type talk struct {
+	paid time.Duration // when what has been said is paid for, at the share's rate
 
-func (c *core) initTalk()                        {}
-func (c *core) stopTalk()                        {}
-func (c *core) talkConnected()                   {}              // Settings came on a new connection; c.settings.Resumed says whether the server still has our fields
-func (c *core) readyToMove() bool                { return true } // a drain waits for this, each tick
-func (c *core) queued() int                      { return 0 }
-func (c *core) pullMessages(dst []Event) []Event { return dst }
+	// Records are written here, and wait for their packet.
+	up     parcel
+	link   parcel
+	linkTo ID
 
-// sendTalk runs each tick before states. For a direct link: set c.links[i].talking and call c.sendLink(c.scheduler.Grant(c.now, sched.Slot(i))).
-func (c *core) sendTalk() {}
+	conn *connection // the one that is ready for talk
 
-// linkTalkSize is the bytes of records wanted on a link packet that already has "used"; appendLinkTalk then appends at most that.
-func (c *core) linkTalkSize(i index, used int) int                { return 0 }
-func (c *core) appendLinkTalk(b []byte, i index, room int) []byte { return b }
+	actions
+	messages
+	fieldSets
+	roster
+	guard
+}
 
-func (c *core) serverTalkDue() bool                        { return false }
-func (c *core) serverTalkSize(room int) int                { return 0 }
-func (c *core) appendServerTalk(b []byte, room int) []byte { return b }
+type parcel struct {
+	records []byte
+	since   time.Duration
+}
 
-// receiveTalk takes any record of a link or a relay, or from the server (from == 0). It ignores types that are not its own.
-func (c *core) receiveTalk(from ID, t wire.Type, body []byte) {}
+func (c *core) initTalk(env host.Env) {
+	c.reliable.NoParity = env.NoParity
+	c.talk.server.Init(&c.reliable, 1)
+}
 
-// applyTalkRecord takes the control records Fields, Self, RoomFields, Roster and Gone.
-func (c *core) applyTalkRecord(t wire.Type, body []byte) error { return nil }
+// serverReady reports whether talk can go to the server, or through it.
+func (c *core) serverReady() bool { return c.uplink.connected && c.talk.conn == c.uplink.conn }
 
-// appendWrites appends field writes to a control batch. Set c.uplink.urgent to have one sent.
-func (c *core) appendWrites(b []byte) []byte { return b }
+// directTo returns the link on which talk for a player can go, if there is one.
+func (c *core) directTo(id ID) (index, bool) {
+	i, ok := c.byID[id]
+	return i, ok && c.links[i].working() && c.canSend()
+}
+
+// affords reports whether talk's share of the budget is no further in debt than this.
+func (c *core) affords(debt time.Duration) bool { return c.talk.paid <= c.now+debt }
+
+// charge counts bytes against the share, and with them a packet if they need their own.
+func (c *core) charge(bytes int, packet bool) {
+	maxPackets, maxBytes := c.limiter.Budget()
+	cost := float64(bytes) / float64(maxBytes)
+	if packet {
+		cost = max(cost, 1/float64(maxPackets))
+	}
+	c.talk.paid = max(c.talk.paid, c.now-tick) + time.Duration(cost/c.cfg.MessageShare*float64(time.Second))
+}
+
+// sendTalk runs each tick, before states take what is left.
+func (c *core) sendTalk() {
+	t := &c.talk
+	if len(t.up.records) > 0 && c.now-t.up.since > parcelLife {
+		t.up.records = t.up.records[:0]
+	}
+	c.settleRoster()
+	c.flushLink()
+	c.sendActions()
+	c.sendWrites()
+	c.sendMessages()
+	if len(t.up.records) > 0 || c.uplink.urgent {
+		c.sendToServer()
+	}
+}
+
+// postUp takes records, which begin with those already waiting, for the next
+// packet to the server.
+func (c *core) postUp(records []byte) {
+	up := &c.talk.up
+	switch added := len(records) - len(up.records); {
+	case added == 0:
+	case len(up.records) == 0:
+		up.since = c.now
+		c.charge(host.WireSize(c.uplink.conn.addr, added+secure.Overhead), true)
+	default:
+		c.charge(added, false)
+	}
+	up.records = records
+}
+
+func (c *core) serverTalkDue() bool { return len(c.talk.up.records) > 0 && c.serverReady() }
+
+func (c *core) serverTalkSize(room int) int {
+	if n := len(c.talk.up.records); n <= room && c.serverReady() {
+		return n
+	}
+	return 0
+}
+
+func (c *core) appendServerTalk(b []byte, _ int) []byte {
+	b = append(b, c.talk.up.records...)
+	c.talk.up.records = c.talk.up.records[:0]
+	return b
+}
+
+// linkFree reports whether talk can be posted on a link now. One packet at a time
+// waits for the limiter.
+func (c *core) linkFree(i index) bool {
+	return len(c.talk.link.records) == 0 && c.stamp() >= c.links[i].sealed+minGap
+}
+
+// postLink sends records on a free link, with a state that counts as its next.
+func (c *core) postLink(i index, records []byte) {
+	if len(records) > 0 {
+		c.talk.link, c.talk.linkTo = parcel{records, c.now}, c.remotes[i].id
+		c.charge(host.WireSize(c.links[i].path.Addr(), wire.LinkSize+len(records)), true)
+		c.flushLink()
+	}
+}
+
+func (c *core) flushLink() {
+	p := &c.talk.link
+	if len(p.records) == 0 {
+		return
+	}
+	i, ok := c.directTo(c.talk.linkTo)
+	if !ok || c.now-p.since > parcelLife {
+		p.records = p.records[:0]
+		return
+	}
+	c.links[i].talking = true
+	c.sendLink(c.scheduler.Grant(c.now, sched.Slot(i)))
+	c.links[i].talking = false
+}
+
+func (c *core) linkTalkSize(_ index, used int) int {
+	if n := len(c.talk.link.records); used+n <= host.MaxDatagram {
+		return n
+	}
+	return 0
+}
+
+func (c *core) appendLinkTalk(b []byte, _ index, _ int) []byte {
+	b = append(b, c.talk.link.records...)
+	c.talk.link.records = c.talk.link.records[:0]
+	return b
+}
+
+// receiveTalk takes a record of a link or, from zero, of the server. It ignores
+// types that are not its own.
+func (c *core) receiveTalk(from ID, t wire.Type, body []byte) { c.hear(from, t, body, PathDirect) }
+
+// receiveRelayed takes a record that a player sent through the server.
+func (c *core) receiveRelayed(from ID, t wire.Type, body []byte) {
+	if from != 0 && from != c.id && !from.IsEntity() {
+		c.hear(from, t, body, PathFeed)
+	}
+}
+
+func (c *core) hear(from ID, t wire.Type, body []byte, by Path) {
+	var err error
+	switch {
+	case t == wire.TypeAction && !c.blocked(from):
+		err = c.receiveAction(from, body)
+	case t == wire.TypeMessages && !c.blocked(from):
+		err = c.receiveMessages(from, body, by)
+	}
+	if err != nil {
+		c.meter.drops.Malformed++
+		c.misbehaved(from, "message format")
+	}
+}
+
+// applyTalkRecord takes a record of a control batch. It ignores types that are not its own.
+func (c *core) applyTalkRecord(t wire.Type, body []byte) error {
+	r := wire.NewReader(body)
+	switch t {
+	case wire.TypeConversation:
+		if id := r.Conversation(); r.Err() == nil {
+			c.beginTalk(id)
+		}
+	case wire.TypeSelf:
+		if self := r.Self(); r.Err() == nil {
+			return c.applySelf(self, r.Rest())
+		}
+	case wire.TypeRoomFields:
+		return c.applyFields(&c.talk.room, 0, body, c.joined)
+	case wire.TypeFields:
+		if i, ok := c.uplink.conn.at(r.Slot()); ok && r.Err() == nil && c.remotes[i].shown {
+			return c.applyPlayerFields(c.remotes[i].id, r.Rest(), true)
+		}
+	case wire.TypeRoster:
+		c.applyRoster(&r)
+	case wire.TypeGone:
+		if id := r.ID(); r.Err() == nil {
+			c.left(id)
+		}
+	}
+	return r.Err()
+}
+
+// beginTalk takes up talk on a new connection.
+func (c *core) beginTalk(id wire.Conversation) {
+	t := &c.talk
+	same := id == t.conversation
+	t.conn, t.conversation, t.up.records = c.uplink.conn, id, t.up.records[:0]
+	if !same {
+		t.renewed = c.now
+	}
+	c.resumeMessages(same)
+	c.resumeWrites(same)
+}
 
 // described takes all of a shown player's fields, from an ADD.
-func (c *core) described(i index, fields []byte, entering bool) error { return nil }
+func (c *core) described(i index, encoded []byte, entering bool) error {
+	id := c.remotes[i].id
+	c.present(id)
+	return c.replaceFields(id, encoded, !entering)
+}
 
-// departed tells the game that a player is no longer shown, and drops its fields.
-func (c *core) departed(i index, kind EventKind) { c.emit(kind, c.remotes[i].id, "") }
-
-func (c *core) blocked(id ID) bool             { return false }
-func (c *core) misbehaved(id ID, limit string) { c.emit(EventMisbehaved, id, limit) }
-
-// believe applies the room's speed limit to a direct state (set links[i].distrusted and call choosePath); vouched is a fed one.
-func (c *core) believe(i index, s *wire.Sample) bool { return true }
-func (c *core) vouched(i index, s *wire.Sample)      {}
+// departed tells the game that a player is no longer shown.
+func (c *core) departed(i index, kind EventKind) {
+	id := c.remotes[i].id
+	delete(c.talk.others, id)
+	delete(c.talk.conduct, id)
+	if kind == EventLeft || c.talk.leaving(id) {
+		kind = EventLeft
+		c.talk.strike(id)
+		c.left(id)
+	}
+	c.emit(kind, id, "")
+}

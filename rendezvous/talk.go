@@ -1,55 +1,174 @@
 package rendezvous
 
 import (
+	"errors"
 	"time"
 
+	"github.com/throngnet/throng/internal/fields"
+	"github.com/throngnet/throng/internal/grid"
 	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/reliable"
 	"github.com/throngnet/throng/internal/wire"
 )
 
-// Channel numbers an ordered stream of reliable messages.
-type Channel uint8
-
-// FieldRule says who sees a field and who writes it.
-type FieldRule struct{}
-
-func checkFieldRules(map[string]FieldRule) error { return nil }
-
-type (
-	talk        struct{}
-	roomTalk    struct{}
-	playerTalk  struct{}
-	sessionTalk struct{}
+// Errors that a game can tell apart with [errors.Is].
+var (
+	// ErrTooLarge is a message, action or field over its limit.
+	ErrTooLarge = errors.New("too large")
+	// ErrQueueFull means that too much is waiting to be sent. Try again later.
+	ErrQueueFull = errors.New("send queue is full")
+	// ErrNoSuchPlayer means that the player has left.
+	ErrNoSuchPlayer = errors.New("no such player")
 )
 
-func (c *core) initTalk(host.Env)                {}
-func (r *Room) initTalk()                        {}
-func (p *Player) initTalk()                      {}
-func (c *core) beginTalk(s *session, again bool) {} // again: the same Join was connected before, here or elsewhere
-func (c *core) endTalk(*session)                 {}
-func (c *core) closeTalk(*Player)                {}
-func (r *Room) rosterChanged(*Player)            {}
-func (r *Room) readOnlyFields() []string         { return nil }
+// joinerLoss is the loss assumed of a new connection until it is measured. Its
+// keyframe comes too early for that, and is what most needs parity.
+const joinerLoss = 0.1
 
-// receiveTalk takes the transport records Messages, Relay, Around and Watch, and the control record Write. A hook may end the session: s.player is then nil.
-func (c *core) receiveTalk(s *session, t wire.Type, body []byte) error { return nil }
+// talk is memory that the handling of actions, messages and fields uses in turn.
+type talk struct {
+	message, record, fields []byte
+	changed                 []string
+	hits                    []grid.Hit
+}
 
-// talkDue is when appendTalk next has something to say; c.wheel.set(s, c.now) when that changes from outside.
-func (c *core) talkDue(*session) time.Duration { return host.Never }
+type roomTalk struct {
+	rules      fields.Rules
+	readOnly   []string
+	fields     fields.Set
+	roster     roster
+	spectators []*Player // those connected here
+}
 
-// appendTalk appends at most room bytes of records to a packet. It is called again while talkDue has passed and the feed limit allows.
-func (c *core) appendTalk(b []byte, s *session, room int) []byte { return b }
+type playerTalk struct {
+	fields   fields.Set
+	watchers []*Player // those who have it in a fast tier
 
-// appendTalkControl appends Self, RoomFields, Roster and Gone records to a control batch, at each flush that has room (c.hurryFlush(s) asks for one now).
-func (c *core) appendTalkControl(b []byte, _ *session) []byte { return b }
+	// A player's messages outlive its connections.
+	conversation wire.Conversation // zero while there is none
+	messages     reliable.Conn
+}
 
-// fieldsVersion is the low bits of a fields.Version.
-type fieldsVersion uint32
+type sessionTalk struct {
+	outbox   outbox
+	relays   bucket // bytes that it has sent to other players
+	fanOut   bucket // players that its broadcasts have reached
+	watching [wire.MaxWatch]*Player
 
-// allFields gives what an ADD carries (nil for none; valid until the next call).
-func (c *core) allFields(viewer, subject *Player) ([]byte, fieldsVersion) { return nil, 0 }
+	// Messages wait until the peer has applied this many batches, and so knows
+	// which conversation they belong to. It is zero from then on.
+	opening uint32
 
-// appendFieldChanges appends a Fields record if the viewer has anything to learn. It runs after subject.touch().
-func (c *core) appendFieldChanges(b []byte, slot wire.Slot, viewer, subject *Player, since fieldsVersion) ([]byte, fieldsVersion) {
-	return b, since
+	writes    uint16
+	hurriedAt time.Duration
+
+	// What it has been told.
+	self       wire.Self
+	ownFields  fields.Version
+	roomFields fields.Version
+	roster     rosterVersion
+	gone       []ID // and has yet to be
+}
+
+func (c *core) initTalk(env host.Env) { c.reliable.NoParity = env.NoParity }
+
+func (r *Room) initTalk() { r.talk.rules, r.talk.readOnly = rulesOf(r.cfg.Fields) }
+
+func (p *Player) initTalk() { p.talk.fields.UseRules(p.room.talk.rules) }
+
+// beginTalk follows the settings of a new connection. Again says that the same
+// Join was connected before, here or elsewhere.
+func (c *core) beginTalk(s *session, again bool) {
+	p := s.player
+	switch t := &p.talk; {
+	case t.conversation == 0:
+		t.conversation = wire.Conversation(c.rand.Uint64() | 1)
+		t.messages.Init(&c.reliable, reliable.Epoch(c.stamp()))
+	case again:
+		t.messages.Hold(false)
+		t.messages.Retry()
+	default:
+		t.messages.Hold(false)
+		t.messages.Restart()
+	}
+	p.movement.reconnected()
+	s.control.Seed(0, joinerLoss)
+	s.talk.relays.paid, s.talk.fanOut.paid = c.now-time.Second, c.now-time.Second
+
+	b := p.talk.conversation.Append(c.talk.record[:0])
+	b = s.appendRoster(s.appendRoomFields(s.appendSelf(b, true), true), true)
+	c.sendBatch(s, b, false)
+	c.talk.record, s.talk.opening = b, uint32(s.feed.batch)
+}
+
+func (c *core) endTalk(s *session) {
+	s.watch(&[wire.MaxWatch]*Player{})
+	s.player.room.listSpectator(s.player, false)
+}
+
+// receiveTalk takes a record of a packet or of a control batch. A hook may end
+// the session meanwhile.
+func (c *core) receiveTalk(s *session, t wire.Type, body []byte) error {
+	r := wire.NewReader(body)
+	switch t {
+	case wire.TypeMessages:
+		return c.receiveMessages(s, body)
+	case wire.TypeWrite:
+		return c.receiveWrite(s, body)
+	case wire.TypeWatch:
+		s.receiveWatch(&r)
+	case wire.TypeRelay:
+		if to := r.ID(); r.Err() == nil {
+			c.receiveRelay(s, to, r.Rest())
+		}
+	case wire.TypeAround:
+		if radius, action := r.Around(c.stamp()); r.Err() == nil {
+			c.receiveAround(s, radius, action)
+		}
+	}
+	return r.Err()
+}
+
+// talkDue is when appendTalk next has something to say.
+func (c *core) talkDue(s *session) time.Duration {
+	if !s.opened() {
+		return s.talk.outbox.due()
+	}
+	return min(s.talk.outbox.due(), s.player.talk.messages.Due())
+}
+
+// appendTalk appends at most room bytes of records to a packet.
+func (c *core) appendTalk(b []byte, s *session, room int) []byte {
+	end := len(b) + room
+	b = s.talk.outbox.appendTo(b, c.now, room)
+	if m, left := &s.player.talk.messages, end-len(b)-wire.RecordOverhead; left > 0 && s.opened() && !m.Idle() {
+		var start int
+		b, start = wire.Begin(b, wire.TypeMessages)
+		b = wire.EndUnlessEmpty(m.AppendFrame(b, c.now, left), start)
+	}
+	return b
+}
+
+// appendTalkControl appends what a viewer has yet to hear of itself and its room.
+func (c *core) appendTalkControl(b []byte, s *session) []byte {
+	for _, id := range s.talk.gone {
+		b = wire.AppendGone(b, id)
+	}
+	s.talk.gone = nil
+	return s.appendRoster(s.appendRoomFields(s.appendSelf(b, false), false), false)
+}
+
+// tellSoon brings a viewer's flush forward, but to no more than the fastest
+// that the feed runs anyway.
+func (c *core) tellSoon(s *session) {
+	if s == nil {
+		return
+	}
+	if t := &s.talk; t.hurriedAt < c.now {
+		t.hurriedAt = max(c.now, t.hurriedAt+fastFlush)
+	} else if s.feed.flushAt > t.hurriedAt {
+		t.hurriedAt += fastFlush // that one has run already
+	}
+	s.feed.urgent = true
+	c.flushBy(s, s.talk.hurriedAt)
 }

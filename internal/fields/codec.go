@@ -54,6 +54,17 @@ func (s *Set) AppendSince(dst []byte, since Version, viewer Audience) []byte {
 	return dst
 }
 
+// AppendNamed appends the fields with these names, which must be in order, and
+// a deletion for each that the set lacks.
+func (s *Set) AppendNamed(dst []byte, names ...string) []byte {
+	for _, name := range names {
+		value, ok := s.Get(name)
+		e := entry{name: name, value: value, deleted: !ok}
+		dst = e.append(dst)
+	}
+	return dst
+}
+
 func (e *entry) append(dst []byte) []byte {
 	if e.deleted {
 		return append(append(dst, byte(len(e.name))|deleteBit), e.name...)

@@ -85,6 +85,8 @@ type Env struct {
 	Detached bool
 	// Observer, if set, is told of what a peer shows as it changes.
 	Observer Observer
+	// NoParity leaves the repair of large messages to retransmission, for comparison.
+	NoParity bool
 }
 
 // Observer lets a harness follow a peer's view between two calls of Players.

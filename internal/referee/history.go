@@ -56,8 +56,7 @@ func (h *History) At(t game.RoomTime) (predict.State, bool) {
 	}
 	s, since := h.states[i].state, t.Sub(h.states[i].at)
 	if i == len(h.states)-1 || h.states[i+1].teleported {
-		s.Pos = s.Pos.Add(s.Vel.Scale(min(since, maxAhead).Seconds()))
-		return s, true
+		return Carry(s, since), true
 	}
 	next, gap := &h.states[i+1].state, h.states[i+1].at.Sub(h.states[i].at)
 	u := since.Seconds() / gap.Seconds()
@@ -74,4 +73,10 @@ func (h *History) At(t game.RoomTime) (predict.State, bool) {
 	s.Yaw += math.Remainder(next.Yaw-s.Yaw, 2*math.Pi) * u
 	s.Pitch += (next.Pitch - s.Pitch) * u
 	return s, true
+}
+
+// Carry moves a state along its velocity, but only a short way.
+func Carry(s predict.State, d time.Duration) predict.State {
+	s.Pos = s.Pos.Add(s.Vel.Scale(min(d, maxAhead).Seconds()))
+	return s
 }

@@ -49,3 +49,6 @@ func (s *Speed) Allow(limit float64, at game.RoomTime, pos predict.Vec3) bool {
 func (s *Speed) Place(at game.RoomTime, pos predict.Vec3) {
 	*s = Speed{pos: pos, at: at, saved: predict.MaxSpeed, known: true}
 }
+
+// At returns the time of the last position that was accepted or placed.
+func (s *Speed) At() game.RoomTime { return s.at }

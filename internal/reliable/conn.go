@@ -158,6 +158,10 @@ func (c *Conn) Unanswered(now time.Duration) time.Duration {
 	return now - c.out.heard
 }
 
+// Greet has a frame sent that finds out whether the far end has restarted,
+// before a message is lost to finding it out.
+func (c *Conn) Greet() { c.greet, c.ackDue = true, 0 }
+
 // Restart is for an owner who knows that the far end is now another process.
 // Messages that were sent and not confirmed are returned, and the rest go on.
 func (c *Conn) Restart() {

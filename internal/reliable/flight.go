@@ -114,7 +114,9 @@ func (c *Conn) sweep(now time.Duration) {
 // hear takes in what a frame says about our own sending.
 func (c *Conn) hear(now time.Duration, h *header) {
 	s := c.out
-	s.heard = now
+	if h.flags&(flagAck|flagFull) != 0 {
+		s.heard = now
+	}
 	if h.flags&flagAck != 0 && int16(c.nextFrame-h.newest) > 0 {
 		c.acknowledge(now, h)
 	}

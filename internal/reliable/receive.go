@@ -65,7 +65,7 @@ func (c *Conn) Receive(now time.Duration, frame []byte) error {
 		return err
 	}
 	if !c.admit(&h) {
-		c.greet, c.ackDue = true, 0
+		c.Greet()
 		return nil
 	}
 	if c.out != nil {

@@ -126,6 +126,15 @@ func (c *Conn) AppendFrame(dst []byte, now time.Duration, room int) []byte {
 	return dst
 }
 
+// AckDue is Due for an owner who has no budget for data just now.
+func (c *Conn) AckDue() time.Duration { return c.ackDue }
+
+// AppendAck appends a frame without data, if one is owed.
+func (c *Conn) AppendAck(dst []byte, now time.Duration) []byte {
+	h, _ := c.plan(now)
+	return c.AppendFrame(dst, now, h.size())
+}
+
 // plan runs the timers, and returns the next frame's header and first message.
 func (c *Conn) plan(now time.Duration) (h header, m *message) {
 	h.tag = c.tag()
