@@ -57,7 +57,7 @@ func (r *Room) Spawn(spec EntitySpec) (Entity, error) {
 	spec.State = state
 	id, err := r.entityWorld().Spawn(r.Now(), entity.Spec(spec))
 	if err != nil {
-		return Entity{}, err
+		return Entity{}, fieldError(err)
 	}
 	return Entity{r, id}, nil
 }
@@ -210,7 +210,7 @@ func (e Entity) SetField(name string, value []byte) error {
 	if value == nil {
 		return e.room.entities.world.DeleteField(e.id, name)
 	}
-	return e.room.entities.world.SetField(e.id, name, value)
+	return fieldError(e.room.entities.world.SetField(e.id, name, value))
 }
 
 // SetAlwaysVisible shows the entity to everyone at any distance, ahead of all

@@ -70,7 +70,7 @@ type sessionEntities struct {
 // entityWorld returns the room's entities, making a place for them if need be.
 func (r *Room) entityWorld() *entity.World {
 	if r.entities.world == nil {
-		r.entities.world = entity.NewWorld(entity.Config{WakeChunks: r.cfg.Entities.WakeChunks})
+		r.entities.world = entity.NewWorld(entity.Config{WakeChunks: r.cfg.Entities.WakeChunks, Rules: r.talk.rules})
 		r.entities.wokeAt, r.core.roomsAt = host.Never, r.core.now
 	}
 	return r.entities.world

@@ -63,13 +63,18 @@ func setField(set *fields.Set, name string, value []byte) (changed bool, err err
 	} else if !set.Delete(name) {
 		err = fields.CheckName(name)
 	}
+	return set.Version() != before, fieldError(err)
+}
+
+// fieldError wraps an error of package fields in the public one.
+func fieldError(err error) error {
 	switch {
 	case errors.Is(err, fields.ErrTooLarge):
-		return false, fmt.Errorf("%w: %w", ErrTooLarge, err)
-	case err != nil:
-		return false, fmt.Errorf("%w: %w", ErrInvalidArgument, err)
+		return fmt.Errorf("%w: %w", ErrTooLarge, err)
+	case errors.Is(err, fields.ErrName):
+		return fmt.Errorf("%w: %w", ErrInvalidArgument, err)
 	}
-	return set.Version() != before, nil
+	return err
 }
 
 // Field returns one of the player's fields. Do not change the value, which is
