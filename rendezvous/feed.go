@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/grid"
+	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/pool"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/predict"
@@ -289,4 +290,20 @@ func (c *core) appendUpdates(b []byte, s *session, room int) []byte {
 
 func (c *core) frameFor(s *session) wire.Frame {
 	return wire.Frame{Stamp: c.stamp(), Origin: wire.PointOf(s.viewpoint())}
+}
+
+// roomFeed is what a room's viewers share.
+type roomFeed struct{}
+
+// revised has viewers look at a player again.
+func (r *Room) revised(p *Player) {
+	p.revision++
+	r.pulses[p.handle].revision = uint16(p.revision)
+}
+
+// receiveAll takes a step's datagrams.
+func (c *core) receiveAll(in []host.Datagram) {
+	for i := range in {
+		c.receive(&in[i])
+	}
 }
