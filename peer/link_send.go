@@ -79,7 +79,7 @@ func (c *core) sendLink(g sched.Grant) bool {
 
 	p := wire.LinkPacket{
 		Long: c.clock.local(l.acked.Time()) < c.self.nearSince,
-		Pace: g.Pace, Refer: g.Refer, Ask: r.tier, Muted: r.muted,
+		Pace: g.Pace, Refer: g.Refer, Ask: r.tier, Muted: r.muted || c.spared(i),
 	}
 	if route.Named {
 		p.From = c.id

@@ -23,15 +23,18 @@ const (
 
 // ranking is the viewer's side: whom it wants, and how often.
 type ranking struct {
-	ranker sched.Ranker
-	due    time.Duration
+	ranker   sched.Ranker
+	due      time.Duration
+	turn     int // counts rankings
+	download download
 
-	view      wire.View
-	viewDirty bool // the server has not been told
-	camera    Camera
-	hasCamera bool
-	weights   map[ID]float32
-	recent    [maxInteractions]interaction
+	view       wire.View
+	viewDirty  bool // the server has not been told
+	camera     Camera
+	hasCamera  bool
+	looksAhead bool // the camera is within 60° of the body's facing
+	weights    map[ID]float32
+	recent     [maxInteractions]interaction
 
 	watched []wire.Slot // the fast tiers, for the server
 }
@@ -86,16 +89,18 @@ func (c *core) interact(id ID, ours bool) {
 	}
 }
 
+// rank sorts the players into tiers, and passes on what has changed.
 func (c *core) rank() {
 	k := &c.ranking
 	if c.now < k.due {
 		return
 	}
 	k.due = c.now + rankEvery
+	k.turn++
 	c.scheduler.SetRate(c.stateRate())
-	c.limitDownload()
+	stepped := c.limitDownload()
 	for i := range c.subjects {
-		if sub := &c.subjects[i]; sub.Present {
+		if sub := &c.subjects[i]; sub.Present && k.attends(i, sub) {
 			track := &c.remotes[i].track
 			sub.Pos, sub.Doubt, sub.Interacted = track.Position(c.model, c.now), float32(track.Doubt(c.now)), false
 		}
@@ -105,27 +110,58 @@ func (c *core) rank() {
 			c.subjects[i].Interacted = true
 		}
 	}
-	k.ranker.Rank(c.lookout(), c.subjects)
+	view := c.lookout()
+	k.ranker.Rank(view, c.subjects)
+	facing := predict.Space{}.Facing(c.self.state.Yaw, c.self.state.Pitch)
+	k.looksAhead = view.Dir.Dot(facing) > view.Dir.Len()/2
 
 	k.watched = k.watched[:0]
 	for i := range c.subjects {
-		sub, r := &c.subjects[i], &c.remotes[i]
-		if !sub.Present {
-			continue
+		if sub := &c.subjects[i]; sub.Present && (sub.Changed || stepped || k.attends(i, sub)) {
+			c.ranked(index(i), sub.Changed || stepped)
 		}
-		if r.tier != sub.Tier {
-			r.tier = sub.Tier
-			if c.observer != nil {
-				c.observer.Shown(c.now-epoch, r.id, r.tier)
-			}
-			c.choosePath(index(i))
-		}
-		if r.tier <= tiers.Close && r.slot != noSlot && len(k.watched) < wire.MaxWatch {
-			k.watched = append(k.watched, r.slot)
-		}
-		c.scheduler.Ranked(sched.Slot(i), sub, r.muted)
 	}
 	c.limitDirect()
+}
+
+// attends reports whether a player is looked at in this ranking. Most are far,
+// where a second's movement matters little, and memory is what ranking costs.
+func (k *ranking) attends(i int, sub *sched.Subject) bool {
+	return min(sub.Tier, sub.Guess) < farTier || sub.Central || sub.Interacted || (i/4+k.turn)%4 == 0
+}
+
+func (c *core) ranked(i index, changed bool) {
+	k, sub, r := &c.ranking, &c.subjects[i], &c.remotes[i]
+	if r.tier != sub.Tier {
+		r.tier = sub.Tier
+		if c.observer != nil {
+			c.observer.Shown(c.now-epoch, r.id, r.tier)
+		}
+	}
+	if changed {
+		c.choosePath(i)
+	}
+	if r.tier <= tiers.Close && r.slot != noSlot && len(k.watched) < wire.MaxWatch {
+		k.watched = append(k.watched, r.slot)
+	}
+	c.scheduler.Ranked(sched.Slot(i), sub, r.muted)
+}
+
+// took follows each state that a shown player's track takes.
+func (c *core) took(i index, st *predict.State) {
+	k := &c.ranking
+	if c.remotes[i].path != PathDirect {
+		k.download.bytes += fedSize
+		return
+	}
+	k.download.bytes += baseSize
+	// If our own camera looks where our body faces, so will theirs.
+	var cosine float64
+	if to := c.self.state.Pos.Sub(st.Pos); k.looksAhead && (to.X != 0 || to.Y != 0) {
+		sin, cos := math.Sincos(st.Yaw)
+		cosine = (to.X*cos + to.Y*sin) / to.Len()
+	}
+	c.scheduler.Watched(sched.Slot(i), float32(cosine))
 }
 
 func (c *core) lookout() sched.View {
@@ -147,17 +183,6 @@ func (c *core) stateRate() float64 {
 	return max(1, min(float64(packets)-other.PacketRate, (float64(bytes)-other.ByteRate)/size))
 }
 
-// limitDownload steers how much of the ladder the viewer goes without.
-func (c *core) limitDownload() {
-	limit := float64(c.cfg.DownloadLimit)
-	if limit == 0 {
-		return
-	}
-	const gain = 0.1 // a ranking
-	excess := c.meter.down.ByteRate/limit - 1
-	c.ranking.ranker.Slow = math.Max(0, math.Min(c.ranking.ranker.Slow+gain*math.Min(excess, 1), 1))
-}
-
 // choosePath decides by which path a player should come, and at what rate. It
 // follows every change of its tier or of its link.
 func (c *core) choosePath(i index) {
@@ -166,13 +191,17 @@ func (c *core) choosePath(i index) {
 	farFed := tier >= farTier && c.settings.FarFeed < tiers.Distant
 	if farFed {
 		tier = min(tier, c.settings.FarFeed)
+		if c.subjects[i].Spared {
+			tier = min(tier+c.ranking.download.step, tiers.Distant)
+		}
 	}
 	// With no slot there is no feed to fall back on.
 	canFeed := r.slot != noSlot && c.uplink.connected
 	muted := !r.shown || canFeed && (farFed || l.referred || l.distrusted)
 	if muted != r.muted {
 		r.muted = muted
-		if !muted {
+		// A sender that refers us says so again and again until it hears back.
+		if !muted || l.referred {
 			c.scheduler.Hurry(sched.Slot(i))
 		}
 	}

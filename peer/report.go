@@ -26,6 +26,15 @@ func (r *reports) period(now time.Duration) time.Duration {
 	return wire.Heartbeat
 }
 
+// horizon is how long a viewer is likely to draw from a report. Those who take
+// only heartbeats get one in two, or fewer.
+func (r *reports) horizon(now time.Duration) time.Duration {
+	if period := r.period(now); period < wire.Heartbeat {
+		return period
+	}
+	return 2 * wire.Heartbeat
+}
+
 func (r *reports) demanded(now time.Duration, t tiers.Tier) {
 	r.demand, r.demandUntil = t, now+wire.DemandLife
 	r.due = min(r.due, r.last+r.period(now))
@@ -36,7 +45,7 @@ func (c *core) reportDue() bool { return c.now >= c.reports.due-tick/2 }
 // appendReport appends where the player is, and what it looks from and at.
 func (c *core) appendReport(b []byte) []byte {
 	if c.self.source.Known() {
-		sample, _ := c.outgoing(c.stamp(), c.reports.period(c.now))
+		sample, _ := c.outgoing(c.stamp(), c.reports.horizon(c.now))
 		b = (&wire.Report{Moves: c.self.moves, Sample: sample}).Append(b)
 	}
 	if c.ranking.hasCamera {

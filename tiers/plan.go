@@ -10,7 +10,7 @@ type Counts [Count]int
 //
 // Each tier holds twice the players of the one before, so all cost the same,
 // and the ladder is as wide as the budget allows. It always has a place in
-// [Target]: with too small a budget, its cost is over that budget.
+// [Target] and in [Close]: with too small a budget, its cost is over that budget.
 func Plan(packets, players int) Counts {
 	if players <= 0 {
 		return Counts{}
@@ -20,8 +20,8 @@ func Plan(packets, players int) Counts {
 		return Counts{Target: players}
 	}
 	// A player in the middle of a group is asked for more than it asks, so the
-	// fastest tier leaves half of the budget to absorb that.
-	widest := max(1, int(budget/2/Target.Hz()))
+	// two fast tiers leave a quarter of the budget to absorb that.
+	widest := max(1, int(budget*3/8/Target.Hz()))
 	const steps = 1 << Distant // a step adds one player to the last tier
 	over := sort.Search(players*steps, func(i int) bool {
 		return fill(i+1, widest, players).Packets() > budget
@@ -34,8 +34,8 @@ func fill(width, widest, players int) Counts {
 	var c Counts
 	for t := range Distant {
 		n := width >> (Distant - t)
-		if t == Target {
-			n = min(max(n, 1), widest)
+		if t <= Close {
+			n = min(max(n, 1), widest<<t)
 		}
 		c[t] = min(n, players)
 		players -= c[t]

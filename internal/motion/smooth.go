@@ -38,7 +38,8 @@ func (s *segment) correct(from, to *pose, turning [2]float32, takes, gap float32
 // blendTime returns the seconds over which to remove an error of so many metres.
 // All the while the player is drawn in the wrong place, so it should be short.
 // The square root bounds the correction's acceleration, and the bound is looser
-// far away, where a metre is fewer pixels.
-func blendTime(off, distance float32) float32 {
-	return min(0.06+0.4*sqrt(off/(8+distance*0.75)), 0.6)
+// far away, where a metre is fewer pixels. A rare update can afford a share of
+// the gap whatever its size.
+func blendTime(off, distance, gap float32) float32 {
+	return max(min(0.06+0.4*sqrt(off/(8+distance*0.75)), 0.6), min(gap/10, 0.25))
 }

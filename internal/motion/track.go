@@ -82,7 +82,7 @@ func (t *Track) Update(m *Model, now, sampled time.Duration, s *predict.State, h
 		// a stream of updates would drag it out.
 		left, remains := t.now.unfinished(next.start)
 		news := narrow(from.pos.Sub(to.pos)).sub(left).len()
-		next.correct(&from, &to, t.now.turnRates(next.start), max(blendTime(news, float32(distance)), remains), gap)
+		next.correct(&from, &to, t.now.turnRates(next.start), max(blendTime(news, float32(distance), gap), remains), gap)
 		t.stray += (news/gap - t.stray) / 4
 	}
 	t.before, t.now, t.extra = t.now, next, s.Extra

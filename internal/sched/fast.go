@@ -9,12 +9,21 @@ import (
 
 // load is what admit last found.
 type load struct {
-	served  []Slot
-	starved bool // not even the floor fits
+	served   []Slot
+	closeGap time.Duration // between packets in tier 1
+	starved  bool          // not even the floor fits
 }
 
+// bearable is the share of the rate by which fast asks may overdraw it.
+const bearable = 0.1
+
+// leastClose is the rate to which tier 1 slows before anyone is referred. In a
+// room of 30, a player in the middle is close to nearly everyone.
+const leastClose = 4
+
 // admit decides which fast asks are served and which are referred to the feed.
-// Those already served keep their place, since a change of path is not free.
+// Those already served keep their place, since a change of path is not free,
+// and the referred come back together: until then the stream is paid for anyway.
 func (s *Scheduler) admit(now time.Duration) {
 	s.stale = false
 	floor := tiers.Distant.Hz()
@@ -24,14 +33,14 @@ func (s *Scheduler) admit(now time.Duration) {
 	}
 	s.load.starved = float64(s.count)*floor > margin*s.rate
 
-	// The slow tiers keep half as much again as their floor.
-	kept := 1.5 * floor
+	// Each slow link keeps half as much again as its floor, and more in a small room.
+	kept := max(1.5*floor, min(2, 0.25*s.rate/float64(max(s.count, 1))))
 	room := s.rate - kept*float64(s.count)
 	cost := func(t tiers.Tier) float64 {
 		if t == tiers.Target {
 			return t.Hz() - kept
 		}
-		return 0.75*t.Hz() - kept // tier 1 slows a little before anyone is referred
+		return leastClose - kept
 	}
 
 	s.load.served = s.load.served[:0]
@@ -42,34 +51,34 @@ func (s *Scheduler) admit(now time.Duration) {
 		}
 		return !l.listed
 	})
-	var waiting float64
+	// Referring anyone costs a stream to the server, so a small excess is borne.
+	// As that stream is missing from the rate, there is hysteresis too.
+	var demand, closeLinks float64
+	for _, slot := range s.fast {
+		if l := &s.links[slot]; l.refer || !l.muted {
+			demand += cost(l.fastTier(now))
+		}
+	}
+	fits := demand <= room+bearable*s.rate
 	for _, incumbents := range [...]bool{true, false} {
 		for _, slot := range s.fast {
 			l := &s.links[slot]
-			if l.served != incumbents || l.refer {
+			if l.served != incumbents || l.refer && !fits {
 				continue
 			}
 			c := cost(l.fastTier(now))
-			l.refer = c > room
+			l.refer = !fits && c > room
 			if l.served = !l.refer && !l.muted; l.served {
 				room -= c
+				closeLinks += float64(l.fastTier(now)) // its tier is 0 or 1
 				s.load.served = append(s.load.served, slot)
 			}
 		}
 	}
+	closeHz := min(leastClose+max(room, 0)/max(closeLinks, 1), tiers.Close.Hz())
+	s.load.closeGap = time.Duration(float64(time.Second) / closeHz)
 	for _, slot := range s.fast {
-		if l := &s.links[slot]; l.refer {
-			waiting += cost(l.fastTier(now))
-		}
-	}
-	for _, slot := range s.fast {
-		l := &s.links[slot]
-		// The referred come back together, once there is room for them all: until
-		// then the stream to the server is paid for anyway.
-		if l.refer && waiting <= room {
-			l.refer, s.stale = false, true
-		}
-		if l.refer && !l.muted && (!l.referred || now-l.last > time.Second) {
+		if l := &s.links[slot]; l.refer && !l.muted && (!l.referred || now-l.last > time.Second) {
 			s.prompt.push(s, slot)
 		}
 	}

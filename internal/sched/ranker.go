@@ -29,6 +29,8 @@ type Subject struct {
 	Guess    tiers.Tier // what it would ask of us, going by distance alone
 	Distance float32
 	Spared   bool // Slow has put it at the floor: mute it, or Adaptive may send more
+	Changed  bool // Tier, Guess or Spared has
+	Central  bool // it is near enough to the aim that a stale Pos would matter
 
 	rung        uint8 // 1 + its place on the ladder; 0 if never ranked
 	aimed       uint8 // for how many rankings it has been in the aim cone
@@ -41,8 +43,8 @@ type Ranker struct {
 	Policy tiers.Policy
 	// Packets is the budget that the ladder is computed from.
 	Packets int
-	// Slow, from 0 to 1, is the share of the ladder's packets above the floor
-	// to go without, for a download limit. Far tiers give way first.
+	// Slow, from 0 to 1, puts more and more players at the floor, for a download
+	// limit. The lowest ranks go first, and the highest never does.
 	Slow float64
 
 	counts           tiers.Counts
@@ -55,6 +57,8 @@ const (
 	outOfView = 1.7
 	// aimCone is the tangent of the aim cone's half angle, before doubt.
 	aimCone = 0.05
+	// central is the cosine of 15°.
+	central = 0.966
 	// body is a player's radius in metres, for aiming.
 	body = 0.5
 	// stick is the head start, in keys, that each tier has over the next.
@@ -78,9 +82,6 @@ func distanceKey(squared float32) uint16 {
 	return uint16(min(max(int(math.Float32bits(squared)>>19)-nearest, 0), distanceKeys-1))
 }
 
-// Counts returns the ladder of the last ranking.
-func (r *Ranker) Counts() tiers.Counts { return r.counts }
-
 // Rank sets the results of every subject that is present.
 func (r *Ranker) Rank(view View, subjects []Subject) {
 	var byKey, byDist [keyCount]int32
@@ -94,23 +95,27 @@ func (r *Ranker) Rank(view View, subjects []Subject) {
 	}
 	startRanks(&byKey)
 	startRanks(&byDist)
-	full, slowed := newRungs(r.counts), newRungs(slow(r.counts, r.Slow))
+	ladder, keep := newRungs(r.counts), unspared(players, r.Slow)
 	for i := range subjects {
 		s := &subjects[i]
 		if !s.Present {
 			continue
 		}
 		rank := byKey[s.key]
-		s.Tier, s.Guess = slowed.tier(rank), full.tier(byDist[s.byDist])
-		s.Spared = rank >= slowed[len(slowed)-1] && r.Slow > 0
-		s.rung = uint8(s.Tier) + 1
+		tier, guess, spared := ladder.tier(rank), ladder.tier(byDist[s.byDist]), rank >= keep
 		byKey[s.key]++
 		byDist[s.byDist]++
-	}
-	// One fresh state settles the doubt. In a crowd some stale player is always
-	// in the cone, and the fastest tier would be spent on finding out.
-	if glimpsed != nil && r.Policy != tiers.Uniform && !glimpsed.Spared {
-		glimpsed.Tier = min(glimpsed.Tier, tiers.Near)
+		first := s.rung == 0
+		s.rung = uint8(tier) + 1
+		if spared {
+			tier = tiers.Distant
+		} else if s == glimpsed && r.Policy != tiers.Uniform {
+			// One fresh state settles the doubt. In a crowd some stale player is
+			// always in the cone, and the fastest tier would be spent on finding out.
+			tier = min(tier, tiers.Near)
+		}
+		s.Changed = first || tier != s.Tier || guess != s.Guess || spared != s.Spared
+		s.Tier, s.Guess, s.Spared = tier, guess, spared
 	}
 }
 
@@ -157,6 +162,7 @@ func score(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (playe
 			s.key = keyInteracted + last
 		}
 
+		s.Central = ahead > central*s.Distance
 		cone, miss := body+aimCone*ahead+s.Doubt, squared-ahead*ahead
 		if ahead <= 0 || miss > cone*cone {
 			s.aimed = 0
@@ -211,28 +217,13 @@ func (r *rungs) tier(rank int32) tiers.Tier {
 	return tiers.Tier(sign(r[0]) + sign(r[1]) + sign(r[2]) + sign(r[3]) + sign(r[4]) + sign(r[5]) + sign(r[6]))
 }
 
-// slow moves players to the floor, the farthest first, until a share of the
-// packets above the floor is saved. One player stays in the fastest tier.
-func slow(c tiers.Counts, share float64) tiers.Counts {
-	if !(share > 0) {
-		return c
+// unspared returns how many players keep their tiers. Each tier costs about the
+// same and is twice the size of the last, so a geometric cut saves evenly.
+func unspared(players int, slow float64) int32 {
+	if !(slow > 0) {
+		return int32(players)
 	}
-	floor, players := tiers.Distant.Hz(), 0
-	for _, n := range c {
-		players += n
-	}
-	save := min(share, 1) * (c.Packets() - floor*float64(players))
-	for t := int(tiers.Far); t >= 0 && save > 0; t-- {
-		each, spare := tiers.Tier(t).Hz()-floor, c[t]
-		if t == 0 {
-			spare = max(spare-1, 0)
-		}
-		n := min(spare, int(math.Ceil(save/each)))
-		c[t] -= n
-		c[tiers.Distant] += n
-		save -= float64(n) * each
-	}
-	return c
+	return int32(math.Ceil(math.Pow(float64(players), 1-min(slow, 1))))
 }
 
 // tierWithin returns the fastest tier of at most hz, or the floor.

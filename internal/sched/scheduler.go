@@ -170,7 +170,7 @@ func (s *Scheduler) Ranked(slot Slot, sub *Subject, fed bool) {
 	// One packet to take a fast ask back saves the several sent until it expires.
 	dropped := l.told <= tiers.Close && l.want > tiers.Close
 	if l.served && !sub.Target {
-		return // the next packet is less than 125 ms away
+		return // the next packet is a moment away
 	}
 	if raised || dropped || glimpse(l.told, l.want) {
 		s.prompt.push(s, slot)
@@ -275,7 +275,7 @@ func (s *Scheduler) Sent(now time.Duration, g Grant, state *predict.State, hint 
 		l.beat = now + minGap
 	}
 	if l.granted = false; l.tier(now) != tiers.Target {
-		l.beat += minGap
+		l.beat += max(s.load.closeGap, 2*minGap) - minGap
 	}
 	l.last, l.deadline = now, now+g.Pace.Period()
 	if !l.begun {
