@@ -158,7 +158,10 @@ func TestEntitiesConvergeUnderLoss(t *testing.T) {
 				if !ok || got.Kind != e.Kind() || got.Pos.Sub(e.State().Pos).Len() > 0.02 {
 					t.Fatalf("player %d shows %+v, want %+v", i, got, e.State())
 				}
-				// FIELDS
+				want, _ := e.Field("hp")
+				if hp, _ := p.Field(e.ID(), "hp"); !slices.Equal(hp, want) || len(hp) == 0 {
+					t.Fatalf("player %d has hp %v for %v, want %v", i, hp, e.ID(), want)
+				}
 			}
 		}
 	})
