@@ -76,29 +76,32 @@ func (r *Room) initTalk() { r.talk.rules, r.talk.readOnly = rulesOf(r.cfg.Fields
 
 func (p *Player) initTalk() { p.talk.fields.UseRules(p.room.talk.rules) }
 
-// beginTalk follows the settings of a new connection. Again says that the same
-// Join was connected before, here or elsewhere.
-func (c *core) beginTalk(s *session, again bool) {
-	p := s.player
-	switch t := &p.talk; {
-	case t.conversation == 0:
+// appendOpening appends what a peer must have by the time its Join returns.
+func (c *core) appendOpening(b []byte, s *session) []byte {
+	t := &s.player.talk
+	if t.conversation == 0 {
 		t.conversation = wire.Conversation(c.rand.Uint64() | 1)
 		t.messages.Init(&c.reliable, reliable.Epoch(c.stamp()))
-	case again:
-		t.messages.Hold(false)
-		t.messages.Retry()
-	default:
-		t.messages.Hold(false)
-		t.messages.Restart()
 	}
-	p.movement.reconnected()
+	s.talk.opening = uint32(s.feed.batch) + 1
+	return s.appendRoster(s.appendRoomFields(s.appendSelf(t.conversation.Append(b), true), true), true)
+}
+
+// beginTalk follows the first batch of a new connection. Again says that the
+// same Join was connected before, here or elsewhere.
+func (c *core) beginTalk(s *session, again bool) {
+	if s.talk.opening == 0 {
+		c.sendBatch(s, c.appendOpening(nil, s), false)
+	}
+	m := &s.player.talk.messages
+	if m.Hold(false); again {
+		m.Retry()
+	} else {
+		m.Restart()
+	}
+	s.player.movement.reconnected()
 	s.control.Seed(0, joinerLoss)
 	s.talk.relays.paid, s.talk.fanOut.paid = c.now-time.Second, c.now-time.Second
-
-	b := p.talk.conversation.Append(c.talk.record[:0])
-	b = s.appendRoster(s.appendRoomFields(s.appendSelf(b, true), true), true)
-	c.sendBatch(s, b, false)
-	c.talk.record, s.talk.opening = b, uint32(s.feed.batch)
 }
 
 func (c *core) endTalk(s *session) {
