@@ -139,7 +139,7 @@ func (c *core) receiveGameRecord(t wire.Type, body []byte) error {
 			if t == wire.TypeInvite {
 				c.invited(from, body)
 			} else {
-				c.receiveTalk(from, t, body)
+				c.receiveRelayed(from, t, body)
 			}
 		}
 	default:

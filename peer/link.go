@@ -21,6 +21,7 @@ type link struct {
 	referred   bool // its sender has sent us to the feed
 	distrusted bool // its states have broken the room's speed limit
 	talking    bool // actions or messages are waiting to ride on it
+	barred     bool // its player is blocked
 	failed     bool // the game has been told that it does not work
 	unoffered  bool // it is from an earlier connection, and this one has not offered it
 
@@ -43,7 +44,7 @@ type closedLink struct {
 // openLink takes the server's offer of a link, or its news of the far end's addresses.
 func (c *core) openLink(i index, o *wire.Offer) {
 	r, l := &c.remotes[i], &c.links[i]
-	if o.Version == 0 || o.Version > wire.LinkVersion || c.blocked(r.id) {
+	if o.Version == 0 || o.Version > wire.LinkVersion {
 		c.closeLink(i)
 		return
 	}
@@ -64,6 +65,16 @@ func (c *core) openLink(i index, o *wire.Offer) {
 	if err := c.paths.agent.Open(c.now, &l.path, punch.Slot(i), o.Card); err != nil {
 		c.meter.drops.Malformed++
 	}
+	c.barLink(i)
+}
+
+// barLink silences the link to a blocked player, and revives it once unblocked.
+func (c *core) barLink(i index) {
+	l := &c.links[i]
+	if l.barred = c.blocked(c.remotes[i].id); l.barred && l.choice.chosen {
+		c.choose(i, false)
+	}
+	c.paths.agent.Bar(c.now, &l.path, l.barred)
 	c.pathChanged(i)
 }
 

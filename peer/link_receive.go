@@ -65,7 +65,7 @@ func (c *core) receiveLink(at time.Duration, from netip.AddrPort, b []byte) {
 func (c *core) findLink(id ID, from netip.AddrPort) (index, bool) {
 	if id != 0 {
 		i, ok := c.byID[id]
-		return i, ok && c.links[i].open
+		return i, ok && c.links[i].open && !c.links[i].barred
 	}
 	slot, ok := c.paths.agent.Lookup(from)
 	return index(slot), ok

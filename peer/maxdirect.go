@@ -55,7 +55,7 @@ func (c *core) limitDirect() {
 		}
 		if count < most {
 			count++
-		} else if c.subjects[best].Tier < c.subjects[worst].Tier && k.swapsPaid < c.now+swapBurst*cost {
+		} else if c.worthSwapping(best, worst, cost) {
 			k.pay(c.now, most)
 			c.choose(worst, false)
 		} else {
@@ -104,7 +104,7 @@ func (c *core) contenders() (best, worst index) {
 			if worst == noIndex || c.outranks(worst, i) {
 				worst = i
 			}
-		case l.path.Reason() == punch.Limited && c.subjects[i].Present && c.now >= l.choice.at:
+		case l.path.Reason() == punch.Limited && c.subjects[i].Present && c.now >= l.choice.at && !l.barred:
 			if best == noIndex || c.outranks(i, best) {
 				best = i
 			}
@@ -113,11 +113,22 @@ func (c *core) contenders() (best, worst index) {
 	return best, worst
 }
 
+// worthSwapping takes a whole tier as hysteresis. A target may jump the queue.
+func (c *core) worthSwapping(best, worst index, cost time.Duration) bool {
+	in, out, debt := &c.subjects[best], &c.subjects[worst], c.paths.chooser.swapsPaid-c.now
+	if in.Target && !out.Target {
+		return debt < 2*swapBurst*cost
+	}
+	return in.Tier < out.Tier && debt < swapBurst*cost
+}
+
 func (c *core) outranks(i, j index) bool {
 	a, b := &c.subjects[i], &c.subjects[j]
 	switch {
 	case a.Present != b.Present:
 		return a.Present
+	case a.Target != b.Target:
+		return a.Target
 	case a.Tier != b.Tier:
 		return a.Tier < b.Tier
 	}

@@ -7,7 +7,7 @@ import (
 
 // startProbes opens the spare STUN ports, which tell players their kind of NAT.
 func (s *Server) startProbes(env host.Env) error {
-	spares, err := punch.OpenSpares(env.Host, 0)
+	spares, err := punch.OpenSpares(env.Host, uint16(s.core.cfg.STUNPort))
 	if err != nil {
 		return err
 	}

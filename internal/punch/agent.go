@@ -137,6 +137,14 @@ func (a *Agent) Choose(now time.Duration, p *Path, chosen bool) {
 	}
 }
 
+// Bar silences an open link, with the reason Limited, or lets it try again.
+func (a *Agent) Bar(now time.Duration, p *Path, barred bool) {
+	if p.reason != NotLinked && a.links[p.slot].barred != barred {
+		a.links[p.slot].barred = barred
+		a.Restart(now, p)
+	}
+}
+
 // Invited takes a choosy remote's word, by way of the server, on whether it
 // wants the link.
 func (a *Agent) Invited(now time.Duration, p *Path, invited bool) {

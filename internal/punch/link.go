@@ -45,6 +45,7 @@ type link struct {
 	acked    bool
 	chosen   bool // by us, if we are choosy
 	invited  bool // by the remote, if it is
+	barred   bool
 	newFlow  bool // what is due next goes to a new destination
 	caution  caution
 }
@@ -112,7 +113,7 @@ func (a *Agent) Restart(now time.Duration, p *Path) {
 	a.clear(p, l, Private)
 	if remote, _, _ := parse(l.card.data[:], true); remote.Direct && a.self.Direct {
 		p.reason = a.plan(now, p, l, &remote)
-		if p.reason == Punching && (a.self.Choosy && !l.chosen || remote.Choosy && !l.invited) {
+		if p.reason == Punching && (l.barred || a.self.Choosy && !l.chosen || remote.Choosy && !l.invited) {
 			a.clear(p, l, Limited)
 		}
 	}
@@ -123,7 +124,7 @@ func (a *Agent) Restart(now time.Duration, p *Path) {
 func (a *Agent) clear(p *Path, l *link, reason Reason) {
 	a.unregister(p)
 	*l = link{
-		card: l.card, chosen: l.chosen, invited: l.invited, spent: l.spent,
+		card: l.card, chosen: l.chosen, invited: l.invited, barred: l.barred, spent: l.spent,
 		lastSent: -answerGap, answerAt: host.Never, punch: schedule{at: host.Never},
 	}
 	*p = Path{slot: p.slot, reason: reason}

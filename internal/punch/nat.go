@@ -53,7 +53,7 @@ const (
 	HardNAT                 // the two routers cannot be punched
 	NoRoute                 // the two have no address family or network in common
 	Private                 // one of the two hides its address
-	Limited                 // held back to spare the router's table
+	Limited                 // held back by one of the two
 )
 
 func (r Reason) String() string {

@@ -185,3 +185,37 @@ func TestPrivatePlayerExchangesNothingWithOthers(t *testing.T) {
 	s.Run(3 * time.Second)
 	s.expect("private", hidden, s.players[1], peer.ReasonPrivate)
 }
+
+func TestMaxDirectSparesASmallTable(t *testing.T) {
+	const players, most = 28, 8
+	s := newSim(t, players, simnet.Link{})
+	small := simnet.PortRestricted
+	small.TableSize = 3*most + 4 // the server has four ports
+	p := s.join(s.NewHostBehind(small, asPeer), peer.Config{MaxDirect: most})
+	s.fill(players)
+	s.Run(10 * time.Second)
+	sum := 0
+	for range 30 {
+		s.Run(time.Second)
+		stats := p.Stats()
+		if sum += stats.Direct; stats.Direct > most || stats.Shown != players-1 {
+			t.Fatalf("%d direct of %d shown", stats.Direct, stats.Shown)
+		}
+	}
+	if sum < 30*(most-1) || p.host.Router().Refused() > 0 {
+		t.Errorf("%.1f direct on average; the router refused %d packets", float64(sum)/30, p.host.Router().Refused())
+	}
+	var far *player
+	for _, other := range s.players[1:] {
+		if p.reason(other) == peer.ReasonMaxDirect && other.reason(p) == peer.ReasonMaxDirect {
+			far = other
+		}
+	}
+	if far == nil {
+		t.Fatal("no link is held back at both ends")
+	}
+	p.Target(far.ID())
+	far.Target(p.ID())
+	s.Run(5 * time.Second)
+	s.expect("targeted", p, far, peer.ReasonDirect)
+}

@@ -32,7 +32,8 @@ type Options struct {
 	// remote last reached it, as NATs insist.
 	Reply bool
 
-	portable bool // use the fallback even on Linux
+	replies  *replyTable // nil for one of its own
+	portable bool        // use the fallback even on Linux
 }
 
 // Options for the two kinds of core. A peer ticks every 16 ms, so it never wakes
@@ -78,14 +79,15 @@ type Host struct {
 	granted int
 	pooled  bool
 
-	addrs    atomic.Pointer[[]netip.AddrPort]
-	woken    atomic.Bool
-	closing  atomic.Bool
-	hook     atomic.Pointer[func(now time.Duration)]
-	failures atomic.Uint64
-	lastErr  atomic.Pointer[error]
-	running  sync.WaitGroup
-	once     sync.Once
+	addrs          atomic.Pointer[[]netip.AddrPort]
+	woken          atomic.Bool
+	closing        atomic.Bool
+	hook           atomic.Pointer[func(now time.Duration)]
+	failures       atomic.Uint64
+	lastErr        atomic.Pointer[error]
+	running        sync.WaitGroup
+	once           sync.Once
+	siblingReplies func() *replyTable
 
 	mu       sync.Mutex // held during a step
 	node     host.Node
@@ -109,6 +111,7 @@ func listen(addr string, opts Options, pooled bool) (*Host, error) {
 	}
 	conn := pc.(*net.UDPConn)
 	h := &Host{opts: opts, pooled: pooled, local: unmap(conn.LocalAddr().(*net.UDPAddr).AddrPort())}
+	h.siblingReplies = sync.OnceValue(newReplyTable)
 	h.dual = h.local.Addr() == netip.IPv6Unspecified()
 	// Linux grants what it can; others refuse what they cannot.
 	for size := opts.Buffer; size >= 64<<10 && conn.SetReadBuffer(size) != nil; size /= 2 {
@@ -128,8 +131,13 @@ func listen(addr string, opts Options, pooled bool) (*Host, error) {
 func unmap(ap netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(ap.Addr().Unmap(), ap.Port()) }
 
 // Sibling opens another socket on the same address, at a port or, for zero, any.
+// Siblings send to a remote from the address at which it reached any of them.
 func (h *Host) Sibling(port uint16) (host.Host, error) {
-	sibling, err := Listen(netip.AddrPortFrom(h.local.Addr(), port).String(), Options{Buffer: 1 << 20, Coalesce: h.opts.Coalesce, Reply: h.opts.Reply})
+	opts := Options{Buffer: 1 << 20, Coalesce: h.opts.Coalesce, Reply: h.opts.Reply}
+	if opts.Reply && h.local.Addr().IsUnspecified() {
+		opts.replies = h.siblingReplies()
+	}
+	sibling, err := Listen(netip.AddrPortFrom(h.local.Addr(), port).String(), opts)
 	if err != nil {
 		return nil, err
 	}

@@ -44,7 +44,9 @@ func newSocket(conn *net.UDPConn, opts Options, pooled bool) (socket, error) {
 	// Without stamps, arrivals are dated when they are read.
 	_ = unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
 	if opts.Reply && local.IsUnspecified() {
-		s.replies = newReplyTable()
+		if s.replies = opts.replies; s.replies == nil {
+			s.replies = newReplyTable()
+		}
 		if s.is6 {
 			err = unix.SetsockoptInt(s.fd, unix.IPPROTO_IPV6, unix.IPV6_RECVPKTINFO, 1)
 		} else {

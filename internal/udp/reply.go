@@ -4,12 +4,14 @@ import (
 	"hash/maphash"
 	"net/netip"
 	"slices"
+	"sync"
 )
 
 // replyTable remembers at which local address each remote reached a wildcard
 // socket. It is a cache of fixed size, so forged sources cannot make it grow; a
 // remote that has dropped out is answered from the address the kernel picks.
 type replyTable struct {
+	mu     sync.Mutex // siblings share a table
 	seed   maphash.Seed
 	locals []netip.Addr
 	// An entry is 24 bits of the remote's hash and 1 + an index into locals.
@@ -35,6 +37,8 @@ func (t *replyTable) locate(remote netip.AddrPort) (set *[8]uint32, tag uint32, 
 }
 
 func (t *replyTable) note(remote netip.AddrPort, local netip.Addr) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	index := slices.Index(t.locals, local)
 	if index < 0 {
 		if len(t.locals) == 0xFF {
@@ -51,6 +55,8 @@ func (t *replyTable) find(remote netip.AddrPort) (netip.Addr, bool) {
 	if t == nil {
 		return netip.Addr{}, false
 	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	set, tag, i := t.locate(remote)
 	if set[i]&^0xFF != tag || set[i]&0xFF == 0 {
 		return netip.Addr{}, false
