@@ -87,6 +87,7 @@ func (c *core) init(cfg *Config, env host.Env, o origin) (err error) {
 	c.self.init(cfg, c.model)
 	c.limiter = sched.NewLimiter(cfg.Budget.Packets, cfg.Budget.Bytes)
 	c.scheduler = sched.NewScheduler(cfg.Policy, c.self.source, float64(cfg.Budget.Packets))
+	c.reliable.NoParity = env.NoParity
 	c.byID = map[ID]index{}
 	c.initRanking()
 	c.initPaths()

@@ -173,24 +173,20 @@ type Self struct {
 	Team game.Team
 	// Writes counts the TypeWrite records taken on this connection.
 	Writes uint16
-	// Whole says that the fields are all there are, rather than changes.
-	Whole bool
 }
 
 // Begin starts the record.
 func (s Self) Begin(b []byte) ([]byte, int) {
 	b, start := Begin(b, TypeSelf)
-	b = binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint16(b, uint16(s.Team)), s.Writes)
-	return append(b, bit(s.Whole, 1)), start
+	return binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint16(b, uint16(s.Team)), s.Writes), start
 }
 
 // Self takes the start of a Self record.
 func (r *Reader) Self() Self {
-	return Self{Team: game.Team(r.u16()), Writes: r.u16(), Whole: r.u8()&1 != 0}
+	return Self{Team: game.Team(r.u16()), Writes: r.u16()}
 }
 
-// BeginWhole starts a TypeRoomFields or TypeRoster record, whose contents are
-// either all there is or changes.
+// BeginWhole starts a record whose contents are either all there is or changes.
 func BeginWhole(b []byte, t Type, whole bool) ([]byte, int) {
 	b, start := Begin(b, t)
 	return append(b, bit(whole, 1)), start

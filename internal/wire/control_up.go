@@ -16,6 +16,7 @@ const (
 // View is what a peer wants to see, and how it is seen.
 type View struct {
 	Spectator bool
+	ByRate    bool    // feed each tier at its rate, rather than by error
 	Radius    float64 // metres, or 0 for no limit
 	Size      float64 // metres from its position to its bounds
 	Horizon   int     // players shown in all, or 0 for the pool
@@ -25,7 +26,7 @@ type View struct {
 // Append appends the record.
 func (v *View) Append(b []byte) []byte {
 	b, start := Begin(b, TypeView)
-	b = appendLength(appendLength(append(b, bit(v.Spectator, 1)), v.Radius), v.Size)
+	b = appendLength(appendLength(append(b, bit(v.Spectator, 1)|bit(v.ByRate, 2)), v.Radius), v.Size)
 	b = append(binary.AppendUvarint(b, uint64(v.Horizon)), byte(len(v.Targets)))
 	for _, id := range v.Targets {
 		b = AppendID(b, id)
@@ -35,7 +36,8 @@ func (v *View) Append(b []byte) []byte {
 
 // View takes a View's body into v, whose Targets it uses again.
 func (r *Reader) View(v *View) {
-	*v = View{Spectator: r.u8()&1 != 0, Radius: r.length(), Size: r.length(), Horizon: int(r.uvarint(MaxHorizon)), Targets: v.Targets[:0]}
+	flags := r.u8()
+	*v = View{Spectator: flags&1 != 0, ByRate: flags&2 != 0, Radius: r.length(), Size: r.length(), Horizon: int(r.uvarint(MaxHorizon)), Targets: v.Targets[:0]}
 	for range r.uvarint(MaxTargets) {
 		v.Targets = append(v.Targets, r.ID())
 	}
@@ -73,26 +75,4 @@ func AppendAsk(b []byte, s Slot, w Want) []byte {
 func (r *Reader) Ask() (Slot, Want) {
 	v := r.u16()
 	return Slot(v % Slots), min(Want(v>>11), Direct)
-}
-
-// Write sets one of the peer's own fields, or with a nil value deletes it.
-type Write struct {
-	Name  string
-	Value []byte
-}
-
-// Append appends the record.
-func (w *Write) Append(b []byte) []byte {
-	b, start := Begin(b, TypeWrite)
-	return End(appendBytes(appendBytes(append(b, bit(w.Value == nil, 1)), []byte(w.Name)), w.Value), start)
-}
-
-// Write takes a Write's body.
-func (r *Reader) Write() Write {
-	deleted := r.u8()&1 != 0
-	w := Write{Name: string(r.bytes()), Value: r.bytes()}
-	if deleted {
-		w.Value = nil
-	}
-	return w
 }

@@ -57,7 +57,7 @@ func same[T comparable](want T, read func(*Reader) T) func(*Reader) bool {
 	return func(r *Reader) bool { return read(r) == want }
 }
 
-func alike[T Settings | Hello | Action | Write](want T, read func(*Reader) T) func(*Reader) bool {
+func alike[T Settings | Hello | Action](want T, read func(*Reader) T) func(*Reader) bool {
 	return func(r *Reader) bool { return reflect.DeepEqual(read(r), want) }
 }
 
@@ -72,8 +72,7 @@ func recordVectors() []vector {
 	offer := Offer{Version: 1, Key: exampleKey, Card: []byte{0x83, 203, 0, 113, 7, 0x9c, 0x40}}
 	add := Add{Slot: 300, ID: 2, Shown: true, Sample: sample, Team: 4, Fields: []byte{0}, Linked: true, Offer: offer}
 	view := View{Radius: 250, Size: 0.5, Horizon: 1000, Targets: []game.ID{2}}
-	write := Write{Name: "name", Value: []byte("Ada")}
-	member, self := Member{ID: 2, Team: 4, Spectator: true}, Self{Team: 4, Writes: 2, Whole: true}
+	member, self := Member{ID: 2, Team: 4, Spectator: true}, Self{Team: 4, Writes: 2}
 	node := netip.MustParseAddrPort("203.0.113.1:7777")
 
 	updates, start := BeginUpdates(nil, 12, &frame)
@@ -142,7 +141,6 @@ func recordVectors() []vector {
 			s2, w2 := r.Ask()
 			return batch == 12 && s1 == 300 && w1 == Direct && s2 == 301 && w2.Tier() == 2
 		}},
-		{"write", write.Append(nil), alike(write, (*Reader).Write)},
 	}
 }
 
