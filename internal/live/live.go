@@ -25,6 +25,8 @@ type Screen interface {
 
 // Frame is one instant. Players are named by seat, their index in Truth.
 type Frame struct {
+	// Clock runs from the first join on.
+	Clock time.Duration
 	// Time is negative in the warm-up, and Duration is how long is measured.
 	Time, Duration time.Duration
 	Joining        bool

@@ -1,6 +1,7 @@
 package udp
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -12,32 +13,32 @@ type PoolOptions struct {
 	Rate    int // rounds a second; zero means 64
 }
 
-// Pool drives many hosts from a few goroutines. In each round a worker reads,
-// steps and writes each of its hosts once, so nothing ever wakes for a datagram.
+// Pool drives many hosts from a few goroutines. In each round it reads, steps
+// and writes each host once, so nothing ever wakes for a datagram. Workers take
+// a round's hosts in batches, so one that is held up delays only its batch.
 type Pool struct {
 	period  time.Duration
-	workers []*worker
 	stop    chan struct{}
 	running sync.WaitGroup
 	once    sync.Once
 
-	mu     sync.Mutex
-	opened int
-	stats  PoolStats
+	mu    sync.Mutex
+	hosts []*Host
+	taken int           // hosts[:taken] have been handed out in this round
+	due   time.Duration // the next round
+	stats PoolStats
 }
 
-// PoolStats says how well a pool has kept time, summed over its workers.
+// PoolStats says how well a pool has kept time.
 type PoolStats struct {
 	Rounds  int           // rounds run
 	Skipped int           // rounds left out, because those before took too long
 	MaxLate time.Duration // the longest that a round began after its time
-	Busy    time.Duration // time spent in rounds
+	Busy    time.Duration // time spent in rounds, summed over the workers
 }
 
-type worker struct {
-	mu    sync.Mutex
-	hosts []*Host
-}
+// poolBatch is about a millisecond's work.
+const poolBatch = 16
 
 // NewPool starts the workers.
 func NewPool(opts PoolOptions) *Pool {
@@ -47,11 +48,9 @@ func NewPool(opts PoolOptions) *Pool {
 	if opts.Rate <= 0 {
 		opts.Rate = 64
 	}
-	p := &Pool{period: time.Second / time.Duration(opts.Rate), stop: make(chan struct{})}
+	p := &Pool{period: time.Second / time.Duration(opts.Rate), stop: make(chan struct{}), due: Now()}
 	for range opts.Workers {
-		w := new(worker)
-		p.workers = append(p.workers, w)
-		p.running.Go(func() { p.run(w) })
+		p.running.Go(p.run)
 	}
 	return p
 }
@@ -63,13 +62,8 @@ func (p *Pool) Listen(addr string) (*Host, error) {
 		return nil, err
 	}
 	p.mu.Lock()
-	w := p.workers[p.opened%len(p.workers)]
-	p.opened++
-	p.mu.Unlock()
-
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.hosts = append(w.hosts, h)
+	defer p.mu.Unlock()
+	p.hosts = append(p.hosts, h)
 	return h, nil
 }
 
@@ -91,53 +85,64 @@ func (p *Pool) Close() {
 	p.once.Do(func() {
 		close(p.stop)
 		p.running.Wait()
-		for _, w := range p.workers {
-			for _, h := range w.open(nil) {
-				h.Close()
-			}
+		for _, h := range p.hosts {
+			h.Close()
 		}
 	})
 }
 
-func (w *worker) open(dst []*Host) []*Host {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.hosts = slices.DeleteFunc(w.hosts, func(h *Host) bool { return h.closing.Load() })
-	return append(dst, w.hosts...)
+// take appends the next batch to dst, or says how long it is until the next round.
+func (p *Pool) take(dst []*Host, busy time.Duration) (_ []*Host, wait time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stats.Busy += busy
+	if p.taken == len(p.hosts) {
+		late := Now() - p.due
+		if late < 0 {
+			return dst, -late
+		}
+		skipped := int(late / p.period)
+		p.due += p.period * time.Duration(skipped+1)
+		p.stats.Rounds++
+		p.stats.Skipped += skipped
+		p.stats.MaxLate = max(p.stats.MaxLate, late)
+		p.hosts, p.taken = slices.DeleteFunc(p.hosts, func(h *Host) bool { return h.closing.Load() }), 0
+	}
+	first := p.taken
+	p.taken = min(first+poolBatch, len(p.hosts))
+	return append(dst, p.hosts[first:p.taken]...), 0
 }
 
-func (p *Pool) run(w *worker) {
+func (p *Pool) run() {
 	const maxTurns = 8 // so that one flooded socket cannot hold up the rest
 	b := newBuffers(ForPeer.Batch)
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	var hosts []*Host
-	for due := Now(); ; {
+	var batch []*Host
+	var busy, wait time.Duration
+	for {
+		if batch, wait = p.take(batch[:0], busy); wait > 0 {
+			timer.Reset(wait)
+			select {
+			case <-p.stop:
+			case <-timer.C:
+			}
+		}
 		select {
 		case <-p.stop:
 			return
-		case <-timer.C:
+		default:
 		}
 		began := Now()
-		hosts = w.open(hosts[:0])
-		for _, h := range hosts {
+		for _, h := range batch {
 			if hook := h.hook.Load(); hook != nil && *hook != nil {
 				(*hook)(Now())
 			}
 			for i := 0; i < maxTurns && h.turn(b) == len(b.in); i++ {
 			}
 		}
-		ended := Now()
-		skipped := max(int((ended-due)/p.period)-1, 0)
-
-		p.mu.Lock()
-		p.stats.Rounds++
-		p.stats.Skipped += skipped
-		p.stats.MaxLate = max(p.stats.MaxLate, began-due)
-		p.stats.Busy += ended - began
-		p.mu.Unlock()
-
-		due += p.period * time.Duration(skipped+1)
-		timer.Reset(due - ended)
+		busy = Now() - began
+		// With a worker on every core, other goroutines would wait 10 ms for their turn.
+		runtime.Gosched()
 	}
 }

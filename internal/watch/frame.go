@@ -13,6 +13,7 @@ import (
 // four bytes, and then float32s. Each player has x, y and yaw; after them, each
 // one that the chosen player shows has seat, x, y, tier, direct and age.
 type header struct {
+	Clock    float64 `json:"clock"`
 	Time     float64 `json:"time"`
 	Duration float64 `json:"duration"` // 0 for endless
 	Joining  bool    `json:"joining"`
@@ -46,7 +47,7 @@ type viewHeader struct {
 func appendFrame(b []byte, f *live.Frame, seat int) []byte {
 	s := &f.Second
 	h := header{
-		Time: f.Time.Seconds(), Duration: (f.Duration % Endless).Seconds(), Joining: f.Joining, Side: f.Side, Seats: len(f.Truth), Players: f.Joined,
+		Clock: f.Clock.Seconds(), Time: f.Time.Seconds(), Duration: (f.Duration % Endless).Seconds(), Joining: f.Joining, Side: f.Side, Seats: len(f.Truth), Players: f.Joined,
 		Second: s.Time.Seconds(), Up: s.UpKbps, Down: s.DownKbps, Server: s.ServerKbps, Visible: s.Visible, DirectShare: s.DirectShare, Error: s.Degree,
 	}
 	var shown []live.Seen

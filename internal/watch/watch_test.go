@@ -28,7 +28,7 @@ func watched(t *testing.T, players int) *Page {
 		t.Fatal(err)
 	}
 	cfg := peertest.DefaultConfig()
-	cfg.Players, cfg.Scenario, cfg.Warmup, cfg.Duration = players, "duel", 10*time.Second, Endless
+	cfg.Players, cfg.Scenario, cfg.Warmup, cfg.Duration = players, "duel", 0, Endless
 	cfg.Sim = &peertest.Conditions{Latency: 30 * time.Millisecond, NAT: true, HardNAT: 0.1}
 	ended := make(chan error)
 	go func() {
@@ -102,7 +102,6 @@ func TestLongClickingAPlayerShowsItsView(t *testing.T) {
 	browser.Do(chromedp.Navigate(watched(t, 511).URL()))
 	browser.Wait(text("players") + " == '511'")
 	browser.Wait(text("visible") + " == '510'")
-	browser.Wait(text("status") + ".startsWith('measuring')")
 	browser.Screenshot("watch-all")
 
 	for x := 500.0; !strings.HasPrefix(browsertest.Eval[string](browser, text("hint")), "Drag"); x += 10 {

@@ -100,11 +100,11 @@ func (r *Report) timeCharts() []plot.Chart {
 	return []plot.Chart{{
 		Title: "Bandwidth over time", X: seconds, Y: plot.Axis{Label: "kbit/s a player"},
 		Series: []plot.Series{
-			budget,
 			over("download", green, func(s *live.Second) float64 { return s.DownKbps }),
 			over("worst up", orange, func(s *live.Second) float64 { return s.UpMaxKbps }),
 			over("upload", blue, func(s *live.Second) float64 { return s.UpKbps }),
 			over("server", purple, func(s *live.Second) float64 { return s.ServerKbps }),
+			budget,
 		},
 	}, {
 		Title: "Paths over time", X: seconds, Y: plot.Axis{Label: "players shown"},

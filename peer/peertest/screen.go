@@ -37,7 +37,7 @@ func (s *swarm) show() {
 	now, f := s.net.now(), &s.frame
 	s.updateTruth(now)
 	*f = live.Frame{
-		Duration: s.cfg.Duration, Joining: s.stage.Cue == host.Never,
+		Clock: now, Duration: s.cfg.Duration, Joining: s.stage.Cue == host.Never,
 		Side: s.stage.Arena.Side, Truth: s.truth, Joined: s.joined, Views: f.Views[:0],
 	}
 	if !f.Joining {

@@ -44,7 +44,7 @@ function draw(now) {
   if (scene.view) drawHorizon($("horizon"), scene);
   describe(hovered);
   if (now - panelAt >= PANEL_PERIOD && socket.readyState === WebSocket.OPEN) {
-    drawPanel(latest, now / 1000);
+    drawPanel(latest);
     panelAt = now;
   }
 }

@@ -17,13 +17,14 @@ const rows = TIER_COLOURS.map((colour, tier) => {
 const history = { everyone: [], chosen: [], seat: -1 };
 
 function remember(list, point) {
+  if (list.at(-1)?.at > point.at) list.length = 0; // a new run
   list.push(point);
   while (list[0].at < point.at - SPAN) list.shift();
 }
 
-// drawPanel brings the side panel up to a frame. The time is the page's own, in seconds.
-export function drawPanel(frame, at) {
-  const { view } = frame;
+// drawPanel brings the side panel up to a frame.
+export function drawPanel(frame) {
+  const { view, clock: at } = frame;
   if (history.everyone.at(-1)?.second !== frame.second) {
     remember(history.everyone, { at, second: frame.second, up: frame.up, down: frame.down, error: frame.error });
   }
