@@ -100,7 +100,7 @@ func (c *core) rank() {
 	c.scheduler.SetRate(c.stateRate())
 	stepped := c.limitDownload()
 	for i := range c.subjects {
-		if sub := &c.subjects[i]; sub.Present && k.attends(i, sub) {
+		if sub := &c.subjects[i]; sub.Present && (sub.Central || sub.Interacted || k.attends(i, sub, placeTurns)) {
 			track := &c.remotes[i].track
 			sub.Pos, sub.Doubt, sub.Interacted = track.Position(c.model, c.now), float32(track.Doubt(c.now)), false
 		}
@@ -117,31 +117,48 @@ func (c *core) rank() {
 
 	k.watched = k.watched[:0]
 	for i := range c.subjects {
-		if sub := &c.subjects[i]; sub.Present && (sub.Changed || stepped || k.attends(i, sub)) {
-			c.ranked(index(i), sub.Changed || stepped)
+		sub := &c.subjects[i]
+		if !sub.Present {
+			continue
+		}
+		urgent := (sub.Changed || stepped) && c.retier(index(i))
+		if urgent || k.attends(i, sub, tellTurns) {
+			c.ranked(index(i))
 		}
 	}
 	c.limitDirect()
 }
 
-// attends reports whether a player is looked at in this ranking. Most are far,
-// where a second's movement matters little, and memory is what ranking costs.
-func (k *ranking) attends(i int, sub *sched.Subject) bool {
-	return min(sub.Tier, sub.Guess) < farTier || sub.Central || sub.Interacted || (i/4+k.turn)%4 == 0
+// turns holds, by tier, a mask of the rankings that a player sits out. Most are
+// far, where a second's movement matters little, and what ranking costs is
+// cache misses.
+type turns [tiers.Count]uint8
+
+var (
+	placeTurns = &turns{4: 1, 5: 3, 6: 3, 7: 3}       // for its position
+	tellTurns  = &turns{3: 1, 4: 3, 5: 7, 6: 7, 7: 7} // for telling the scheduler
+)
+
+func (k *ranking) attends(i int, sub *sched.Subject, t *turns) bool {
+	return uint8(i/8+k.turn)&t[min(sub.Tier, sub.Guess)] == 0
 }
 
-func (c *core) ranked(i index, changed bool) {
-	k, sub, r := &c.ranking, &c.subjects[i], &c.remotes[i]
-	if r.tier != sub.Tier {
-		r.tier = sub.Tier
-		if c.observer != nil {
-			c.observer.Shown(c.now-epoch, r.id, r.tier)
-		}
+// retier follows a change of tier, and reports whether the scheduler must hear now.
+func (c *core) retier(i index) (urgent bool) {
+	r := &c.remotes[i]
+	was := r.tier
+	if r.tier = c.subjects[i].Tier; r.tier != was && c.observer != nil {
+		c.observer.Shown(c.now-epoch, r.id, r.tier)
 	}
-	if changed {
+	if r.path != PathDirect || c.settings.FarFeed < tiers.Distant {
 		c.choosePath(i)
 	}
-	if r.tier <= tiers.Close && r.slot != noSlot && len(k.watched) < wire.MaxWatch {
+	return was <= tiers.Near
+}
+
+func (c *core) ranked(i index) {
+	k, sub, r := &c.ranking, &c.subjects[i], &c.remotes[i]
+	if sub.Tier <= tiers.Close && r.slot != noSlot && len(k.watched) < wire.MaxWatch {
 		k.watched = append(k.watched, r.slot)
 	}
 	c.scheduler.Ranked(sched.Slot(i), sub, r.muted)

@@ -95,6 +95,9 @@ func NewSample(at time.Duration, s *predict.State, hint predict.Hint) Sample {
 	}
 }
 
+// Flags returns the state's flags.
+func (s *Sample) Flags() uint8 { return s.flags }
+
 // Position returns where s is predicted to be at a time.
 func (m *Model) Position(s *Sample, at time.Duration) predict.Vec3 {
 	if m.custom != nil {

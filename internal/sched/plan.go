@@ -2,24 +2,12 @@ package sched
 
 import (
 	"math"
-	"math/bits"
 	"time"
 
 	"github.com/throngnet/throng/internal/motion"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/tiers"
 )
-
-// round counts the sixteenths of a second at which the slow tiers are planned.
-// It lasts four years.
-type round int32
-
-const (
-	roundTime       = time.Second / 16
-	never     round = math.MaxInt32
-)
-
-func roundAt(t time.Duration) round { return round(t / roundTime) }
 
 type candidate struct {
 	slot  Slot
@@ -45,18 +33,16 @@ type present struct {
 
 // plan looks at the links whose time has come, queues those with a promise to
 // keep, and ranks the others for this round's spare packets.
-func (s *Scheduler) plan(now time.Duration) {
-	s.ranked = s.ranked[:0]
+func (s *Scheduler) plan(now time.Duration, since round) {
+	s.busy, s.ranked = len(s.ranked) > 0, s.ranked[:0]
 	keep := int(s.rate*roundTime.Seconds()) + 4
 	state, hint := s.own.Outgoing(now, time.Second)
 	p := present{sample: motion.NewSample(now, &state, hint)}
 	p.ahead = s.own.Model().Position(&p.sample, now+foresight)
-	for i, wake := range s.wake {
-		if wake > s.round {
-			continue
-		}
-		slot, l := Slot(i), &s.links[i]
+	for _, slot := range s.awake(since) {
+		l := &s.links[slot]
 		promise, renewal := l.promiseDue(), l.renewalDue()
+		s.wakeSoon(slot)
 		switch {
 		case !l.begun:
 			s.fresh.push(s, slot)
@@ -66,19 +52,12 @@ func (s *Scheduler) plan(now time.Duration) {
 			s.prompt.push(s, slot)
 		default:
 			score, again := s.score(now, l, &p)
-			s.wake[i] = min(roundAt(min(promise, renewal)), s.after(slot, again))
+			s.wakeBy(slot, again, min(promise, renewal))
 			if score > 0 {
 				s.rank(candidate{slot, score}, keep)
 			}
 		}
 	}
-}
-
-// after returns a round at most wait away. The slot picks which, to give every
-// round its share of the links: one with few would waste its packets.
-func (s *Scheduler) after(slot Slot, wait time.Duration) round {
-	n := round(1) << (bits.Len64(uint64(max(wait/roundTime, 1))) - 1)
-	return s.round + n - (s.round+round(slot))&(n-1)
 }
 
 // score says how much a link needs a packet, and when to look at it again.
@@ -103,7 +82,7 @@ func (s *Scheduler) score(now time.Duration, l *link, p *present) (score float32
 		}
 		return float32(age+roundTime/2) / float32(period), 0
 	}
-	again = min(period/8, time.Second/2)
+	again = min(period/2, time.Second)
 	wrong := s.own.Model().Difference(&l.sent, &p.sample, p.ahead, now+foresight)
 	if l.lost {
 		wrong += l.mended
@@ -113,13 +92,19 @@ func (s *Scheduler) score(now time.Duration, l *link, p *present) (score float32
 		return 0, again
 	}
 	// Whether the viewer faced us says less and less as its packet ages.
-	seen := 1 + 0.9*l.watch/(1+float32((now-l.asked).Seconds())/2)
+	seen := 1 + 0.9*l.watch/(1+float32(now-l.asked)*0.5e-9)
 	// A packet gains the angle for about as long as that error took to build
 	// up, and the time grows with the error's size and a little with its age.
 	lasts := wrong * float32(math.Sqrt(float64(wrong))) * float32(3*time.Second+age)
 	score = angle * lasts * seen * interest[tiers.Count+l.guess-tier]
-	if score > s.bar/3 {
+	// Doubling the age makes the score about ten times higher.
+	if score > s.bar/2.5 {
 		again /= 4
+	} else if score > s.bar/8 {
+		again /= 2
+	}
+	if score < s.bar/4 && s.busy {
+		return 0, again
 	}
 	return score, again
 }

@@ -29,7 +29,7 @@ type Subject struct {
 	Guess    tiers.Tier // what it would ask of us, going by distance alone
 	Distance float32
 	Spared   bool // Slow has put it at the floor: mute it, or Adaptive may send more
-	Changed  bool // Tier, Guess or Spared has
+	Changed  bool // Tier or Spared has
 	Central  bool // it is near enough to the aim that a stale Pos would matter
 
 	rung        uint8 // 1 + its place on the ladder; 0 if never ranked
@@ -114,7 +114,7 @@ func (r *Ranker) Rank(view View, subjects []Subject) {
 			// always in the cone, and the fastest tier would be spent on finding out.
 			tier = min(tier, tiers.Near)
 		}
-		s.Changed = first || tier != s.Tier || guess != s.Guess || spared != s.Spared
+		s.Changed = first || tier != s.Tier || spared != s.Spared
 		s.Tier, s.Guess, s.Spared = tier, guess, spared
 	}
 }

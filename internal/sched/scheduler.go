@@ -38,18 +38,21 @@ type Scheduler struct {
 	rate   float64
 
 	links []link
-	wake  []round // when each link is next looked at
+	wake  []byte // when each link is next looked at
 	count int
 
-	fast   []Slot // links whose ask is for a fast tier
-	load   load
-	stale  bool // load needs computing again
-	round  round
-	due    queue // promises that run out before the next round
-	prompt queue // our own asks, referrals and teleports
-	fresh  queue // links that have had no packet
-	ranked []candidate
-	bar    float32 // the score of the last one that got a packet
+	fast    []Slot // links whose ask is for a fast tier
+	load    load
+	stale   bool // load needs computing again
+	round   round
+	due     queue // promises that run out before the next round
+	prompt  queue // our own asks, referrals and teleports
+	fresh   queue // links that have had no packet
+	ranked  []candidate
+	busy    bool // the last round had packets for only some of them
+	woken   []Slot
+	touched uint8   // keeps awake's reads from being optimised away
+	bar     float32 // the score of the last one that got a packet
 }
 
 type link struct {
@@ -75,6 +78,7 @@ type link struct {
 	queued          uint8 // a bit for each queue that holds it
 
 	sent motion.Sample // what the viewer predicts from
+	_    [8]byte       // to two cache lines
 }
 
 // NewScheduler returns a scheduler for the player that own describes.
@@ -103,7 +107,7 @@ func (s *Scheduler) link(slot Slot) *link {
 func (s *Scheduler) Add(now time.Duration, slot Slot) {
 	s.Remove(slot)
 	for int(slot) >= len(s.links) {
-		s.links, s.wake = append(s.links, link{}), append(s.wake, never)
+		s.links, s.wake = append(s.links, link{}), append(s.wake, 0)
 	}
 	const slowest = tiers.Distant
 	s.links[slot] = link{
@@ -124,7 +128,7 @@ func (s *Scheduler) Remove(slot Slot) {
 	if l.listed {
 		s.unlist(slot)
 	}
-	*l, s.wake[slot] = link{}, never
+	*l, s.wake[slot] = link{}, 0
 	s.count--
 	s.stale = true
 }
@@ -139,7 +143,7 @@ func (s *Scheduler) Asked(now time.Duration, slot Slot, ask tiers.Tier, muted bo
 	was, changed := l.tier(now), muted != l.muted
 	l.ask, l.asked, l.guessed, l.muted = ask, now, l.guess, muted
 	if l.begun && (ask < was || changed) {
-		s.wake[slot] = 0
+		s.wakeSoon(slot)
 	}
 	if glimpse(was, ask) && !muted && s.policy != tiers.Uniform {
 		s.prompt.push(s, slot)
@@ -196,7 +200,8 @@ func (s *Scheduler) Hurry(slot Slot) {
 // Lost says that the newest packet on a link did not arrive.
 func (s *Scheduler) Lost(slot Slot) {
 	if l := s.link(slot); l != nil && l.begun && s.policy == tiers.Adaptive {
-		l.lost, s.wake[slot] = true, 0
+		l.lost = true
+		s.wakeSoon(slot)
 	}
 }
 
@@ -204,7 +209,8 @@ func (s *Scheduler) Lost(slot Slot) {
 func (s *Scheduler) Teleported() {
 	for slot := range s.links {
 		if l := &s.links[slot]; l.begun {
-			l.lost, l.mended, s.wake[slot] = true, unknown, 0
+			l.lost, l.mended = true, unknown
+			s.wakeSoon(Slot(slot))
 		}
 	}
 }
@@ -213,10 +219,11 @@ func (s *Scheduler) Teleported() {
 // the limiter has room. A grant that is not followed by Sent comes up again in
 // a later round.
 func (s *Scheduler) Next(now time.Duration) (Grant, bool) {
-	if r := roundAt(now); r != s.round {
+	if r := roundAt(now); r > s.round {
+		since := s.round
 		s.round = r
 		s.admit(now)
-		s.plan(now)
+		s.plan(now, since)
 	} else if s.stale {
 		s.admit(now)
 	}
@@ -236,7 +243,7 @@ func (s *Scheduler) Next(now time.Duration) (Grant, bool) {
 	if !ok {
 		return Grant{}, false
 	}
-	s.wake[slot] = 0
+	s.wakeSoon(slot)
 	return s.Grant(now, slot), true
 }
 
@@ -292,5 +299,5 @@ func (s *Scheduler) Sent(now time.Duration, g Grant, state *predict.State, hint 
 	l.told, l.referred = l.want, g.Refer
 	l.begun, l.lost, l.queued = true, false, 0
 	l.sent = sample
-	s.wake[g.Slot] = min(roundAt(min(l.promiseDue(), l.renewalDue())), s.after(g.Slot, min(g.Horizon/2, time.Second)))
+	s.wakeBy(g.Slot, g.Horizon/2, min(l.promiseDue(), l.renewalDue()))
 }

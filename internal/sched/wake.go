@@ -1,0 +1,54 @@
+package sched
+
+import (
+	"bytes"
+	"math/bits"
+	"time"
+)
+
+// round counts the sixteenths of a second at which the slow tiers are planned.
+type round int64
+
+const (
+	roundTime = time.Second / 16
+	// longestSleep is the most rounds for which a link is not looked at.
+	longestSleep = 16
+)
+
+func roundAt(t time.Duration) round { return round(t / roundTime) }
+
+// mark is a round as Scheduler.wake holds it. It is never 0, which is no link.
+func (r round) mark() byte { return byte(r) | 0x80 }
+
+// wakeSoon has a link looked at in the next round.
+func (s *Scheduler) wakeSoon(slot Slot) { s.wake[slot] = (s.round + 1).mark() }
+
+// wakeBy has a link looked at within wait, and by a deadline. The slot picks the
+// round, to give each its share: one with few links would waste its packets.
+func (s *Scheduler) wakeBy(slot Slot, wait, deadline time.Duration) {
+	n := round(1) << (bits.Len64(uint64(min(max(wait/roundTime, 1), longestSleep))) - 1)
+	r := s.round + n - (s.round+round(slot))&(n-1)
+	s.wake[slot] = max(min(r, roundAt(deadline)), s.round+1).mark()
+}
+
+// awake returns the links whose round has come since the last that was planned.
+// A byte a link makes the search a few vector instructions.
+func (s *Scheduler) awake(since round) []Slot {
+	s.woken = s.woken[:0]
+	for r := since + 1; r <= min(s.round, since+longestSleep); r++ {
+		for i := 0; ; i++ {
+			skip := bytes.IndexByte(s.wake[i:], r.mark())
+			if skip < 0 {
+				break
+			}
+			i += skip
+			s.woken = append(s.woken, Slot(i))
+		}
+	}
+	// With no branch between these reads their cache misses overlap.
+	for _, slot := range s.woken {
+		l := &s.links[slot]
+		s.touched += uint8(l.last) + l.sent.Flags()
+	}
+	return s.woken
+}
