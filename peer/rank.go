@@ -52,7 +52,7 @@ func (c *core) initRanking() {
 		ranker:  sched.Ranker{Policy: cfg.Policy, Packets: cfg.Budget.Packets},
 		weights: map[ID]float32{},
 		view: wire.View{
-			Spectator: cfg.Spectator, Horizon: cfg.Horizon,
+			Spectator: cfg.Spectator, Horizon: cfg.Horizon, ByRate: cfg.Policy != tiers.Adaptive,
 			Radius: cfg.Space.ToMetres(cfg.ViewRadius), Size: cfg.Space.ToMetres(cfg.Size),
 		},
 	}

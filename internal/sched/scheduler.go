@@ -227,24 +227,36 @@ func (s *Scheduler) Next(now time.Duration) (Grant, bool) {
 	} else if s.stale {
 		s.admit(now)
 	}
-	slot, ok := s.due.pop(s, now)
-	if !ok {
-		slot, ok = s.nextFast(now)
-	}
-	if !ok {
-		slot, ok = s.prompt.pop(s, now)
-	}
-	if !ok {
-		slot, ok = s.fresh.pop(s, now)
-	}
-	if !ok {
-		slot, ok = s.nextRanked(now)
-	}
+	slot, ok := s.choose(now)
 	if !ok {
 		return Grant{}, false
 	}
 	s.wakeSoon(slot)
 	return s.Grant(now, slot), true
+}
+
+// choose is the grant order.
+func (s *Scheduler) choose(now time.Duration) (Slot, bool) {
+	// When the floor does not fit, promises are always due, and would keep new
+	// viewers from ever hearing that they are referred.
+	if s.load.starved {
+		if slot, ok := s.fresh.pop(s, now); ok {
+			return slot, true
+		}
+	}
+	if slot, ok := s.due.pop(s, now); ok {
+		return slot, true
+	}
+	if slot, ok := s.nextFast(now); ok {
+		return slot, true
+	}
+	if slot, ok := s.prompt.pop(s, now); ok {
+		return slot, true
+	}
+	if slot, ok := s.fresh.pop(s, now); ok {
+		return slot, true
+	}
+	return s.nextRanked(now)
 }
 
 // Grant returns the terms for a packet that goes out on a link for a reason of
