@@ -1,50 +1,302 @@
 package rendezvous
 
 import (
+	"cmp"
 	"context"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"net/netip"
+	"slices"
 	"time"
 
+	"github.com/throngnet/throng/internal/cluster"
 	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/wire"
-	"github.com/throngnet/throng/tiers"
 )
 
-// ClusterConfig joins this server to others.
-type ClusterConfig struct{}
+// ClusterConfig makes a server one node of a cluster, whose players share one
+// world whichever node they are on. All nodes need the same [Config.KeyFile],
+// room settings and hooks. The zero value is a server on its own.
+type ClusterConfig struct {
+	// Listen is the HOST:PORT, both TCP and UDP, for the other nodes. Their
+	// traffic is encrypted.
+	Listen string
+	// Advertise is the HOST:PORT at which they reach this node, where that is not
+	// the address it listens on. For a wildcard it defaults to a private address.
+	Advertise string
+	// Join is the HOST:PORT of any other nodes. It may include this one, so every
+	// node can have the same list, and a DNS name may stand for many. Those that
+	// do not answer are tried again for as long as the server runs.
+	Join []string
+	// TookOver runs, as a hook, when this node starts to run a room's game in place
+	// of another. The room's entities and fields are as that node left them.
+	TookOver func(*Room)
+}
 
-func (k *ClusterConfig) settle(*Config) error { return nil }
+func (k *ClusterConfig) settle(cfg *Config) error {
+	switch {
+	case k.Listen == "" && (len(k.Join) > 0 || k.Advertise != ""):
+		return invalidf("Cluster", "to join a cluster, a server needs a cluster address to listen on")
+	case k.Listen != "" && cfg.KeyFile == "":
+		return invalidf("Cluster", "a cluster needs a key file, the same on every node")
+	}
+	for _, addr := range k.Join {
+		if err := keys.CheckHostPort(addr); err != nil {
+			return invalidf("Cluster.Join", "%w", err)
+		}
+	}
+	return nil
+}
 
-type (
-	clusterNode    struct{}
-	roomCluster    struct{}
-	playerCluster  struct{}
-	sessionCluster struct{}
+const (
+	// clusterTick is how often a node sends what others are waiting for. States
+	// that nobody wants fast go every slowFlush, as a large batch costs a connection.
+	clusterTick = 20 * time.Millisecond
+	slowFlush   = 100 * time.Millisecond
+	statusEvery = 500 * time.Millisecond
+	batchSize   = 1 << 20
 )
 
-func (s *Server) startCluster(context.Context, host.Env) error { return nil }
-func (c *core) stepCluster() time.Duration                     { return host.Never }
-func (c *core) clusterOpened(*Room)                            {}
-func (c *core) clusterClosed(*Room)                            {}
-func (c *core) clusterJoined(*Player)                          {}
-func (c *core) clusterChanged(*Player)                         {} // any touch; ignore players that are not local
-func (c *core) clusterSampled(*Player)                         {}
-func (c *core) clusterLeft(*Player, LeaveReason)               {}
-func (c *core) clusterDemand(*Player, tiers.Tier)              {} // a viewer here wants a remote player fast
-func (c *core) clusterTargeted(target, by *Player)             {} // at each round of "by"
+// clusterNode is this server's place in a cluster. Without one, mesh is nil.
+type clusterNode struct {
+	id    cluster.NodeID
+	mesh  *cluster.Mesh
+	addr  string           // for other nodes
+	addrs []netip.AddrPort // for players
+	nodes []*remoteNode    // those linked, oldest link first
 
-// appendClusterControl appends Nodes and Drain records to a control batch, at each flush.
-func (c *core) appendClusterControl(b []byte, _ *session) []byte { return b }
+	born    RoomTime
+	ready   bool // it has the cluster's clock, and takes players
+	settled bool // it has heard from a node that is
 
-// These pass a hook's call to the player's own node, and report whether they did.
-func (p *Player) forwardTeam(Team) bool             { return false }
-func (p *Player) forwardKick(string) bool           { return false }
-func (p *Player) forwardTeleport(*wire.Sample) bool { return false }
+	rooms   map[cluster.RoomKey]*Room
+	lastKey cluster.RoomKey
 
-// runsGame reports whether this node runs the room's Tick and entities.
-func (r *Room) runsGame() bool { return true }
+	// servers is where players can go, and edition counts its changes.
+	servers []netip.AddrPort
+	edition uint32
+
+	flushAt, statusAt time.Duration
+	record, fields    []byte // scratch
+	applying          bool   // changes to players are coming from their own node
+}
+
+// remoteNode is another node, for as long as one link to it lasts.
+type remoteNode struct {
+	id     cluster.NodeID
+	down   bool
+	status cluster.Status
+	heard  time.Duration // when status came
+	clock  clockReadings
+	rooms  map[string]cluster.Open
+
+	batch            []byte
+	full             [][]byte
+	urgent           bool
+	sentAt           time.Duration
+	writing, reading cluster.RoomKey
+}
+
+func (s *Server) startCluster(ctx context.Context, env host.Env) error {
+	c, k, cfg := &s.core, &s.core.cluster, &s.core.cfg.Cluster
+	if cfg.Listen == "" {
+		k.ready = true
+		return nil
+	}
+	var id [8]byte
+	if _, err := io.ReadFull(env.Host.Rand(), id[:]); err != nil {
+		return fmt.Errorf("drawing random bytes: %w", err)
+	}
+	k.id, k.born = cluster.NodeID(binary.BigEndian.Uint64(id[:])), c.roomTime()
+	k.rooms, k.addrs = map[cluster.RoomKey]*Room{}, []netip.AddrPort{s.addr}
+	if c.cfg.Advertise != "" {
+		addrs, err := env.Host.Resolve(ctx, c.cfg.Advertise)
+		if err != nil {
+			return fmt.Errorf("looking up the address to advertise: %w", err)
+		}
+		k.addrs = addrs[:min(len(addrs), wire.MaxNodes)]
+	}
+	transport, err := s.openTransport(ctx, env)
+	if err != nil {
+		return err
+	}
+	k.mesh, k.addr = cluster.NewMesh(k.id, transport), transport.Addr()
+	s.closers = append(s.closers, transport.Close)
+	c.log.Info("cluster listening", "node", k.id.String(), "addr", k.addr)
+	return nil
+}
+
+func (s *Server) openTransport(ctx context.Context, env host.Env) (cluster.Transport, error) {
+	c, cfg := &s.core, &s.core.cfg.Cluster
+	if open := cluster.From(ctx); open != nil {
+		return open(c.cluster.id), nil
+	}
+	return cluster.OpenGossip(ctx, cluster.GossipConfig{
+		ID: c.cluster.id, Secret: c.key.ClusterSecret(), Listen: cfg.Listen, Advertise: cfg.Advertise,
+		Join: slices.Clone(cfg.Join), Logger: c.log, Wake: env.Host.Wake,
+	})
+}
+
+// ClusterAddr returns what other nodes put in [ClusterConfig.Join] to join this
+// one. It is empty for a server on its own.
+func (s *Server) ClusterAddr() string { return s.core.cluster.addr }
+
+// stepCluster takes in what other nodes have said, and returns when it next wants to run.
+func (c *core) stepCluster() time.Duration {
+	k := &c.cluster
+	if k.mesh == nil {
+		return host.Never
+	}
+	for _, e := range k.mesh.Step(c.now) {
+		switch e.Kind {
+		case cluster.Up:
+			c.linked(e.Node)
+		case cluster.Down:
+			c.unlinked(k.node(e.Node))
+		case cluster.Data:
+			c.takeBatch(k.node(e.Node), e.Data)
+		}
+	}
+	if c.now >= k.flushAt {
+		c.flushCluster()
+	}
+	return k.flushAt
+}
+
+func (k *clusterNode) node(id cluster.NodeID) *remoteNode {
+	return k.nodes[slices.IndexFunc(k.nodes, func(n *remoteNode) bool { return n.id == id })]
+}
+
+func (c *core) linked(id cluster.NodeID) {
+	n := &remoteNode{id: id, rooms: map[string]cluster.Open{}}
+	c.cluster.nodes = append(c.cluster.nodes, n)
+	c.log.Info("node linked", "node", id.String(), "nodes", len(c.cluster.nodes)+1)
+	c.restateBans(n)
+	for _, r := range c.roomList {
+		n.tell(r.opening())
+	}
+	// After the rooms, so that whoever has a node's status knows those too.
+	c.tellStatus(n)
+}
+
+func (c *core) unlinked(n *remoteNode) {
+	k := &c.cluster
+	n.down = true
+	k.nodes = slices.DeleteFunc(k.nodes, func(m *remoteNode) bool { return m == n })
+	if n.status.Draining {
+		c.log.Info("node left", "node", n.id.String(), "nodes", len(k.nodes)+1)
+	} else {
+		c.log.Warn("node lost", "node", n.id.String(), "players", n.status.Players, "nodes", len(k.nodes)+1)
+	}
+	for _, r := range c.roomList {
+		r.unshare(n)
+	}
+	c.listServers()
+}
+
+func (c *core) flushCluster() {
+	k := &c.cluster
+	k.flushAt = c.now + clusterTick
+	c.followClock()
+	for _, r := range c.roomList {
+		r.flushPlayers()
+		r.flushGame()
+		r.tendOrphans()
+	}
+	if c.now >= k.statusAt {
+		k.statusAt = c.now + statusEvery
+		for _, n := range k.nodes {
+			c.tellStatus(n)
+		}
+		c.listServers()
+	}
+	for _, n := range k.nodes {
+		for _, batch := range n.full {
+			k.mesh.Send(c.now, n.id, batch)
+		}
+		n.full = nil
+		if len(n.batch) > 0 && (n.urgent || c.now-n.sentAt >= slowFlush) {
+			k.mesh.Send(c.now, n.id, n.batch)
+			n.batch, n.urgent, n.sentAt = n.batch[:0], false, c.now
+		}
+	}
+}
+
+func (c *core) tellStatus(n *remoteNode) {
+	k := &c.cluster
+	status := cluster.Status{
+		Ready: k.ready, Draining: c.drain.begun, Settled: c.populated(), Players: len(c.sessions),
+		Born: k.born, Time: c.roomTime(), Sent: c.now + 1, Addrs: k.addrs,
+	}
+	if status.Echo = n.status.Sent; status.Echo != 0 {
+		status.Hold = c.now - n.heard
+	}
+	n.tell(&status)
+}
+
+func (c *core) takeStatus(n *remoteNode, s *cluster.Status) {
+	k := &c.cluster
+	n.status, n.heard = *s, c.now
+	k.settled = k.settled || s.Settled
+	if s.Echo != 0 {
+		trip := c.now + 1 - s.Echo - s.Hold
+		n.clock.add(clockReading{offset: time.Duration(s.Time) + trip/2 - c.now, trip: trip})
+	}
+	if s.Ready && !k.ready {
+		// Whatever its wall clock says, a newcomer is the youngest.
+		k.born = max(k.born, s.Born+1)
+	}
+	if !s.Ready || !k.ready {
+		k.statusAt = c.now // readings are wanted quickly
+	}
+	c.listServers()
+}
+
+// listServers works out the addresses that players are told of.
+func (c *core) listServers() {
+	k := &c.cluster
+	var servers []netip.AddrPort
+	for _, n := range k.nodes {
+		if n.takesPlayers() {
+			servers = append(servers, n.status.Addrs...)
+		}
+	}
+	if !c.drain.begun {
+		servers = append(servers, k.addrs...)
+	}
+	slices.SortFunc(servers, netip.AddrPort.Compare)
+	if servers = slices.Compact(servers); !slices.Equal(servers, k.servers) {
+		k.servers = servers
+		k.edition++
+	}
+}
+
+func (n *remoteNode) takesPlayers() bool { return n.status.Ready && !n.status.Draining }
 
 // populated reports whether players who were here before a restart have had time to come back.
-func (c *core) populated() bool { return c.now-c.started > wire.PlayerTimeout }
+func (c *core) populated() bool { return c.now-c.started > wire.PlayerTimeout || c.cluster.settled }
 
-// remoteTargets reports whether a player on another node still targets q.
-func (p *Player) remoteTargets(*Player) bool { return false }
+// tellNodes sends a record that is about no room to every node.
+func (c *core) tellNodes(r cluster.Record) {
+	for _, n := range c.cluster.nodes {
+		n.tell(r)
+	}
+}
+
+func (n *remoteNode) tell(r cluster.Record) {
+	n.spill()
+	n.batch, n.urgent = cluster.Append(n.batch, r), true
+}
+
+func (n *remoteNode) spill() {
+	if len(n.batch) >= batchSize {
+		n.full, n.batch = append(n.full, n.batch), nil
+	}
+}
+
+// senior reports whether a node that began at a comes before one that began at b.
+func senior(a RoomTime, aNode cluster.NodeID, b RoomTime, bNode cluster.NodeID) bool {
+	return cmp.Or(cmp.Compare(a, b), cmp.Compare(aNode, bNode)) < 0
+}

@@ -36,9 +36,9 @@ type Config struct {
 	// Advertise is the HOST:PORT at which players reach the server, where that
 	// is not the address it listens on.
 	Advertise string
-	// STUNPort and the port after it answer only STUN, which tells players what
-	// kind of NAT they have. Zero picks free ports. Where a firewall blocks them,
-	// players link all the same, but waste some tries.
+	// STUNPort and the two ports after it answer only STUN, which tells players
+	// what kind of NAT they have. Zero picks free ports, and less than zero opens
+	// none. Without them players link all the same, but waste some tries.
 	STUNPort int
 	// KeyFile keeps the server's key, and so its URL, from one run to the next.
 	// It is made if missing. Without it the key is new each time.
@@ -114,7 +114,7 @@ func (c *Config) settle() error {
 	}
 	return cmp.Or(
 		within("the length of GameVersion", float64(len(c.GameVersion)), 0, wire.MaxGameVersion),
-		within("STUNPort", float64(c.STUNPort), 0, 65534),
+		within("STUNPort", float64(max(c.STUNPort, 0)), 0, 65533),
 		within("FeedLimit, in bytes a second", float64(c.FeedLimit), 1500, 1e9),
 		c.Room.settle(), c.Admission.settle(), c.Cluster.settle(c),
 	)

@@ -42,6 +42,7 @@ type core struct {
 
 	admission admission
 	cluster   clusterNode
+	drain     drain
 	talk      talk
 	entities  entityScratch
 
@@ -70,6 +71,8 @@ func (c *core) init(cfg *Config, env host.Env, key *keys.Server) (err error) {
 	c.rand, c.pairer = rand.New(rand.NewChaCha8(seed)), key.NewPairer()
 	c.sessions, c.rooms = map[secure.ConnID]*session{}, map[string]*Room{}
 	c.wheel.at = tickOf(c.now)
+	c.drain.done = make(chan struct{})
+	c.initAdmission()
 	c.initTalk(env)
 	c.gate, err = secure.NewGate(secure.GateConfig[ticket]{
 		Key: key, Versions: wire.Versions(), Rand: env.Host.Rand(), Admit: c.admit,
@@ -89,7 +92,7 @@ func (c *core) step(now time.Duration, in []host.Datagram, out *host.Outbox) tim
 		for i := range in {
 			c.receive(&in[i])
 		}
-		next = c.stepCluster()
+		next = min(c.stepDrain(), c.stepCluster())
 		c.tendRooms()
 		c.wheel.run(c.now, c.serve)
 		next = min(next, c.roomsAt, c.wheel.next())
@@ -132,12 +135,13 @@ func (c *core) tendRooms() {
 	for _, r := range c.roomList {
 		c.roomsAt = min(c.roomsAt, r.tend())
 	}
-	c.roomList = slices.DeleteFunc(c.roomList, func(r *Room) bool { return r.Len() == 0 && c.closeRoom(r) })
+	c.roomList = slices.DeleteFunc(c.roomList, func(r *Room) bool { return r.idle() && c.closeRoom(r) })
 }
 
 // close ends every connection, with a word that has its peer look for a server again.
 func (c *core) close() {
 	c.closed = true
+	c.drain.finish()
 	for _, r := range c.roomList {
 		for p := range r.Players() {
 			if p.local {

@@ -5,6 +5,8 @@ import (
 	"github.com/throngnet/throng/internal/wire"
 )
 
+var replaced = wire.Closed{Reason: secure.CodeReplaced, Text: "this identity has joined from somewhere else"}
+
 // join takes in a connection whose first transport packet has come. It returns
 // nil if the player is turned away after all.
 func (c *core) join(a *secure.Accepted[ticket]) *session {
@@ -28,8 +30,11 @@ func (c *core) join(a *secure.Accepted[ticket]) *session {
 	if old := p.session; old != nil {
 		c.disconnect(old)
 		if !hello.Again || !sameRun {
-			c.part(old, wire.Closed{Reason: secure.CodeReplaced, Text: "this identity has joined from somewhere else"})
+			c.part(old, replaced)
 		}
+	}
+	if resumed && !sameRun {
+		c.expel(p, replaced)
 	}
 
 	p.local, p.session, s.player = true, s, p
@@ -48,6 +53,9 @@ func (c *core) join(a *secure.Accepted[ticket]) *session {
 	c.beginFeed(s, resumed, hello.Again)
 	c.beginTalk(s, hello.Again)
 	c.clusterJoined(p)
+	if !hello.Again && c.overloaded() {
+		c.askToMove(s)
+	}
 
 	c.log.Debug("player joined", "room", r.name, "id", id, "resumed", resumed)
 	if hook := c.cfg.Hooks.Resumed; hook != nil && resumed {
@@ -104,10 +112,16 @@ func (c *core) remove(p *Player, reason LeaveReason, word wire.Closed) {
 	if reason == LeftTimedOut {
 		why = wire.TimedOut
 	}
-	c.expelled(p, reason, word)
+	if reason == LeftKicked && word.Reason != secure.CodeBanned {
+		c.expel(p, word)
+	}
 	p.room.forget(p, why)
 	c.clusterLeft(p, reason)
 	c.closeTalk(p)
+	c.left(p, reason)
+}
+
+func (c *core) left(p *Player, reason LeaveReason) {
 	c.log.Debug("player left", "room", p.room.name, "id", p.id, "reason", reason)
 	if hook := c.cfg.Hooks.Left; hook != nil {
 		hook(p, reason)

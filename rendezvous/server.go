@@ -21,6 +21,7 @@ type Server struct {
 	core core
 
 	addr      netip.AddrPort
+	detached  bool
 	closers   []func() error // in the order of opening
 	closeOnce sync.Once
 	closeErr  error
@@ -44,6 +45,7 @@ func Listen(ctx context.Context, cfg Config) (*Server, error) {
 		env.Host = h
 	}
 	s.closers, s.addr = []func() error{env.Host.Close}, reachable(env.Host.Addrs())
+	s.detached = env.Detached
 	if err := s.start(ctx, &cfg, env); err != nil {
 		return nil, errors.Join(err, s.release())
 	}
@@ -158,7 +160,10 @@ type node Server
 func (n *node) Step(now time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.core.step(now, in, out)
+	began := n.core.host.Now()
+	next := n.core.step(now, in, out)
+	n.core.stats.Busy += n.core.host.Now() - began
+	return next
 }
 
 func (n *node) Sent(time.Duration) {}

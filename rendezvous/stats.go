@@ -2,6 +2,7 @@ package rendezvous
 
 import (
 	"net/netip"
+	"time"
 
 	"github.com/throngnet/throng/internal/host"
 )
@@ -10,10 +11,26 @@ import (
 type Stats struct {
 	// Players is those connected to this node.
 	Players, Rooms int
+	// Ready is false until a cluster's node has caught up, and once it drains.
+	Ready bool
 	// Joins counts connections, those of players who resume included.
 	Joins, Refusals, Timeouts uint64
 	Sent, Received            Traffic
 	Dropped                   Drops
+	// Refused splits Refusals by their cause, such as "token_expired".
+	Refused map[string]uint64
+	// Busy is the time spent in the protocol and in hooks, which one core must bear.
+	Busy    time.Duration
+	Cluster ClusterStats
+}
+
+// ClusterStats is a node's view of its cluster.
+type ClusterStats struct {
+	// Nodes counts this one and those linked to it, and Players their connections.
+	Nodes, Players           int
+	BytesSent, BytesReceived uint64
+	// Resent counts batches, and LinksLost the times that a node left or was lost.
+	Resent, LinksLost uint64
 }
 
 // Traffic counts datagrams, with their IP and UDP headers.
@@ -44,5 +61,24 @@ func (s *Server) Stats() Stats {
 	stats.Dropped.Malformed += gate.Malformed
 	stats.Dropped.Forged += gate.Forged
 	stats.Dropped.Limited += gate.Throttled
+	stats.Ready = c.cluster.ready && !c.drain.begun && !c.closed
+	stats.Refused = map[string]uint64{}
+	for code, n := range c.admission.refused {
+		stats.Refused[code.String()] = n
+	}
+	stats.Cluster = c.clusterStats()
+	return stats
+}
+
+func (c *core) clusterStats() ClusterStats {
+	k := &c.cluster
+	stats := ClusterStats{Nodes: 1 + len(k.nodes), Players: len(c.sessions)}
+	for _, n := range k.nodes {
+		stats.Players += n.status.Players
+	}
+	if k.mesh != nil {
+		m := k.mesh.Stats()
+		stats.BytesSent, stats.BytesReceived, stats.Resent, stats.LinksLost = m.BytesSent, m.BytesReceived, m.Resent, m.Resets
+	}
 	return stats
 }

@@ -214,7 +214,7 @@ func (d delegate) NotifyMsg(message []byte) {
 	defer d.mu.Unlock()
 	if d.inboxBytes+len(message) <= maxInboxBytes {
 		d.inboxBytes += len(message)
-		d.inbox = append(d.inbox, Event{Kind: Message, Data: message})
+		d.inbox = append(d.inbox, Event{Kind: Data, Data: message})
 	}
 }
 

@@ -13,11 +13,13 @@ const (
 )
 
 // Hub is a cluster's network in memory, for virtual time. Its nodes must share
-// one clock and one goroutine. The zero value is ready, and loses nothing.
+// one goroutine. The zero value is ready, and loses nothing.
 type Hub struct {
 	Latency, Jitter time.Duration
 	Loss            float64 // from 0 to 1
 	Seed            uint64
+	// Clock is the true time, for nodes whose own clocks differ.
+	Clock func() time.Duration
 
 	rand  *rand.Rand
 	now   time.Duration
@@ -93,9 +95,12 @@ func (p *Port) Send(to NodeID, message []byte) {
 
 // Poll implements [Transport].
 func (p *Port) Poll(now time.Duration, dst []Event) []Event {
+	if p.hub.Clock != nil {
+		now = p.hub.Clock()
+	}
 	p.hub.now = now
 	for len(p.inbox) > 0 && p.inbox[0].at <= now {
-		dst = append(dst, Event{Kind: Message, Data: p.inbox[0].data})
+		dst = append(dst, Event{Kind: Data, Data: p.inbox[0].data})
 		p.Received += len(p.inbox[0].data)
 		p.inbox[0], p.inbox = parcel{}, p.inbox[1:]
 	}

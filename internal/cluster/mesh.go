@@ -140,7 +140,7 @@ func (m *Mesh) Step(now time.Duration) []Event {
 	m.events = m.events[:0]
 	m.raw = m.transport.Poll(now, m.raw[:0])
 	for _, e := range m.raw {
-		if e.Kind == Message {
+		if e.Kind == Data {
 			m.receive(now, e.Data)
 		} else {
 			m.setMember(now, e.Node, e.Kind == Up)
@@ -241,7 +241,7 @@ func (m *Mesh) order(l *link, number uint64, data []byte) {
 		return
 	}
 	for data != nil {
-		m.events = append(m.events, Event{Kind: Message, Node: l.node, Data: data})
+		m.events = append(m.events, Event{Kind: Data, Node: l.node, Data: data})
 		l.received++
 		data = l.early[l.received]
 		l.earlySize -= len(data)

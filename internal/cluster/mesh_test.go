@@ -27,7 +27,7 @@ func (k *talker) step(t *testing.T, now time.Duration) {
 			k.ups++
 		case Down:
 			k.up = false
-		case Message:
+		case Data:
 			if n := binary.BigEndian.Uint64(e.Data); n != k.got {
 				t.Fatalf("at %v: got batch %d, want %d", now, n, k.got)
 			}
@@ -106,7 +106,7 @@ func FuzzMesh(f *testing.F) {
 		m.receive(0, two)
 		up := false
 		for _, e := range m.events {
-			if up == (e.Kind == Up) || e.Kind == Message && len(e.Data) == 0 {
+			if up == (e.Kind == Up) || e.Kind == Data && len(e.Data) == 0 {
 				t.Fatalf("events %v", m.events)
 			}
 			up = e.Kind != Down

@@ -22,7 +22,7 @@ type EventKind uint8
 const (
 	Up EventKind = iota
 	Down
-	Message
+	Data
 )
 
 // Event is news from a [Transport] or a [Mesh].

@@ -68,11 +68,9 @@ func (s *Server) ClusterSecret() [32]byte { return s.seed.derive("cluster") }
 // Signer returns the key of admission tokens, which reveals nothing of s.
 func (s *Server) Signer() *Signer { return &Signer{seed: s.seed.derive("admission")} }
 
-// Resumer returns the key of the tokens that let one incarnation of a player back
-// in after its admission token has expired.
-func (s *Server) Resumer(incarnation uint64) *Signer {
-	return &Signer{seed: s.seed.derive(fmt.Sprintf("resume %016x", incarnation))}
-}
+// Resumer returns the key of the tokens that let a player connect again after its
+// admission token has expired.
+func (s *Server) Resumer() *Signer { return &Signer{seed: s.seed.derive("resume")} }
 
 // PlayerToken stands for one incarnation of one player in one room. It never
 // leaves the servers.
