@@ -78,9 +78,9 @@ type clusterNode struct {
 	servers []netip.AddrPort
 	edition uint32
 
-	flushAt, statusAt time.Duration
-	record, fields    []byte // scratch
-	applying          bool   // changes to players are coming from their own node
+	flushedAt, flushAt, statusAt time.Duration
+	record, fields               []byte // scratch
+	applying                     bool   // changes to players are coming from their own node
 }
 
 // remoteNode is another node, for as long as one link to it lasts.
@@ -143,11 +143,11 @@ func (s *Server) openTransport(ctx context.Context, env host.Env) (cluster.Trans
 // one. It is empty for a server on its own.
 func (s *Server) ClusterAddr() string { return s.core.cluster.addr }
 
-// stepCluster takes in what other nodes have said, and returns when it next wants to run.
-func (c *core) stepCluster() time.Duration {
+// hearCluster takes in what other nodes have said.
+func (c *core) hearCluster() {
 	k := &c.cluster
 	if k.mesh == nil {
-		return host.Never
+		return
 	}
 	for _, e := range k.mesh.Step(c.now) {
 		switch e.Kind {
@@ -159,10 +159,6 @@ func (c *core) stepCluster() time.Duration {
 			c.takeBatch(k.node(e.Node), e.Data)
 		}
 	}
-	if c.now >= k.flushAt {
-		c.flushCluster()
-	}
-	return k.flushAt
 }
 
 func (k *clusterNode) node(id cluster.NodeID) *remoteNode {
@@ -196,10 +192,24 @@ func (c *core) unlinked(n *remoteNode) {
 	c.listServers()
 }
 
-func (c *core) flushCluster() {
+// hurryCluster has a tick's changes sent without waiting, so that their rhythm
+// on other nodes is as even as here.
+func (c *core) hurryCluster() {
 	k := &c.cluster
-	k.flushAt = c.now + clusterTick
-	c.followClock()
+	k.flushAt = min(k.flushAt, k.flushedAt+clusterTick/4)
+}
+
+// flushCluster sends what is due, and returns when it next wants to run.
+func (c *core) flushCluster() time.Duration {
+	k := &c.cluster
+	if k.mesh == nil {
+		return host.Never
+	}
+	if c.now < k.flushAt {
+		return k.flushAt
+	}
+	c.followClock(min(c.now-k.flushedAt, clusterTick))
+	k.flushedAt, k.flushAt = c.now, c.now+clusterTick
 	for _, r := range c.roomList {
 		r.flushPlayers()
 		r.flushGame()
@@ -222,6 +232,7 @@ func (c *core) flushCluster() {
 			n.batch, n.urgent, n.sentAt = n.batch[:0], false, c.now
 		}
 	}
+	return k.flushAt
 }
 
 func (c *core) tellStatus(n *remoteNode) {

@@ -92,10 +92,11 @@ func (c *core) step(now time.Duration, in []host.Datagram, out *host.Outbox) tim
 		for i := range in {
 			c.receive(&in[i])
 		}
-		next = min(c.stepDrain(), c.stepCluster())
+		c.hearCluster()
+		next = c.stepDrain()
 		c.tendRooms()
 		c.wheel.run(c.now, c.serve)
-		next = min(next, c.roomsAt, c.wheel.next())
+		next = min(next, c.flushCluster(), c.roomsAt, c.wheel.next())
 	}
 	for _, p := range c.parting {
 		out.Send(p.to, p.packet)

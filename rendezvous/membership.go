@@ -64,6 +64,7 @@ func (c *core) join(a *secure.Accepted[ticket]) *session {
 	if hook := c.cfg.Hooks.Joined; hook != nil && !resumed {
 		hook(p)
 	}
+	c.returnMessages(p)
 	return p.session // nil if a hook kicked it
 }
 

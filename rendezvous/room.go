@@ -121,6 +121,9 @@ func (r *Room) tend() time.Duration {
 		// After a stall the game gets one long tick rather than a burst.
 		r.ticked, r.nextTick = c.now, max(r.nextTick+period, c.now+period/2)
 		r.tick(elapsed)
+		if r.runsGame() && len(r.cluster.shares) > 0 {
+			c.hurryCluster()
+		}
 	}
 	return r.nextTick
 }
