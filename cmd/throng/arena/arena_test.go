@@ -45,7 +45,11 @@ func newMatch(t *testing.T, rules Rules, net peertest.Conditions) *match {
 }
 
 func (m *match) join(name string, b *brain) *player {
-	joined, err := m.Join(configure(peer.Config{URL: m.server.URL(Room)}))
+	cfg := peer.Config{URL: m.server.URL(Room)}
+	if b != nil {
+		cfg.Profile = []byte(botProfile)
+	}
+	joined, err := m.Join(configure(cfg))
 	ok(m.t, err)
 	m.t.Cleanup(func() { joined.Close() })
 	c, err := newClient(joined, name)
@@ -169,9 +173,16 @@ func playBots(t *testing.T, d time.Duration) (*match, []*player) {
 }
 
 func TestBotsFightMonstersAndFetchLoot(t *testing.T) {
-	_, bots := playBots(t, 20*time.Second)
+	m, bots := playBots(t, 20*time.Second)
 	if ends := bots[0].ends; ends["crawler"] < 5 || ends["gem"] < 3 {
 		t.Errorf("too little happened: %v", ends)
+	}
+	m.join("Ada", nil)
+	m.until("a fresh round for the first person", func() bool { return bots[0].scene.Seconds > roundTime.Seconds()-1 })
+	m.Run(2 * time.Second)
+	m.join("Bob", nil)
+	if m.Run(time.Second); bots[0].scene.Seconds > roundTime.Seconds()-3 {
+		t.Error("the second person restarted the round too")
 	}
 }
 

@@ -10,7 +10,10 @@ import (
 	"github.com/throngnet/throng/peer"
 )
 
-const botFrame = time.Second / 30
+const (
+	botFrame   = time.Second / 30
+	botProfile = "bot" // tells the server, as it joins, that nobody is at the keys
+)
 
 var botNames = []string{"Quasar", "Nova", "Pulsar", "Comet", "Vega", "Rigel", "Lyra", "Orion", "Draco", "Altair", "Sirius", "Mira"}
 
@@ -20,6 +23,7 @@ func Bot(ctx context.Context, cfg peer.Config, n int) error {
 	if n >= len(botNames) {
 		name = fmt.Sprint(name, " ", n/len(botNames)+1)
 	}
+	cfg.Profile = []byte(botProfile)
 	c, err := join(ctx, cfg, name)
 	if err != nil {
 		return fmt.Errorf("bot %s: %w", name, err)
@@ -42,21 +46,24 @@ func Bot(ctx context.Context, cfg peer.Config, n int) error {
 	}
 }
 
-// brain turns a scene into input. It turns slowly and its aim wanders, so that
-// a person can beat it.
+// brain turns a scene into input. It is slow, hesitates and its aim wanders, so
+// that a person can beat it.
 type brain struct {
 	rng         *rand.Rand
 	goal        vec
 	aim, wobble float64
 	circling    float64 // 1 or -1
+	pace        float64 // its share of full speed
+	frames      int
 }
 
 func newBrain(seed uint64) *brain {
-	return &brain{rng: rand.New(rand.NewPCG(seed, 1)), circling: 1}
+	return &brain{rng: rand.New(rand.NewPCG(seed, 1)), circling: 1, pace: 0.6 + 0.08*float64(seed%4)}
 }
 
 func (b *brain) decide(s *scene) input {
 	me := &s.Bodies[0]
+	b.frames++
 	if b.rng.IntN(60) == 0 {
 		b.circling = -b.circling
 	}
@@ -78,8 +85,8 @@ func (b *brain) decide(s *scene) input {
 		fire, dash = math.Abs(math.Remainder(look-b.aim, 2*math.Pi)) < 0.25, gap < 2 && b.rng.IntN(10) == 0
 	}
 	b.aim += min(max(math.Remainder(look-b.aim, 2*math.Pi), -0.16), 0.16)
-	run = around(me.pos(), unit(run), playerRadius)
-	return input{X: run.X, Y: run.Y, Aim: b.aim, Fire: fire, Dash: dash}
+	run = around(me.pos(), unit(run), playerRadius).Scale(b.pace)
+	return input{X: run.X, Y: run.Y, Aim: b.aim, Fire: fire && b.frames%60 < 40, Dash: dash}
 }
 
 // survey picks, from what is in sight, something to shoot and something to fetch.

@@ -14,7 +14,7 @@ import (
 
 // input is what a player's hands are doing.
 type input struct {
-	X, Y       float64 // the way to run
+	X, Y       float64 // the way to run; a length under 1 walks
 	Aim        float64 // radians
 	Fire, Dash bool
 }
@@ -109,9 +109,10 @@ func (c *client) frame(in input) (*scene, error) {
 }
 
 func (c *client) move(in input, now peer.RoomTime, dt float64) {
-	want := unit(vec{X: in.X, Y: in.Y})
+	want := vec{X: in.X, Y: in.Y}
+	want = want.Scale(1 / max(want.Len(), 1))
 	if in.Dash && now.Sub(c.dashAt) >= dashEvery {
-		c.dashAt, c.me.Vel = now, cmp.Or(want, heading(in.Aim)).Scale(dashSpeed)
+		c.dashAt, c.me.Vel = now, cmp.Or(unit(want), heading(in.Aim)).Scale(dashSpeed)
 	}
 	c.me.Yaw, c.me.Flags = math.Remainder(in.Aim, 2*math.Pi), flagDashing
 	if now.Sub(c.dashAt) >= dashTime {

@@ -124,7 +124,7 @@ func (g *referee) attack(kind rendezvous.EntityKind, s predict.State, far, dt fl
 	switch {
 	case kind == spitter && far < 16 && g.chance(0.6, dt):
 		orbs = 1
-	case kind == boss && g.chance(0.7, dt):
+	case kind == boss && g.chance(0.9, dt):
 		orbs = 16
 	}
 	for i := range orbs {

@@ -78,6 +78,8 @@ type fighter struct {
 	reloadedAt rendezvous.RoomTime
 }
 
+func (f *fighter) human() bool { return string(f.Profile()) != botProfile }
+
 func (g *referee) opened(room *rendezvous.Room) {
 	*g = referee{rules: g.rules, rng: g.rng, room: room}
 }
@@ -87,6 +89,9 @@ func (g *referee) joined(p *rendezvous.Player) {
 		return
 	}
 	f := &fighter{Player: p}
+	if f.human() && !slices.ContainsFunc(g.fighters, (*fighter).human) {
+		g.wave, g.ends = 0, 0 // start afresh, rather than behind the bots
+	}
 	g.fighters = append(g.fighters, f)
 	g.respawn(f)
 }
@@ -120,7 +125,7 @@ func (g *referee) respawn(f *fighter) {
 func (g *referee) nearest(pos vec) (best *fighter, least float64) {
 	least = math.Inf(1)
 	for _, f := range g.fighters {
-		if d := distance(f.pos, pos); f.health > 0 && d < least {
+		if d := distance(f.pos, pos); f.health > 0 && f.Connected() && d < least {
 			best, least = f, d
 		}
 	}
@@ -172,8 +177,13 @@ func (g *referee) keepTime(now rendezvous.RoomTime) {
 		}
 	case now >= g.ends:
 		g.ends = now.Add(roundTime)
+		for e := range g.room.Entities() {
+			e.Remove()
+		}
 		for _, f := range g.fighters {
-			f.score, f.health = 0, fullHealth
+			if f.score = 0; f.health > 0 {
+				f.health = fullHealth
+			}
 		}
 		g.startWave()
 	case g.wave > 0 && roundTime-g.ends.Sub(now) >= time.Duration(g.wave)*waveTime:

@@ -4,7 +4,7 @@ const colours = {
   crawler: "#ff5470", spitter: "#c77dff", boss: "#ff8a3d", orb: "#ff7ad9",
   gem: "#ffd84d", medkit: "#52f2a2", scatter: "#ffb454", railgun: "#7aa2ff",
 };
-const playerColours = ["#8dff6b", "#ffe27a", "#6bffd8", "#9db4ff", "#ffb38a", "#f5b8ff", "#d4ff4d", "#f2f5ff"];
+const playerColours = ["#8dff6b", "#ffe27a", "#6bffd8", "#9db4ff", "#ffb38a", "#f5b8ff", "#d4ff4d", "#f2f5ff", "#ff9e9e", "#4db8a0", "#c9a86b", "#7f8cff"];
 const assigned = new Map();
 const calm = matchMedia("(prefers-reduced-motion: reduce)");
 
@@ -228,7 +228,7 @@ export class View {
     c.rotate({ crawler: (now - bornAt) / 170, boss: now / 1100 }[b.Kind] ?? b.Yaw);
     c.scale(size, size);
     const solid = player || b.Kind === "orb" || b.Kind === "gem";
-    c.fillStyle = now - hurtAt < 80 ? "#ffffff" : solid ? colour : "#140f24";
+    c.fillStyle = now - hurtAt < 70 ? (b.Kind === "boss" ? "#5a2c1c" : "#ffffff") : solid ? colour : "#140f24";
     Object.assign(c, { strokeStyle: solid ? "#ffffffcc" : colour, lineWidth: (solid ? 0.05 : 0.11) / size });
     c.fill(shapes[b.Kind]);
     c.stroke(shapes[b.Kind]);
