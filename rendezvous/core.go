@@ -89,9 +89,7 @@ func (c *core) step(now time.Duration, in []host.Datagram, out *host.Outbox) tim
 	c.now, c.out = max(c.now, now), out
 	next, queued := host.Never, len(out.Datagrams)
 	if !c.closed {
-		for i := range in {
-			c.receive(&in[i])
-		}
+		c.receiveAll(in)
 		c.hearCluster()
 		next = c.stepDrain()
 		c.tendRooms()

@@ -1,7 +1,11 @@
 package rendezvous
 
 import (
+	"slices"
+	"unsafe"
+
 	"github.com/throngnet/throng/internal/pool"
+	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/internal/reliable"
 	"github.com/throngnet/throng/internal/wire"
 )
@@ -64,7 +68,7 @@ func (b *batch) needFrame() {
 }
 
 // usualAdd is room for one more ADD without fields.
-const usualAdd = 96
+const usualAdd = 72
 
 func (b *batch) spill() {
 	if len(b.bytes) > b.limit-usualAdd {
@@ -84,49 +88,91 @@ func (b *batch) finish() {
 }
 
 // sendChanges tells a viewer of its backlog or of new changes, as far as the
-// window allows, and keeps the rest. There are never both.
+// window allows, and keeps the rest. There are never both. It ends the batch.
 func (c *core) sendChanges(s *session, changes []pool.Change) {
-	f, b := &s.feed, c.beginBatch(s)
+	f, b, r := &s.feed, &c.scratch.batch, s.player.room
 	switch {
 	case len(f.backlog) > 0:
-		changes, b.limit = f.backlog, laterKeyframes
 		if s.control.Queued() > controlWindow-laterKeyframes {
+			b.finish()
 			return
 		}
+		changes, b.limit = f.backlog, laterKeyframes
 	case len(changes) >= keyframeChanges && f.jumped:
 		b.limit = firstKeyframe
 	}
 	f.jumped = f.jumped && len(changes) == 0
-	for n := len(f.set.Entries()); len(f.entries) < n; {
-		f.entries = append(f.entries, entry{want: untold})
+	f.fit()
+	const ahead = 8
+	for i := -ahead; i < len(changes); i++ {
+		if i+ahead < len(changes) && changes[i+ahead].Is&^changes[i+ahead].Was != 0 {
+			prefetch.Head(r.players[changes[i+ahead].Handle], unsafe.Offsetof(Player{}.handle))
+		}
+		if i < 0 {
+			continue
+		}
+		if !s.hasRoom() {
+			if len(f.backlog) == 0 {
+				changes = slices.Clone(changes)
+			}
+			f.backlog = changes[i:]
+			b.finish()
+			return
+		}
+		c.tell(s, &changes[i])
 	}
-	for ; len(changes) > 0 && s.hasRoom(); changes = changes[1:] {
-		c.tell(s, &changes[0])
+	f.backlog = nil
+	// After a restart, a set is not whole until the others have had time to return.
+	if !f.complete && f.started && (!f.again || c.populated()) {
+		b.bytes, f.complete = wire.AppendRecord(b.bytes, wire.TypeComplete, nil), true
 	}
 	b.finish()
-	if len(changes) == 0 {
-		f.backlog = nil
-	} else if len(f.backlog) > 0 {
-		f.backlog = changes
-	} else {
-		f.backlog = append(f.backlog, changes...)
+}
+
+// fit gives each slot of the set an entry.
+func (f *feed) fit() {
+	members := f.set.Entries()
+	if len(members) > cap(f.entries) {
+		f.entries = append(make([]entry, 0, cap(members)), f.entries...)
+	}
+	for len(f.entries) < len(members) {
+		f.entries = append(f.entries, entry{want: untold})
+	}
+}
+
+func (f *feed) fieldsAt(slot pool.Slot) (v fieldsVersion) {
+	if int(slot) < len(f.fields) {
+		v = f.fields[slot]
+	}
+	return v
+}
+
+func (f *feed) setFieldsAt(slot pool.Slot, v fieldsVersion) {
+	for v != 0 && int(slot) >= len(f.fields) {
+		f.fields = append(f.fields, 0)
+	}
+	if int(slot) < len(f.fields) {
+		f.fields[slot] = v
 	}
 }
 
 func (c *core) tell(s *session, ch *pool.Change) {
-	f, b := &s.feed, &c.scratch.batch
-	p, slot := s.player.room.players[ch.Handle], wire.Slot(ch.Slot)
+	f, b, r := &s.feed, &c.scratch.batch, s.player.room
+	slot := wire.Slot(ch.Slot)
 	switch {
 	case ch.Is == 0:
-		b.bytes = wire.AppendDelete(b.bytes, slot, p.departure)
+		why := wire.OutOfView
+		if !r.world.Present(ch.Handle) {
+			why = r.players[ch.Handle].departure
+		}
+		b.bytes = wire.AppendDelete(b.bytes, slot, why)
 		f.entries[slot].want = untold
 		f.deleted = append(f.deleted, deletion{ch.Slot, f.batch + 1})
 	case ch.Was == 0 || (ch.Was^ch.Is)&pool.Shown != 0:
 		f.entries[slot].want = untold
-		c.describe(s, ch.Slot, p, ch.Is)
+		c.describe(s, ch.Slot, r.players[ch.Handle], ch.Is)
 	case ch.Is&pool.Linked != 0:
-		offer := c.offer(s.player, p)
-		b.bytes = wire.AppendLink(b.bytes, slot, &offer)
+		c.sendOffer(s, ch.Slot, r.players[ch.Handle])
 	default:
 		b.bytes = wire.AppendUnlink(b.bytes, slot)
 	}
@@ -135,72 +181,34 @@ func (c *core) tell(s *session, ch *pool.Change) {
 
 // describe appends an ADD.
 func (c *core) describe(s *session, slot pool.Slot, p *Player, state pool.State) {
-	b, e, pulse := &c.scratch.batch, &s.feed.entries[slot], p.room.pulses[p.handle]
-	add := wire.Add{
-		Slot: wire.Slot(slot), ID: p.id, Private: p.private,
-		Shown: state&pool.Shown != 0, Linked: state&pool.Linked != 0,
-	}
-	want := e.want
-	*e = entry{revision: pulse.revision, want: untold}
-	if add.Shown {
+	b, f := &c.scratch.batch, &s.feed
+	var add wire.Add
+	add.Slot, add.ID, add.Private = wire.Slot(slot), p.id, p.private
+	add.Shown, add.Linked = state&pool.Shown != 0, state&pool.Linked != 0
+	if e := &f.entries[slot]; add.Shown {
 		b.needFrame()
+		var version fieldsVersion
 		add.Sample, add.Team = p.sample, p.team
-		add.Fields, e.fields = c.allFields(s.player, p)
-		e.sentAt, e.sample, e.drift, e.want = millisOf(c.now), pulse.sample, pulse.drift, want
-		if want == untold {
+		add.Fields, version = c.allFields(s.player, p)
+		f.setFieldsAt(slot, version)
+		pulse := &s.player.room.pulses[p.handle]
+		if e.sentAt, e.sample, e.drift = millisOf(c.now), pulse.sample, pulse.drift; e.want == untold {
 			e.want = wire.DefaultWant
 		}
 	}
 	if add.Linked {
-		add.Offer = c.offer(s.player, p)
+		c.offer(&add.Offer, s.player, p)
 	}
 	b.bytes = add.Append(b.bytes, &b.frame)
 }
 
-func (c *core) offer(viewer, p *Player) wire.Offer {
+func (c *core) offer(o *wire.Offer, viewer, p *Player) {
 	c.scratch.card = p.card.AppendFor(c.scratch.card[:0], &viewer.card)
-	return wire.Offer{Version: min(viewer.linkVersion, p.linkVersion), Key: c.pairer.Key(viewer.token, p.token), Card: c.scratch.card}
+	o.Version, o.Key, o.Card = min(viewer.linkVersion, p.linkVersion), c.pairer.Key(viewer.token, p.token), c.scratch.card
 }
 
-// revise tells a viewer what has changed about a player that it knows.
-func (c *core) revise(s *session, slot pool.Slot, member pool.Entry) {
-	b, e, p := &c.scratch.batch, &s.feed.entries[slot], s.player.room.players[member.Handle()]
-	told := p.revision - revision(uint16(p.revision)-e.revision)
-	defer b.spill()
-	if int32(p.describedAt-told) > 0 {
-		c.describe(s, slot, p, member.State())
-		return
-	}
-	if int32(p.movedAt-told) > 0 && member.State()&pool.Linked != 0 {
-		offer := c.offer(s.player, p)
-		b.bytes = wire.AppendLink(b.bytes, wire.Slot(slot), &offer)
-	}
-	if member.State()&pool.Shown != 0 {
-		b.bytes, e.fields = c.appendFieldChanges(b.bytes, wire.Slot(slot), s.player, p, e.fields)
-	}
-	e.revision = uint16(p.revision)
-}
-
-// restate follows a change in the viewer itself, which alters what it is told of
-// others. It winds their entries back to before the change that matters.
-func (c *core) restate(s *session) {
-	f, r := &s.feed, s.player.room
-	if !f.reoffer && !f.retell || len(f.backlog) > 0 {
-		return
-	}
-	for slot, member := range f.set.Entries() {
-		if member.State() == 0 {
-			continue
-		}
-		e, p := &f.entries[slot], r.players[member.Handle()]
-		switch {
-		case f.retell && p.team != 0 && member.State()&pool.Shown != 0:
-			e.revision = uint16(p.describedAt - 1)
-		case f.reoffer && member.State()&pool.Linked != 0:
-			offer := c.offer(s.player, p)
-			c.scratch.batch.bytes = wire.AppendLink(c.scratch.batch.bytes, wire.Slot(slot), &offer)
-			c.scratch.batch.spill()
-		}
-	}
-	f.reoffer, f.retell = false, false
+func (c *core) sendOffer(s *session, slot pool.Slot, p *Player) {
+	var offer wire.Offer
+	c.offer(&offer, s.player, p)
+	c.scratch.batch.bytes = wire.AppendLink(c.scratch.batch.bytes, wire.Slot(slot), &offer)
 }

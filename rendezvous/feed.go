@@ -1,36 +1,54 @@
 package rendezvous
 
 import (
-	"math/bits"
 	"time"
 
 	"github.com/throngnet/throng/internal/grid"
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/pool"
+	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/tiers"
 )
 
-const (
-	// fastFlush is twice the fastest tier, so that no state of it is missed.
-	fastFlush = 28 * time.Millisecond
-	// placeWait is how long a joiner has to say where it is. After that it is
-	// shown the world as seen from the origin.
-	placeWait = 500 * time.Millisecond
-)
+// placeWait is how long a joiner has to say where it is. After that it is shown
+// the world as seen from the origin.
+const placeWait = 500 * time.Millisecond
+
+// roomFeed is what a room's viewers share.
+type roomFeed struct {
+	revision revision // counts the changes to all its players
+	salt     uint64
+}
+
+// revised has viewers look at a player again.
+func (r *Room) revised(p *Player) {
+	r.feed.revision++
+	p.revision, r.pulses[p.handle].revision = r.feed.revision, r.feed.revision
+}
 
 // feed is what one viewer has been told of the other players.
 type feed struct {
 	set     pool.Set
-	entries []entry // by slot, beside the set's own
+	entries []entry         // by slot, beside the set's own
+	fields  []fieldsVersion // likewise, but only as far as the last slot that has any
 	backlog []pool.Change
 	deleted []deletion // in the order sent
-	batch   wire.BatchNumber
+	// The last batch that was sent, and the last whose deletions are acknowledged.
+	batch, applied wire.BatchNumber
 
-	flushAt, roundAt, roundedAt time.Duration
-	flushEvery                  time.Duration
+	// It has been told of all changes up to one revision, and is being told of
+	// those up to a later one, slot by slot.
+	told, telling revision
+	nextSlot      pool.Slot
+	chores        chores
 
+	flushAt, flushedAt time.Duration
+	roundAt, roundedAt time.Duration
+	scanAt, flushEvery time.Duration
+
+	idle     bool // it is flushed only by its rounds and its reports; see pace.go
 	started  bool // it has had a round
 	again    bool // its peer has players from an earlier connection
 	complete bool
@@ -39,6 +57,7 @@ type feed struct {
 	reoffer  bool // its own addresses have changed
 	retell   bool // so has what it may know of others
 
+	chooser    chooser
 	view       wire.View
 	camera     predict.Vec3
 	hasCamera  bool
@@ -47,12 +66,10 @@ type feed struct {
 
 // entry is the feed's state for one slot. There are thirty million.
 type entry struct {
-	fields   fieldsVersion
-	revision uint16 // the low bits of the subject's, as last told
-	sentAt   millis
-	drift    drift
-	sample   uint8
-	want     wire.Want
+	sentAt millis
+	drift  drift
+	sample uint8
+	want   wire.Want
 }
 
 // untold is the want of a slot whose ADD has not been sent, or which is not shown.
@@ -61,7 +78,7 @@ const untold wire.Want = 255
 // pulse is what a flush must know of every player in a set. It is kept apart
 // from the Player, so that a whole room's fit in the cache.
 type pulse struct {
-	revision uint16
+	revision revision
 	drift    drift
 	sample   uint8 // counts its states
 }
@@ -81,6 +98,8 @@ type deletion struct {
 type scratch struct {
 	batch   batch
 	due     dueSlots
+	fed     [pool.MaxSlots]pool.Slot
+	senders []*session
 	inbound []byte
 	card    []byte
 	view    wire.View
@@ -117,70 +136,42 @@ func (c *core) flushBy(s *session, when time.Duration) {
 }
 
 // flush queues the viewer's control records, and picks the states that are due.
-func (c *core) flush(s *session) {
+// Unless it is whole, it leaves what can wait for an idle viewer's round.
+func (c *core) flush(s *session, whole bool) {
 	f, r := &s.feed, s.player.room
+	b := c.beginBatch(s)
+	if s.hasRoom() {
+		b.add(c.appendOwn)
+	}
 	var changes []pool.Change
 	if len(f.backlog) == 0 && s.hasRoom() {
+		c.reviseAll(s)
 		// A round that is nearly due rides on this flush, rather than need its own.
-		if f.roundAt <= c.now || f.started && f.roundAt-c.now < f.flushEvery/2 {
+		if whole && (f.roundAt <= c.now || f.started && f.roundAt-c.now < min(f.flushEvery, wire.Heartbeat)/2) {
 			changes = c.round(s)
 		} else {
 			changes = r.world.Sweep(&f.set)
 		}
 	}
 	c.sendChanges(s, changes)
-	fastest := c.scan(s)
-	f.flushEvery = min(max(fastest.Period()/2-grain, fastFlush), wire.Heartbeat)
-	if fastest >= heartbeatTier {
-		f.flushEvery = wire.Heartbeat
+	if whole || f.scanAt < c.now+wire.Heartbeat/2 && f.scanAt < f.roundAt-wire.Heartbeat/2 {
+		c.scan(s)
 	}
-	if r.Len() <= smallRoom {
-		f.flushEvery = min(f.flushEvery, smallRound)
+	f.flushedAt, f.urgent = c.now, f.urgent && !whole
+	switch {
+	case !f.idle:
+		f.flushAt = c.now + f.flushEvery - grain + 1
+	case whole:
+		f.flushAt = host.Never
 	}
-	f.flushAt, f.urgent = c.now+f.flushEvery-grain+1, false
 	if !f.started {
 		f.flushAt = min(f.flushAt, max(f.roundAt, c.now+fastFlush))
+	} else if f.idle && whole {
+		if f.roundAt <= c.now { // it had no room
+			f.roundAt = c.now + wire.Heartbeat
+		}
+		c.wheel.setRound(s, f.roundAt)
 	}
-}
-
-// scan goes through the known set for changed descriptions and due states, and
-// returns the fastest tier that the viewer takes from the feed.
-func (c *core) scan(s *session) tiers.Tier {
-	f, r := &s.feed, s.player.room
-	b, room := c.beginBatch(s), s.hasRoom()
-	if room {
-		b.add(c.appendOwn)
-		c.restate(s)
-	}
-	now, fastest := millisOf(c.now), tiers.Distant
-	members := f.set.Entries()
-	for slot := range f.entries {
-		e, member := &f.entries[slot], members[slot]
-		if member.State() == 0 || e.want == untold && len(f.backlog) > 0 {
-			continue
-		}
-		pulse := r.pulses[member.Handle()]
-		if pulse.revision != e.revision && room && len(f.backlog) == 0 {
-			c.revise(s, pool.Slot(slot), member)
-			room = s.hasRoom()
-		}
-		if e.want >= wire.Direct {
-			continue
-		}
-		tier := e.want.Tier()
-		if tier < heartbeatTier {
-			fastest = min(fastest, tier)
-			c.want(r.players[member.Handle()], tier)
-		}
-		if pulse.sample != e.sample {
-			waited := time.Duration(now-e.sentAt) * time.Millisecond
-			if rank, ok := urgency(tier, waited+f.flushEvery/2, pulse.drift-e.drift); ok {
-				c.scratch.due.add(rank, pool.Slot(slot))
-			}
-		}
-	}
-	b.finish()
-	return fastest
 }
 
 // appendOwn appends what a viewer has yet to hear of itself and its room.
@@ -191,23 +182,32 @@ func (c *core) appendOwn(b []byte, s *session) []byte {
 	if n := r.Len(); max(n-f.population, f.population-n) > n>>10 {
 		b, f.population = wire.AppendPopulation(b, n), n
 	}
-	b = c.appendClusterControl(c.appendTalkControl(b, s), s)
-	// After a restart, a set is not whole until the others have had time to return.
-	if !f.complete && f.started && len(f.backlog) == 0 && (!f.again || c.populated()) {
-		b, f.complete = wire.AppendRecord(b, wire.TypeComplete, nil), true
+	return c.appendClusterControl(c.appendTalkControl(b, s), s)
+}
+
+// release frees the slots whose deletion the viewer has applied.
+func (f *feed) release(world *pool.World) {
+	freed := 0
+	for ; freed < len(f.deleted) && !f.applied.Before(f.deleted[freed].batch); freed++ {
+		world.Release(&f.set, f.deleted[freed].slot)
 	}
-	return b
+	f.deleted = f.deleted[:copy(f.deleted, f.deleted[freed:])]
+	if len(f.deleted) == 0 {
+		f.applied = f.batch // or it could fall half the counter's range behind
+	}
 }
 
 // asked takes a viewer's asks, which also acknowledge its deletions.
 func (c *core) asked(s *session, r *wire.Reader) {
-	f, room := &s.feed, s.player.room
-	applied, freed := r.BatchNumber(), 0
-	for ; freed < len(f.deleted) && r.Err() == nil && !applied.Before(f.deleted[freed].batch); freed++ {
-		room.world.Release(&f.set, f.deleted[freed].slot)
+	f := &s.feed
+	if applied := r.BatchNumber(); r.Err() == nil && !f.batch.Before(applied) {
+		f.applied = applied
 	}
-	f.deleted = f.deleted[:copy(f.deleted, f.deleted[freed:])]
-
+	for ahead := *r; ahead.More(); {
+		if slot, _ := ahead.Ask(); int(slot) < len(f.entries) {
+			prefetch.Value(&f.entries[slot])
+		}
+	}
 	for r.More() {
 		slot, want := r.Ask()
 		if r.Err() != nil || int(slot) >= len(f.entries) || f.entries[slot].want == untold {
@@ -222,88 +222,8 @@ func (c *core) asked(s *session, r *wire.Reader) {
 		}
 		if want < was && want.Tier() < heartbeatTier {
 			c.flushBy(s, c.now)
+		} else if want < was && f.idle {
+			f.scanAt = min(f.scanAt, c.now+want.Tier().Period())
 		}
-	}
-}
-
-// dueSlots is the slots whose states should go to one viewer now, most urgent first.
-type dueSlots struct {
-	ranks [tiers.Count][]pool.Slot
-	taken [tiers.Count]int
-	n     int
-	used  uint8 // a bit for each rank with slots left
-}
-
-func (d *dueSlots) reset() {
-	for i := range d.ranks {
-		d.ranks[i] = d.ranks[i][:0]
-	}
-	d.taken, d.n, d.used = [tiers.Count]int{}, 0, 0
-}
-
-func (d *dueSlots) add(rank tiers.Tier, slot pool.Slot) {
-	d.ranks[rank] = append(d.ranks[rank], slot)
-	d.used |= 1 << rank
-	d.n++
-}
-
-func (d *dueSlots) left() int { return d.n }
-
-// fast reports whether any of the two fast tiers is left.
-func (d *dueSlots) fast() bool { return d.used&3 != 0 }
-
-func (d *dueSlots) take() pool.Slot {
-	rank := bits.TrailingZeros8(d.used)
-	slot := d.ranks[rank][d.taken[rank]]
-	if d.taken[rank]++; d.taken[rank] == len(d.ranks[rank]) {
-		d.used &^= 1 << rank
-	}
-	d.n--
-	return slot
-}
-
-// briefBeyond is the distance, in metres, from which a slow player's state can be rough.
-const briefBeyond = 20
-
-// appendUpdates appends as many of the due states as fit.
-func (c *core) appendUpdates(b []byte, s *session, room int) []byte {
-	due, f, r := &c.scratch.due, &s.feed, s.player.room
-	if due.left() == 0 || room < wire.UpdatesSize+wire.MaxUpdateSize {
-		return b
-	}
-	last := len(b) + room - wire.MaxUpdateSize - wire.RecordOverhead
-	frame, eye := c.frameFor(s), s.viewpoint()
-	b, start := wire.BeginUpdates(b, f.batch, &frame)
-	for members := f.set.Entries(); due.left() > 0 && len(b) <= last; {
-		slot := due.take()
-		e, h := &f.entries[slot], members[slot].Handle()
-		sample := &r.players[h].sample
-		if d := sample.Pos.Vec().Sub(eye); e.want.Tier() > tiers.Near && d.Dot(d) > briefBeyond*briefBeyond {
-			b = frame.AppendBrief(b, wire.Slot(slot), sample)
-		} else {
-			b = frame.AppendUpdate(b, wire.Slot(slot), sample)
-		}
-		e.sentAt, e.sample, e.drift = millisOf(c.now), r.pulses[h].sample, r.pulses[h].drift
-	}
-	return wire.End(b, start)
-}
-
-func (c *core) frameFor(s *session) wire.Frame {
-	return wire.Frame{Stamp: c.stamp(), Origin: wire.PointOf(s.viewpoint())}
-}
-
-// roomFeed is what a room's viewers share.
-type roomFeed struct{}
-
-// revised has viewers look at a player again.
-func (r *Room) revised(p *Player) {
-	p.revision++
-	r.pulses[p.handle].revision = uint16(p.revision)
-}
-
-// receiveAll takes a step's datagrams.
-func (c *core) receiveAll(in []host.Datagram) {
-	for i := range in {
-		c.receive(&in[i])
 	}
 }

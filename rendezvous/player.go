@@ -83,8 +83,7 @@ func (p *Player) touch() {
 	if p.gone {
 		return
 	}
-	p.revision++
-	p.room.pulses[p.handle].revision = uint16(p.revision)
+	p.room.revised(p)
 	p.room.core.clusterChanged(p)
 }
 

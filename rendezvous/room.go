@@ -34,6 +34,7 @@ type Room struct {
 	farFeed    tiers.Tier
 	speedLimit float64 // metres a second
 
+	feed     roomFeed
 	talk     roomTalk
 	entities roomEntities
 	cluster  roomCluster

@@ -12,13 +12,8 @@ import (
 )
 
 const (
-	// In a room this small, rounds are cheap enough to run several times a second.
-	smallRoom  = 64
-	smallRound = 250 * time.Millisecond
 	// minRound keeps a player who teleports without end from running rounds without end.
 	minRound = 100 * time.Millisecond
-	// lead is how far ahead a player is placed: half the life of a round.
-	lead = 1.0 // seconds
 	// jump is a move, in metres, after which a viewer's pool is made afresh.
 	jump = 50
 	// spareLinks is how many may have a link to a player just because they target it.
@@ -37,7 +32,7 @@ func (p *Player) place(s *wire.Sample) {
 	pulse.sample++
 	pulse.drift += surprise(&p.sample, s)
 	p.sample, p.placed = *s, true
-	ahead := s.Vel.Vec().Scale(lead)
+	ahead := s.Vel.Vec().Scale(c.lead())
 	if r.Len() <= pool.Size {
 		ahead = predict.Vec3{} // nobody competes for a place, and view radii stay exact
 	}
@@ -134,7 +129,7 @@ func (c *core) round(s *session) []pool.Change {
 	f, p, r := &s.feed, s.player, s.player.room
 	v := pool.Viewer{
 		Self: p.handle, Pos: s.viewpoint(), Radius: f.view.Radius, Horizon: f.view.Horizon,
-		Teleported: f.jumped, MaySee: r.maySee, Always: r.always,
+		Teleported: f.jumped, MaySee: r.maySee, Always: r.always, Stretch: c.stretch(),
 	}
 	if p.placed && !f.hasCamera {
 		v.Pos = r.world.Position(p.handle)
@@ -142,16 +137,10 @@ func (c *core) round(s *session) []pool.Change {
 	if len(f.view.Targets) > 0 || len(p.targeted) > 0 {
 		v.Targets, v.Watchers = c.pins(s)
 	}
+	f.release(&r.world)
 	changes, wait := r.world.Round(c.now, &f.set, v)
-	if r.Len() <= smallRoom {
-		wait = smallRound
-	}
-	if !f.started {
-		f.reoffer, f.retell = false, false // it has been told nothing yet
-		// Those who joined together must not stay in step.
-		wait -= time.Duration(c.rand.Int64N(int64(wait) / 2))
-	}
-	f.started, f.roundedAt, f.roundAt = true, c.now, c.now+wait
+	f.roundAt = c.nextRound(s, wait, v.Pos)
+	f.started, f.roundedAt = true, c.now
 	f.jumped = f.jumped && len(changes) > 0
 	return changes
 }

@@ -22,14 +22,14 @@ const (
 
 // session is one connection of one player.
 type session struct {
-	player *Player // nil once it has ended
-	secure *secure.Session
-	addr   netip.AddrPort // proved to be the peer's
-	due    tick
-	heard  time.Duration
-	sentAt time.Duration
-	credit bucket // bytes that the feed limit still allows
-	intake bucket // packets
+	player        *Player // nil once it has ended
+	secure        *secure.Session
+	addr          netip.AddrPort // proved to be the peer's
+	due, roundDue tick           // its turns on the wheel, or 0
+	heard         time.Duration
+	sentAt        time.Duration
+	credit        bucket // bytes that the feed limit still allows
+	intake        bucket // packets
 
 	received uint16
 	pong     wire.Pong
@@ -117,7 +117,13 @@ func (c *core) receivePacket(s *session, d *host.Datagram, p secure.Packet) {
 			c.stats.Dropped.Malformed++
 		}
 	}
-	if s.player != nil {
+	switch {
+	case s.player == nil:
+	case s.feed.idle && (s.due == 0 || s.due > c.wheel.at+1):
+		c.serve(s)
+	case len(s.feed.backlog) > 0: // the packet may have made room
+		c.wheel.set(s, s.credit.paid)
+	default:
 		c.wheel.set(s, max(min(s.control.Due(), c.talkDue(s)), s.credit.paid))
 	}
 }

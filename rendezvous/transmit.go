@@ -8,8 +8,14 @@ import (
 	"github.com/throngnet/throng/internal/wire"
 )
 
-// feedBurst is how much of the feed limit may be saved up.
-const feedBurst = 100 * time.Millisecond
+const (
+	// feedBurst is how much of the feed limit may be saved up.
+	feedBurst = 200 * time.Millisecond
+	// A run of control packets is padded to one size, which lets the system send
+	// them all for little more than the cost of one.
+	trainSize  = 1120
+	maxPadding = 128
+)
 
 // serve does all that is due for one session, and sets its next turn.
 func (c *core) serve(s *session) {
@@ -19,25 +25,33 @@ func (c *core) serve(s *session) {
 	}
 	f := &s.feed
 	c.scratch.due.reset()
-	if c.now >= f.flushAt {
-		c.flush(s)
-	} else if len(f.backlog) > 0 {
+	switch {
+	case c.now >= f.flushAt:
+		c.flush(s, true)
+	case f.idle && c.now-f.flushedAt >= wire.Heartbeat/2:
+		c.flush(s, false)
+	case len(f.backlog) > 0:
+		c.beginBatch(s)
 		c.sendChanges(s, nil)
 	}
 	next := host.Never
 	if f.started {
 		next = c.serveEntities(s)
 	}
-	// Flushes are a heartbeat apart at most, so this keeps the connection alive.
-	s.prompt = s.prompt || c.now-s.sentAt >= wire.Heartbeat*3/4
-	for s.credit.ready(c.now) && s.player != nil && c.sendPacket(s) {
+	s.prompt = s.prompt || c.mustSpeak(s)
+	sent := 0
+	for s.credit.ready(c.now) && s.player != nil && c.sendPacket(s, sent > 0) {
+		sent++
 	}
 	if s.player == nil {
 		return
 	}
-	more := min(s.control.Due(), c.talkDue(s))
+	more := min(c.controlDue(s), c.talkDue(s))
 	if s.prompt {
 		more = c.now
+	}
+	if more <= c.now && s.control.Queued() > 4*trainSize && !s.prompt && c.talkDue(s) > c.now {
+		more = s.credit.paid + feedBurst/2 // a keyframe goes on when there is credit for a run
 	}
 	if c.scratch.due.left() > 0 {
 		f.flushAt = min(f.flushAt, max(s.credit.paid, c.now+fastFlush))
@@ -46,7 +60,7 @@ func (c *core) serve(s *session) {
 }
 
 // sendPacket sends one packet if anything is due, and reports whether it did.
-func (c *core) sendPacket(s *session) bool {
+func (c *core) sendPacket(s *session, follows bool) bool {
 	due := &c.scratch.due
 	if !s.prompt && due.left() == 0 && c.now < s.control.Due() && c.now < c.talkDue(s) {
 		return false
@@ -71,7 +85,17 @@ func (c *core) sendPacket(s *session) bool {
 	if s.secure.NextCounter()%2 == 1 {
 		b = c.appendTalk(b, s, room())
 	}
-	b = c.appendUpdates(b, s, room())
+	gap := trainSize - (len(b) + secure.Overhead - secure.HeaderSize)
+	switch {
+	case gap >= 0 && gap <= maxPadding && c.busy() && (due.left() > 0 || s.control.Due() <= c.now):
+		b = wire.AppendPadding(b, gap)
+	case follows && gap > maxPadding && c.busy():
+		if b = c.appendUpdates(b, s, gap); due.left() > 0 {
+			b = wire.AppendPadding(b, trainSize-(len(b)+secure.Overhead-secure.HeaderSize))
+		}
+	default:
+		b = c.appendUpdates(b, s, room())
+	}
 	if len(b) == empty && !s.prompt {
 		return false
 	}

@@ -15,52 +15,131 @@ type tick int64
 
 func tickOf(t time.Duration) tick { return tick(t / grain) }
 
+// A step serves this many sessions at most, so that its datagrams leave while
+// they are in the cache, and arrivals are not kept waiting.
+const (
+	maxServed = 256
+	maxRounds = 16
+)
+
 // wheel wakes each session when it is due, at no cost for those that are not.
-// It spans more than the longest wait, which is a heartbeat.
+// A busy server's routine rounds wait behind all else, so that an overload makes
+// pools stale at the rim and harms nothing more.
 type wheel struct {
-	at     tick // the last that has run
-	spokes [512][]*session
-	n      int
+	at             tick // the last that has come
+	prompt, rounds lane
+	// arrivals earn the rounds a share of a step that has many.
+	arrivals int
+}
+
+// turn is a session's place in a lane. It is void if the session has since been
+// given another.
+type turn struct {
+	session *session
+	due     tick
+}
+
+type lane struct {
+	spokes  [2048][]turn // longer than any wait
+	spare   [][]turn
+	waiting int    // on the spokes
+	ready   []turn // due, oldest first, from head on
+	head    int
+}
+
+func (w *wheel) tickFor(when time.Duration) tick {
+	return min(max(tickOf(when+grain-1), w.at+1), w.at+tick(len(w.prompt.spokes))-1)
 }
 
 // set has s served at a time, unless it already will be by then.
 func (w *wheel) set(s *session, when time.Duration) {
-	due := min(max(tickOf(min(when, host.Never-grain)+grain-1), w.at+1), w.at+tick(len(w.spokes))-1)
-	if s.due > w.at && s.due <= due {
+	if when == host.Never {
 		return
 	}
-	// Any entry on a later spoke stays there, and is skipped when it comes up.
-	s.due = due
-	spoke := &w.spokes[due%tick(len(w.spokes))]
-	*spoke = append(*spoke, s)
-	w.n++
+	if due := w.tickFor(when); s.due == 0 || due < s.due {
+		s.due = due
+		w.prompt.add(turn{s, due})
+	}
 }
 
-// run serves what is due. After a stall, each session is served once.
-func (w *wheel) run(now time.Duration, serve func(*session)) {
-	end := tickOf(now)
-	last := min(end, w.at+tick(len(w.spokes))-1)
-	first := w.at + 1
-	w.at = max(w.at, end)
-	for t := first; t <= last && w.n > 0; t++ {
-		spoke := &w.spokes[t%tick(len(w.spokes))]
-		n := len(*spoke)
-		for i := range n {
-			if s := (*spoke)[i]; s.due == t && s.player != nil {
-				serve(s)
-			}
-		}
-		// After a long stall, serving may have added to this very spoke.
-		kept := copy(*spoke, (*spoke)[n:])
-		clear((*spoke)[kept:])
-		*spoke = (*spoke)[:kept]
-		w.n -= n
+// setRound has s flushed at a time, or as soon after it as the server can.
+func (w *wheel) setRound(s *session, when time.Duration) {
+	if due := w.tickFor(when); s.roundDue == 0 || when > time.Duration(w.at)*grain && due != s.roundDue {
+		s.roundDue = due
+		w.rounds.add(turn{s, due})
 	}
+}
+
+func (l *lane) add(t turn) {
+	spoke := &l.spokes[t.due%tick(len(l.spokes))]
+	if n := len(l.spare); *spoke == nil && n > 0 {
+		*spoke, l.spare = l.spare[n-1], l.spare[:n-1]
+	}
+	*spoke = append(*spoke, t)
+	l.waiting++
+}
+
+// advance readies the turns after one tick, up to another.
+func (l *lane) advance(from, to tick) {
+	if l.head > len(l.ready)/2 {
+		n := copy(l.ready, l.ready[l.head:])
+		clear(l.ready[n:])
+		l.ready, l.head = l.ready[:n], 0
+	}
+	for t := from + 1; t <= to && l.waiting > 0; t++ {
+		if spoke := &l.spokes[t%tick(len(l.spokes))]; *spoke != nil {
+			l.ready, l.waiting = append(l.ready, *spoke...), l.waiting-len(*spoke)
+			clear(*spoke)
+			l.spare, *spoke = append(l.spare, (*spoke)[:0]), nil
+		}
+	}
+}
+
+// take removes up to n of the turns that are due.
+func (l *lane) take(n int) []turn {
+	turns := l.ready[l.head:min(l.head+n, len(l.ready))]
+	l.head += len(turns)
+	return turns
+}
+
+// run serves what is due, or a step's worth of it.
+func (w *wheel) run(now time.Duration, serve func(*session)) {
+	if end := tickOf(now); end > w.at {
+		w.prompt.advance(w.at, end)
+		w.rounds.advance(w.at, end)
+		w.at = end
+	}
+	for _, t := range w.prompt.take(maxServed) {
+		if s := t.session; s.due == t.due && s.player != nil {
+			s.due = 0
+			serve(s)
+		}
+	}
+	turns := w.rounds.take(maxRounds + w.arrivals/8)
+	w.arrivals = 0
+	for i, t := range turns {
+		fetchRounds(turns[i:], i == 0)
+		if s := t.session; s.roundDue == t.due && s.player != nil {
+			s.roundDue, s.feed.flushAt = 0, now
+			serve(s)
+		}
+	}
+}
+
+// lag is how late the routine rounds are running.
+func (w *wheel) lag() time.Duration {
+	if l := &w.rounds; l.head < len(l.ready) {
+		return time.Duration(w.at-l.ready[l.head].due) * grain
+	}
+	return 0
 }
 
 func (w *wheel) next() time.Duration {
-	for t := w.at + 1; w.n > 0 && t < w.at+tick(len(w.spokes)); t++ {
-		if len(w.spokes[t%tick(len(w.spokes))]) > 0 {
+	if w.prompt.head < len(w.prompt.ready) || w.rounds.head < len(w.rounds.ready) {
+		return time.Duration(w.at) * grain
+	}
+	for t := w.at + 1; w.prompt.waiting+w.rounds.waiting > 0; t++ {
+		if i := t % tick(len(w.prompt.spokes)); w.prompt.spokes[i] != nil || w.rounds.spokes[i] != nil {
 			return time.Duration(t) * grain
 		}
 	}

@@ -45,6 +45,7 @@ type client struct {
 	heard       time.Duration
 	offset      time.Duration // room time less local time, once synced
 	synced      bool
+	pingedAt    time.Duration
 	reportAt    time.Duration
 	demand      tiers.Tier
 	demandUntil time.Duration
@@ -84,6 +85,7 @@ func (c *Crowd) dial(cl *client, now time.Duration) (err error) {
 	c.routes[cl.dialer.Route()] = cl
 	cl.heard, cl.joining = now, true
 	c.joining++
+	c.dialling++
 	return nil
 }
 
@@ -115,6 +117,7 @@ func (c *Crowd) hangUp(cl *client) {
 	c.endJoining(cl)
 	if cl.dialer != nil {
 		delete(c.routes, cl.dialer.Route())
+		c.dialling--
 	}
 	if cl.session != nil {
 		delete(c.routes, cl.session.Route())
@@ -238,6 +241,7 @@ func (c *Crowd) receiveAnswer(cl *client, now time.Duration, datagram []byte) {
 		cl.token = w.Token
 	}
 	delete(c.routes, cl.dialer.Route())
+	c.dialling--
 	cl.dialer, cl.session = nil, welcome.Session
 	c.routes[cl.session.Route()] = cl
 	cl.heard, cl.reportAt, cl.synced = now, now, false
@@ -276,10 +280,10 @@ func (c *Crowd) serve(cl *client, now time.Duration, out *host.Outbox) {
 		out.Send(c.nodes[cl.node].addr, cl.session.Seal(wire.AppendRecord(secure.Begin(out.Buffer()), wire.TypeBye, nil)))
 		c.hangUp(cl)
 	default:
-		if cl.reportAt < now+tick || cl.control.Due() <= now {
+		if min(cl.reportAt, cl.worryAt()) < now+tick || cl.control.Due() <= now {
 			c.send(cl, now, out)
 		}
-		c.wake(cl, min(cl.reportAt, cl.control.Due()))
+		c.wake(cl, min(cl.reportAt, cl.control.Due(), cl.worryAt()))
 	}
 }
 
@@ -288,6 +292,8 @@ func (c *Crowd) send(cl *client, now time.Duration, out *host.Outbox) {
 	if cl.reportAt < now+tick {
 		b = c.appendReport(b, cl, now)
 		c.sendAsks(cl)
+	} else if cl.worryAt() < now+tick {
+		b = cl.appendPing(b, now)
 	}
 	b, start := wire.Begin(b, wire.TypeControl)
 	b = wire.EndUnlessEmpty(cl.control.AppendFrame(b, now, secure.HeaderSize+secure.MaxPayload-len(b)-1), start)
@@ -296,13 +302,23 @@ func (c *Crowd) send(cl *client, now time.Duration, out *host.Outbox) {
 	}
 }
 
+// worryAt is when a client that has not heard from the server asks for a word.
+func (cl *client) worryAt() time.Duration {
+	return max(cl.heard+wire.MaxSilence, cl.pingedAt) + wire.Heartbeat/6
+}
+
+func (cl *client) appendPing(b []byte, now time.Duration) []byte {
+	cl.pingedAt = now
+	return wire.Ping{Micros: uint32(now.Microseconds()), Sent: uint16(cl.session.NextCounter() + 1)}.Append(b)
+}
+
 func (c *Crowd) appendReport(b []byte, cl *client, now time.Duration) []byte {
 	c.status.Reports++
 	if cl.reportAt += cl.period(now); now-cl.reportAt > maxLate-cl.period(now) {
 		c.status.Late++
 		cl.reportAt = max(cl.reportAt, now)
 	}
-	b = wire.Ping{Micros: uint32(now.Microseconds()), Sent: uint16(cl.session.NextCounter() + 1)}.Append(b)
+	b = cl.appendPing(b, now)
 	if !cl.synced {
 		return b
 	}

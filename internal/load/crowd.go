@@ -98,8 +98,10 @@ type Status struct {
 const (
 	tick       = 4 * time.Millisecond
 	wheelTicks = 512
-	// maxJoining bounds the joins under way, and so paces them to the server.
-	maxJoining = 192
+	// These bound the handshakes under way, and the joins that are not complete,
+	// and so pace them to the server.
+	maxDialling = 192
+	maxJoining  = 1024
 )
 
 // Crowd is the running clients. Its methods are safe from any goroutine.
@@ -116,6 +118,7 @@ type Crowd struct {
 	started  int
 	expected int // how many are to join
 	nextJoin time.Duration
+	dialling int
 	joining  int
 	waiting  []*client // for their turn to connect again
 	nodes    []node
@@ -264,7 +267,7 @@ func (c *Crowd) wake(cl *client, due time.Duration) {
 // admit starts as many dials as the pace allows.
 func (c *Crowd) admit(now time.Duration, out *host.Outbox) {
 	c.nextJoin = max(c.nextJoin, now-4*tick)
-	for !c.leaving && c.joining < maxJoining && c.nextJoin <= now {
+	for !c.leaving && c.dialling < maxDialling && c.joining < maxJoining && c.nextJoin <= now {
 		var cl *client
 		switch {
 		case len(c.waiting) > 0:

@@ -38,6 +38,8 @@ type Viewer struct {
 	// Horizon is how many it is shown in all, where that is more than the pool,
 	// up to MaxHorizon.
 	Horizon int
+	// Stretch, if over 1, makes the wait between rounds so many times longer.
+	Stretch float64
 	// Teleported says that it has jumped since its last round.
 	Teleported bool
 	// MaySee, unless nil, hides subjects from viewers, pinned ones too. It is
@@ -114,8 +116,8 @@ func (w *World) size() int {
 }
 
 func (r *round) interval() time.Duration {
-	seconds := min(turnover*float64(r.size())/r.set.inflow, MaxInterval.Seconds())
-	return max(time.Duration(seconds*float64(time.Second)), MinInterval)
+	seconds := max(MinInterval.Seconds(), min(turnover*float64(r.size())/r.set.inflow, MaxInterval.Seconds()))
+	return time.Duration(seconds * max(r.Stretch, 1) * float64(time.Second))
 }
 
 // measure ranks the viewer's neighbours and finds the round's limits.

@@ -3,6 +3,8 @@ package pool
 import (
 	"math/bits"
 	"time"
+
+	"github.com/throngnet/throng/internal/prefetch"
 )
 
 // Slot is a subject's number in one viewer's set, below [MaxSlots].
@@ -71,6 +73,15 @@ type Set struct {
 // Entries returns the set by slot, to read only. It grows only in a round.
 func (s *Set) Entries() []Entry { return s.entries }
 
+// Extent is about how far the viewer saw at its last round, in metres.
+func (s *Set) Extent() float64 { return s.search }
+
+// Prefetch hints that a round is coming.
+func (s *Set) Prefetch() {
+	prefetch.Slice(s.entries)
+	prefetch.Slice(s.exits)
+}
+
 // Find returns the slot in which h is shown or linked, by a scan of the set.
 func (s *Set) Find(h Handle) (Slot, bool) {
 	for slot, e := range s.entries {
@@ -89,6 +100,9 @@ func (s *Set) take() (Slot, bool) {
 		if bit := bits.TrailingZeros64(^s.taken[s.full]); bit < 64 {
 			s.taken[s.full] |= 1 << bit
 			slot := 64*s.full + bit
+			if slot == cap(s.entries) { // doubling would waste a third of a server's memory
+				s.entries = append(make([]Entry, 0, slot+min(3*slot+10, 160)), s.entries...)
+			}
 			if slot == len(s.entries) {
 				s.entries = append(s.entries, 0)
 			}

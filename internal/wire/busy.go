@@ -1,0 +1,19 @@
+package wire
+
+import "time"
+
+// MaxSilence is the longest that a busy server leaves a reporting peer without a
+// packet. A peer that has heard nothing for longer should ping several times a
+// second, which the server answers at once, before it takes the server for lost.
+const MaxSilence = 2600 * time.Millisecond
+
+// TypePadding is a record on a server connection that means nothing.
+const TypePadding Type = 110
+
+// AppendPadding appends n bytes of padding, or none if n is not from 2 to 129.
+func AppendPadding(b []byte, n int) []byte {
+	if n < 2 || n > 129 {
+		return b
+	}
+	return append(append(b, byte(TypePadding), byte(n-2)), make([]byte, n-2)...)
+}

@@ -1,0 +1,107 @@
+package rendezvous
+
+import (
+	"math"
+	"time"
+
+	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/predict"
+)
+
+// A server with few players flushes each of them every second, and runs their
+// rounds as often as the pool asks. That costs three times what one core can
+// give each of 60,000. So a busy server leaves idle, between rounds, the viewers
+// who take nobody fast from the feed:
+//
+//   - Its rounds come further apart, as far as recall allows.
+//   - Neighbours have theirs together, and find each other's data in the cache.
+//   - News, heartbeats and acknowledgements wait for the viewer's next report,
+//     which has brought its memory into the cache already.
+
+// busyPlayers is how many connections make a server busy. Tests lower it.
+var busyPlayers = 5000
+
+const (
+	// maxStretch is how many times further apart rounds come at the most, which is
+	// from eight times busyPlayers on.
+	maxStretch = 2
+	// In a room this small, rounds are cheap enough to run several times a second.
+	smallRoom  = 64
+	smallRound = 250 * time.Millisecond
+	// reportGap is the most from one report to the next, with some jitter.
+	reportGap = wire.Heartbeat + 50*time.Millisecond
+)
+
+func (c *core) busy() bool { return len(c.sessions) >= busyPlayers }
+
+func (c *core) stretch() float64 {
+	return max(1, min(maxStretch*float64(len(c.sessions))/float64(8*busyPlayers), maxStretch))
+}
+
+// lead is how far ahead of its report a player is placed, in seconds: to the
+// middle of a round's life, less what players usually turn aside by then.
+func (c *core) lead() float64 { return 0.5 + c.stretch()/2 }
+
+// nextRound is when a viewer whose pool can wait so long should have its next round.
+func (c *core) nextRound(s *session, wait time.Duration, pos predict.Vec3) time.Duration {
+	f, r := &s.feed, s.player.room
+	if !c.busy() {
+		if r.Len() <= smallRoom {
+			wait = smallRound
+		}
+		if !f.started { // those who joined together must not stay in step
+			wait -= time.Duration(c.rand.Int64N(int64(wait) / 2))
+		}
+		return c.now + wait
+	}
+	period := wait.Round(time.Second)
+	phase := time.Duration(c.neighbourhood(s, pos) % uint64(period))
+	earliest := c.now + period/4
+	return earliest + period - (earliest+phase)%period
+}
+
+// neighbourhood hashes the cell that a viewer is in. Cells are about as wide as
+// its pool's radius, so each has a hundred or two viewers, however dense they are.
+func (c *core) neighbourhood(s *session, pos predict.Vec3) uint64 {
+	r := s.player.room
+	if r.feed.salt == 0 {
+		r.feed.salt = c.rand.Uint64() | 1
+	}
+	hash, radius := r.feed.salt, s.feed.set.Extent()
+	mix := func(n uint64) {
+		hash = (hash ^ n) * 0x9E3779B97F4A7C15
+		hash ^= hash >> 32
+	}
+	if radius < 2 { // a pile has no cells
+		mix(uint64(s.player.id))
+	} else if !math.IsInf(radius, 1) {
+		_, scale := math.Frexp(radius * 0.6)
+		for _, x := range [...]float64{pos.X, pos.Y, pos.Z} {
+			mix(uint64(int64(math.Floor(math.Ldexp(x, -scale) + 0.5))))
+		}
+	}
+	return hash
+}
+
+// mustSpeak reports whether a packet should leave now even with nothing in it.
+func (c *core) mustSpeak(s *session) bool {
+	f := &s.feed
+	if !f.idle {
+		return c.now-s.sentAt >= wire.Heartbeat*3/4 // its flushes are a heartbeat apart at most
+	}
+	chance := c.now + reportGap
+	if round := f.roundAt + c.wheel.lag() + 10*grain; round > c.now {
+		chance = min(chance, round)
+	}
+	return chance-s.sentAt > wire.MaxSilence || s.control.Due() < chance && s.control.Want(c.now) > 0
+}
+
+// controlDue is when a session should be served for its control stream.
+func (c *core) controlDue(s *session) time.Duration {
+	due := s.control.Due()
+	if s.feed.idle && due > c.now+wire.Heartbeat*9/10 {
+		return host.Never // a report will come first
+	}
+	return due
+}

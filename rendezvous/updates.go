@@ -1,0 +1,132 @@
+package rendezvous
+
+import (
+	"math/bits"
+	"time"
+
+	"github.com/throngnet/throng/internal/pool"
+	"github.com/throngnet/throng/internal/prefetch"
+	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/tiers"
+)
+
+// fastFlush is twice the fastest tier, so that no state of it is missed.
+const fastFlush = 28 * time.Millisecond
+
+// scan picks the states that are due to a viewer, and sets how often it is flushed.
+func (c *core) scan(s *session) {
+	f, r := &s.feed, s.player.room
+	fed, fastest := c.scratch.fed[:], tiers.Distant
+	n := 0
+	for slot := range f.entries { // without a branch, since one in six is fed, at random
+		fed[n%pool.MaxSlots] = pool.Slot(slot)
+		n += int(uint32(int32(f.entries[slot].want)-int32(wire.Direct)) >> 31)
+	}
+	for _, slot := range fed[:n] {
+		fastest = min(fastest, f.entries[slot].want.Tier())
+	}
+	c.setFlushRate(s, fastest)
+
+	// A state goes at the flush nearest to its time, but never half a second late.
+	early := max(f.flushEvery/2, f.flushEvery-wire.Heartbeat/2)
+	now, members := millisOf(c.now), f.set.Entries()
+	for _, slot := range fed[:n] {
+		e, member := &f.entries[slot], members[slot]
+		if member.State()&pool.Shown == 0 {
+			continue // its DELETE is in the backlog
+		}
+		tier, pulse := e.want.Tier(), r.pulses[member.Handle()]
+		if tier < heartbeatTier {
+			c.want(r.players[member.Handle()], tier)
+		}
+		waited := time.Duration(now-e.sentAt) * time.Millisecond
+		if rank, ok := f.chooser.urgency(tier, pulse.sample != e.sample, waited+early, pulse.drift-e.drift); ok {
+			c.scratch.due.add(rank, slot)
+			prefetch.Value(&r.players[member.Handle()].sample)
+		}
+	}
+	f.chooser.scanned(c.now, !f.view.ByRate)
+}
+
+func (c *core) setFlushRate(s *session, fastest tiers.Tier) {
+	f := &s.feed
+	f.idle = c.busy() && fastest > heartbeatTier && f.complete
+	switch {
+	case f.idle:
+		f.flushEvery = min(fastest.Period(), max(f.roundAt-c.now, wire.Heartbeat))
+	case fastest < heartbeatTier:
+		f.flushEvery = max(fastest.Period()/2-grain, fastFlush)
+	default:
+		f.flushEvery = wire.Heartbeat
+	}
+	if s.player.room.Len() <= smallRoom && !c.busy() {
+		f.flushEvery = min(f.flushEvery, smallRound)
+	}
+	f.scanAt = c.now + f.flushEvery
+}
+
+// dueSlots is the slots whose states should go to one viewer now, most urgent first.
+type dueSlots struct {
+	ranks [tiers.Count][]pool.Slot
+	taken [tiers.Count]int
+	n     int
+	used  uint8 // a bit for each rank with slots left
+}
+
+func (d *dueSlots) reset() {
+	for i := range d.ranks {
+		d.ranks[i] = d.ranks[i][:0]
+	}
+	d.taken, d.n, d.used = [tiers.Count]int{}, 0, 0
+}
+
+func (d *dueSlots) add(rank tiers.Tier, slot pool.Slot) {
+	d.ranks[rank] = append(d.ranks[rank], slot)
+	d.used |= 1 << rank
+	d.n++
+}
+
+func (d *dueSlots) left() int { return d.n }
+
+// fast reports whether any of the two fast tiers is left.
+func (d *dueSlots) fast() bool { return d.used&3 != 0 }
+
+func (d *dueSlots) take() pool.Slot {
+	rank := bits.TrailingZeros8(d.used)
+	slot := d.ranks[rank][d.taken[rank]]
+	if d.taken[rank]++; d.taken[rank] == len(d.ranks[rank]) {
+		d.used &^= 1 << rank
+	}
+	d.n--
+	return slot
+}
+
+// briefBeyond is the distance, in metres, from which a slow player's state can be rough.
+const briefBeyond = 20
+
+// appendUpdates appends as many of the due states as fit.
+func (c *core) appendUpdates(b []byte, s *session, room int) []byte {
+	due, f, r := &c.scratch.due, &s.feed, s.player.room
+	if due.left() == 0 || room < wire.UpdatesSize+wire.MaxUpdateSize {
+		return b
+	}
+	last := len(b) + room - wire.MaxUpdateSize - wire.RecordOverhead
+	frame, eye := c.frameFor(s), s.viewpoint()
+	b, start := wire.BeginUpdates(b, f.batch, &frame)
+	for members := f.set.Entries(); due.left() > 0 && len(b) <= last; {
+		slot := due.take()
+		e, h := &f.entries[slot], members[slot].Handle()
+		sample := &r.players[h].sample
+		if d := sample.Pos.Vec().Sub(eye); e.want.Tier() > tiers.Near && d.Dot(d) > briefBeyond*briefBeyond {
+			b = frame.AppendBrief(b, wire.Slot(slot), sample)
+		} else {
+			b = frame.AppendUpdate(b, wire.Slot(slot), sample)
+		}
+		e.sentAt, e.sample, e.drift = millisOf(c.now), r.pulses[h].sample, r.pulses[h].drift
+	}
+	return wire.End(b, start)
+}
+
+func (c *core) frameFor(s *session) wire.Frame {
+	return wire.Frame{Stamp: c.stamp(), Origin: wire.PointOf(s.viewpoint())}
+}
