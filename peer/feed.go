@@ -82,9 +82,6 @@ func (c *core) queueControl() {
 		body, start := wire.Begin(b, wire.TypeCandidates)
 		b, c.paths.dirty = wire.End(c.paths.candidates.Append(body), start), false
 	}
-	if n.begun {
-		b = c.appendWrites(b)
-	}
 	if len(n.asks) > 0 || n.deleted {
 		var start int
 		b, start = wire.BeginAsks(b, n.batch)
@@ -222,7 +219,6 @@ func (c *core) applySettings(s *wire.Settings) {
 		c.self.teleports = s.Teleports.Next() // viewers who saw an earlier run must snap
 	}
 	c.reports.hurry()
-	c.talkConnected()
 }
 
 func (c *core) applyAdd(a *wire.Add) error {

@@ -48,9 +48,6 @@ type parcel struct {
 
 func (c *core) initTalk() { c.talk.server.Init(&c.reliable, 1) }
 
-func (c *core) talkConnected()               {}
-func (c *core) appendWrites(b []byte) []byte { return b }
-
 // serverReady reports whether talk can go to the server, or through it.
 func (c *core) serverReady() bool { return c.uplink.connected && c.talk.conn == c.uplink.conn }
 

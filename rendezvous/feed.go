@@ -114,7 +114,7 @@ func (c *core) beginFeed(s *session, resumed, again bool) {
 		Resumed: resumed, Moves: p.movement.moves, Teleports: p.sample.Teleports,
 		FarFeed: r.farFeed, SpeedLimit: r.speedLimit, ReadOnly: r.readOnlyFields(),
 	}
-	c.sendBatch(s, settings.Append(c.scratch.batch.bytes[:0]), false)
+	c.sendBatch(s, c.appendOpening(settings.Append(c.scratch.batch.bytes[:0]), s), false)
 	s.feed.again, s.feed.roundAt, s.feed.flushEvery = again, c.now+placeWait, wire.Heartbeat
 	c.hurryFlush(s)
 }

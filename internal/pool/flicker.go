@@ -28,7 +28,7 @@ type exit struct {
 
 // markExits forgets old exits, and applies the others.
 func (r *round) markExits() {
-	s, now, over := r.set, tickAt(r.now), 0
+	s, now, over := r.set, r.tick, 0
 	for over < len(s.exits) && (r.jumped || r.now-s.at >= calm || now-s.exits[over].left >= calmTicks) {
 		over++
 	}
@@ -44,7 +44,7 @@ func (r *round) markExits() {
 
 func (r *round) noteExit(e Entry) {
 	if !r.jumped && len(r.set.exits) < MaxSlots && r.visible(e.Handle()) {
-		r.set.exits = append(r.set.exits, exit{e.Handle(), e.entered(), tickAt(r.now)})
+		r.set.exits = append(r.set.exits, exit{e.Handle(), e.entered(), r.tick})
 	}
 }
 

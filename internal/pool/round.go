@@ -57,13 +57,16 @@ type Viewer struct {
 type round struct {
 	*World
 	Viewer
-	set *Set
-	now time.Duration
+	set  *Set
+	now  time.Duration
+	tick tick
 
 	hits       []grid.Hit
 	candidates []candidate
 	settled    int // the hits that are not candidates; all are nearer than set.core
 	ranking    ranking
+	verdicts   []verdict
+	left       []Handle
 
 	reach       Reach
 	admit, keep int  // the ranks below which one enters, and stays
@@ -88,7 +91,7 @@ func (w *World) Round(now time.Duration, s *Set, v Viewer) (changes []Change, wa
 	if !(v.Radius > 0) {
 		v.Radius = math.Inf(1)
 	}
-	r.World, r.Viewer, r.set, r.now = w, v, s, now
+	r.World, r.Viewer, r.set, r.now, r.tick = w, v, s, now, tickAt(now)
 	r.changes, r.later, r.entered, r.promised = r.changes[:0], r.later[:0], 0, 0
 	r.jumped = v.Teleported || s.search == 0 || v.Radius > s.radius*radiusSlack || s.radius > v.Radius*radiusSlack
 
@@ -184,115 +187,4 @@ func (r *round) sift() int {
 	}
 	r.ranking.fill(others, lo, hi)
 	return inCore
-}
-
-// decideNear settles those ranked near enough to be shown.
-func (r *round) decideNear() {
-	core := r.set.core
-	for i, c := range r.ranking.order[:min(r.keep-r.settled, len(r.ranking.order))] {
-		nearer := r.settled
-		if c.span() < core { // as if the settled were evenly spread
-			nearer = int(float32(nearer) * math.Float32frombits(c.span()) / math.Float32frombits(core))
-		}
-		r.decide(c.handle(), c.span(), nearer+i)
-	}
-	if r.set.core = r.reach.Link; r.reach.Link < r.enter {
-		r.set.core = math.Float32bits(math.Float32frombits(r.reach.Link) * coreShare)
-	}
-}
-
-// decideRest settles whoever is still marked, being known or pinned but not
-// near, and leaves no mark behind.
-func (r *round) decideRest() {
-	subjects := r.subjects
-	for _, e := range r.set.entries {
-		if subjects[e.Handle()].mark.state() != 0 {
-			r.decideFar(e.Handle())
-		}
-	}
-	for _, pins := range [...][]Handle{r.Always, r.Targets, r.Watchers} {
-		for _, h := range pins {
-			if subjects[h].mark.pinned() {
-				r.decideFar(h)
-			}
-		}
-	}
-	for _, e := range r.set.exits {
-		subjects[e.handle].mark = 0
-	}
-}
-
-func (r *round) decideFar(h Handle) {
-	d := endless
-	if r.subjects[h].mark.pinned() {
-		d = r.spanTo(h, r.bodies[h].size)
-	}
-	r.decide(h, d, r.keep)
-}
-
-// spanTo measures between the camera and h, less the size of one of the two.
-func (r *round) spanTo(h Handle, size float32) span {
-	dist2 := toBounds(grid.Dist2(r.Pos, r.bodies[h].pos), size)
-	return toSpan(dist2, r.subjects[r.Self].traits, r.subjects[h].traits)
-}
-
-// decide settles one subject, and clears its mark.
-func (r *round) decide(h Handle, d span, rank int) {
-	s, m := r.set, r.subjects[h].mark
-	r.subjects[h].mark = 0
-	was, is, slot := m.state(), State(0), m.slot()
-	inView := rank < r.keep && d <= r.stay
-	if was&Shown == 0 {
-		inView = rank < r.admit && d <= r.enter && (m&isBarred == 0 || d < r.inner)
-	}
-	if m&pinShown != 0 {
-		is = Shown
-	} else if inView = inView && r.promised < r.most; inView {
-		is = Shown
-		r.promised++
-	}
-	if (m&pinLinked != 0 || inView && r.mutual(h, d, was)) && r.mayLink(h) {
-		is |= Linked
-	}
-	if is == was {
-		return
-	}
-	if was == 0 {
-		var ok bool
-		if slot, ok = s.take(); !ok {
-			return // until the viewer acknowledges some deletions
-		}
-		r.refs[h]++
-	}
-	list, entered := &r.later, tickAt(r.now)
-	if old := s.entries[slot]; was&^is&Shown != 0 {
-		list = &r.changes
-		r.noteExit(old)
-	} else if was&Shown != 0 {
-		entered = old.entered()
-	}
-	s.entries[slot] = newEntry(h, is, entered)
-	r.entered += int(is &^ was & Shown)
-	*list = append(*list, Change{})
-	c := &(*list)[len(*list)-1] // filled in place: copying a struct just built field by field stalls
-	c.Handle, c.Slot, c.Was, c.Is = h, slot, was, is
-	if is != 0 {
-		c.Rank, c.Distance = uint16(rank), float32(metres(d))
-	}
-}
-
-// mutual reports whether the viewer and h are each within the other's reach.
-func (r *round) mutual(h Handle, d span, was State) bool {
-	sub, back := &r.subjects[h], d
-	if (sub.traits|r.subjects[r.Self].traits)&isSized != 0 {
-		back = r.spanTo(h, r.bodies[r.Self].size)
-	}
-	if was&Linked != 0 {
-		return d <= r.reach.Hold && back < sub.limits[1]
-	}
-	return d <= r.reach.Link && back < sub.limits[0]
-}
-
-func (r *round) mayLink(h Handle) bool {
-	return r.linkable && r.subjects[h].traits&isLinkable != 0 && (r.MaySee == nil || r.MaySee(h, r.Self))
 }
