@@ -7,6 +7,14 @@ import (
 	"github.com/throngnet/throng/internal/wire"
 )
 
+// Punches, challenges and echoes go before states, so they get only a share of
+// the budget. A link whose echo is late goes to the feed meanwhile.
+const (
+	probeShare          = 0.55
+	congestedProbeShare = 0.15
+	probeSize           = baseSize + wire.LongSize + wire.NamedSize
+)
+
 // congestion lowers the byte budget to what the uplink carries. The scheduler
 // then does the rest: far tiers slow down first, and then go to the feed.
 type congestion struct {
@@ -18,7 +26,13 @@ func (c *core) tendCongestion() {
 	k := &c.paths.congestion
 	k.Sent(int(c.meter.up.Bytes - k.counted))
 	k.counted = c.meter.up.Bytes
-	c.limiter.SetBudget(c.cfg.Budget.Packets, k.Budget(c.now))
+	budget := c.cfg.Budget
+	bytes, share := k.Budget(c.now), probeShare
+	if bytes < budget.Bytes {
+		share = congestedProbeShare
+	}
+	c.limiter.SetBudget(budget.Packets, bytes)
+	c.paths.agent.SetProbeRate(share * min(float64(budget.Packets), float64(bytes)/probeSize))
 }
 
 // measured takes what a link's acknowledgement says of loss.

@@ -13,6 +13,9 @@ import (
 // pool takes three seconds, and half of the packets stay free for open links.
 const DefaultFlowRate = 160
 
+// burst is how much of a rate may be saved up.
+const burst = 50 * time.Millisecond
+
 // Slot is the caller's small, dense number for a link.
 type Slot int32
 
@@ -67,8 +70,10 @@ type Agent struct {
 	due      []time.Duration // by slot; apart, so that scanning is cheap
 	earliest time.Duration   // no entry of due is less
 
-	flowGap  time.Duration
-	nextFlow time.Duration
+	flowGap   time.Duration
+	nextFlow  time.Duration
+	probeGap  time.Duration
+	nextProbe time.Duration
 
 	by4 map[uint64]Slot
 	by6 map[netip.AddrPort]Slot
@@ -203,13 +208,19 @@ func (a *Agent) unregister(p *Path) {
 	}
 }
 
+// SetProbeRate limits how many links a second Due names. Without a limit, a
+// sender that is late everywhere would spend all it has on echoes, and stay late.
+func (a *Agent) SetProbeRate(perSecond float64) {
+	a.probeGap = time.Duration(float64(time.Second) / perSecond)
+}
+
 // Deadline is when Due may next name a link.
-func (a *Agent) Deadline() time.Duration { return a.earliest }
+func (a *Agent) Deadline() time.Duration { return max(a.earliest, a.nextProbe) }
 
 // Due names the link that most needs a packet outside the scheduler's turn.
 // Follow it with Route, or it names the same link again.
 func (a *Agent) Due(now time.Duration) (Slot, bool) {
-	if now < a.earliest {
+	if now < a.Deadline() {
 		return 0, false
 	}
 	best, bestAt, next := Slot(-1), host.Never, host.Never
@@ -224,16 +235,19 @@ func (a *Agent) Due(now time.Duration) (Slot, bool) {
 		}
 	}
 	a.earliest = min(bestAt, next)
-	return best, bestAt <= now
+	if bestAt > now {
+		return 0, false
+	}
+	a.nextProbe = max(a.nextProbe, now-burst) + a.probeGap
+	return best, true
 }
 
-// takeFlow charges a new destination to the limit, which allows bursts of a
-// twentieth of a second.
+// takeFlow charges a new destination to the limit.
 func (a *Agent) takeFlow(now time.Duration) bool {
 	if now < a.nextFlow {
 		return false
 	}
-	a.nextFlow = max(a.nextFlow, now-50*time.Millisecond) + a.flowGap
+	a.nextFlow = max(a.nextFlow, now-burst) + a.flowGap
 	return true
 }
 

@@ -15,8 +15,10 @@ const (
 	eagerTries = 4
 	// answerGap spaces the packets that a remote can draw from us.
 	answerGap = 100 * time.Millisecond
-	// holdOff covers the time between the two ends learning of a link.
-	holdOff = 2500 * time.Millisecond
+	// After a low-TTL packet, holdOff covers the time between the two ends
+	// learning of a link. Where the remote need not hold off for us, waiting
+	// costs nothing, and longHoldOff covers its whole queue of new links too.
+	holdOff, longHoldOff = 2500 * time.Millisecond, 8 * time.Second
 	// quietFor outlasts the 30 s for which a remapping router remembers a stray packet.
 	quietFor = 40 * time.Second
 	// ipv4Lead lets IPv4, with its shorter headers, win where both work.
@@ -157,6 +159,9 @@ func (a *Agent) plan(now time.Duration, p *Path, l *link, remote *addresses) Rea
 		reason = HardNAT
 	default:
 		l.observed, p.addr, l.punch.at = seen, seen, now
+		if l.caution == wary && self.NAT == Remapping {
+			l.punch.at = urgent // the remote's hold-off is running
+		}
 		a.register(seen, p.slot)
 		reason, start6 = Punching, now+ipv4Lead
 	}
@@ -262,8 +267,12 @@ func (a *Agent) fail(now time.Duration, p *Path, l *link) {
 // advance counts an attempt, sets the time of the next, and returns its TTL.
 func (a *Agent) advance(now time.Duration, s *schedule, c caution) uint8 {
 	gap := min(firstRetry<<min(s.tries, 16), lastRetry)
+	hold := holdOff
+	if c == wary && a.self.NAT != Remapping {
+		hold = longHoldOff
+	}
 	if !s.opened && (c == wary || c == unsure && gap > 2*quietFor) {
-		s.opened, s.at = true, now+holdOff
+		s.opened, s.at = true, now+hold
 		return a.ttl
 	}
 	s.tries = min(s.tries+1, 100)
@@ -272,7 +281,7 @@ func (a *Agent) advance(now time.Duration, s *schedule, c caution) uint8 {
 		gap = min(quietFor<<min(s.tries-eagerTries-1, 2), lastRetry)
 	}
 	if s.tries > eagerTries+1 && c == wary {
-		gap -= holdOff // the two ends keep in step
+		gap -= hold // the two ends keep in step
 	}
 	s.opened, s.at = gap < quietFor/2, now+gap
 	return 0
