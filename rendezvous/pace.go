@@ -19,10 +19,9 @@ import (
 //   - News, heartbeats and acknowledgements wait for the viewer's next report,
 //     which has brought its memory into the cache already.
 
-// busyPlayers is how many connections make a server busy. Tests lower it.
-var busyPlayers = 5000
-
 const (
+	// busyPlayers is how many connections make a server busy.
+	busyPlayers = 5000
 	// maxStretch is how many times further apart rounds come at the most, which is
 	// from eight times busyPlayers on.
 	maxStretch = 2
@@ -33,10 +32,13 @@ const (
 	reportGap = wire.Heartbeat + 50*time.Millisecond
 )
 
-func (c *core) busy() bool { return len(c.sessions) >= busyPlayers }
+// connections is the load by which the server sets its pace.
+func (c *core) connections() int { return len(c.sessions) + c.wheel.ballast }
+
+func (c *core) busy() bool { return c.connections() >= busyPlayers }
 
 func (c *core) stretch() float64 {
-	return max(1, min(maxStretch*float64(len(c.sessions))/float64(8*busyPlayers), maxStretch))
+	return max(1, min(maxStretch*float64(c.connections())/(8*busyPlayers), maxStretch))
 }
 
 // lead is how far ahead of its report a player is placed, in seconds: to the

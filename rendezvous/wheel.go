@@ -30,6 +30,9 @@ type wheel struct {
 	prompt, rounds lane
 	// arrivals earn the rounds a share of a step that has many.
 	arrivals int
+	// ballast counts as connections, so that a test can have a small server pace
+	// itself as a large one does.
+	ballast int
 }
 
 // turn is a session's place in a lane. It is void if the session has since been

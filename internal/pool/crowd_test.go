@@ -1,10 +1,8 @@
 package pool
 
 import (
-	"cmp"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"testing"
 	"time"
 
@@ -53,8 +51,14 @@ func (c *crowd) scatter(n int, area float64) {
 func (c *crowd) look(p *player) ([]Change, time.Duration) {
 	first := len(p.set.Entries()) == 0
 	changes, wait := c.Round(c.now, &p.set, p.Viewer)
-	if first && !slices.IsSortedFunc(changes, func(a, b Change) int { return cmp.Compare(a.Distance, b.Distance) }) {
-		c.t.Fatal("a first round is not nearest first")
+	for i, nearest := 0, 0.0; first && i < len(changes); i++ {
+		b := &c.bodies[changes[i].Handle]
+		d := b.pos.Sub(p.Pos).Len()
+		d = max(d-float64(b.size), d/1024)
+		if d < nearest*0.999-0.05 {
+			c.t.Fatalf("a first round has one at %v m after one at %v m", d, nearest)
+		}
+		nearest = d
 	}
 	p.Teleported = false
 	c.apply(p, changes)

@@ -34,25 +34,20 @@ func (r *round) decideNear() {
 			is = State(shown | linked<<1)
 		}
 		sub.mark = 0
-		verdicts[n] = verdict(i)<<24 | verdict(m)<<8 | verdict(is)
+		verdicts[n] = verdict(c.handle())<<32 | verdict(m)<<8 | verdict(is)
 		n += int(below(0, uint32(is^m.state())))
 	}
 	r.verdicts = verdicts
 
-	core := math.Float32frombits(r.set.core)
 	for _, v := range verdicts[:n] {
-		i := int(v >> 24)
-		c := order[i]
-		// Within the core, the settled are taken to be evenly spread.
-		nearer := int(float32(r.settled) * math.Float32frombits(min(c.span(), r.set.core)) / (core + minDist2))
-		r.change(c.handle(), mark(v>>8), State(v), c.span(), nearer+i)
+		r.change(Handle(v>>32), mark(v>>8), State(v))
 	}
 	if r.set.core = r.reach.Link; r.reach.Link < r.enter {
 		r.set.core = math.Float32bits(math.Float32frombits(r.reach.Link) * coreShare)
 	}
 }
 
-// verdict is a candidate's place in the ranking, its mark and its new State.
+// verdict is a subject's handle, its mark and its new State.
 type verdict uint64
 
 // decideRest settles whoever is still marked, being known or pinned but not
@@ -81,13 +76,12 @@ func (r *round) decideRest() {
 }
 
 func (r *round) decideFar(h Handle) {
-	m, is, d := r.subjects[h].mark, State(0), endless
+	m, is := r.subjects[h].mark, State(0)
 	if m.pinned() {
-		d = r.spanTo(h, r.bodies[h].size)
-		is = r.judge(h, d, r.keep)
+		is = r.judge(h, r.spanTo(h, r.bodies[h].size), r.keep)
 	}
 	if r.subjects[h].mark = 0; is != m.state() {
-		r.change(h, m, is, d, r.keep)
+		r.change(h, m, is)
 	}
 }
 
@@ -133,7 +127,7 @@ func (r *round) spanTo(h Handle, size float32) span {
 }
 
 // change puts a subject in a new state.
-func (r *round) change(h Handle, m mark, is State, d span, rank int) {
+func (r *round) change(h Handle, m mark, is State) {
 	s, was, slot := r.set, m.state(), m.slot()
 	list, entered := &r.later, r.tick
 	switch {
@@ -151,10 +145,5 @@ func (r *round) change(h Handle, m mark, is State, d span, rank int) {
 	}
 	s.entries[slot] = newEntry(h, is, entered)
 	r.entered += int(is &^ was & Shown)
-	*list = append(*list, Change{})
-	c := &(*list)[len(*list)-1] // filled in place: copying a struct just built field by field stalls
-	c.Handle, c.Slot, c.Was, c.Is = h, slot, was, is
-	if is != 0 {
-		c.Rank, c.Distance = uint16(rank), float32(metres(d))
-	}
+	*list = append(*list, Change{h, slot, was, is})
 }

@@ -46,10 +46,6 @@ type Change struct {
 	Handle  Handle
 	Slot    Slot
 	Was, Is State
-	// Rank is roughly how many are nearer, and Distance is in metres. Both are
-	// zero in a DELETE.
-	Rank     uint16
-	Distance float32
 }
 
 // Set is one viewer's known set. The zero value is empty.

@@ -1,0 +1,7 @@
+package rendezvous
+
+// PaceAsIf has the server pace itself as if it had n more players.
+func (s *Server) PaceAsIf(n int) {
+	s.lock().wheel.ballast = n
+	s.unlock()
+}
