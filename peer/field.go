@@ -151,6 +151,7 @@ func (c *core) sendWrites() {
 func (c *core) resumeWrites(sameServer bool) {
 	t := &c.talk.fieldSets
 	t.writes = 0
+	t.unsent = c.joined // the server waits for a first write, even an empty one
 	for name := range t.pending {
 		t.markUnsent(name)
 	}

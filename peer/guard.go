@@ -68,16 +68,18 @@ func (p *Peer) Block(id ID) {
 		}
 	}
 	if i, ok := c.byID[id]; ok {
-		c.closeLink(i)
+		c.barLink(i)
 	}
 }
 
-// Unblock undoes Block. The player stays on the feed until the server next
-// offers a link, as it does when the player comes into view again.
+// Unblock undoes Block.
 func (p *Peer) Unblock(id ID) {
 	c := p.lock()
 	defer p.unlock()
 	delete(c.talk.blocks, id)
+	if i, ok := c.byID[id]; ok {
+		c.barLink(i)
+	}
 }
 
 func (c *core) blocked(id ID) bool { return c.talk.blocks[id] }

@@ -56,6 +56,7 @@ type dialogue struct {
 	with      ID
 	used      time.Duration // when a frame last passed either way
 	heardAt   time.Duration
+	since     time.Duration // when it became active
 	pathSince time.Duration
 	shunUntil time.Duration
 	sentBy    Path
@@ -134,7 +135,7 @@ func (c *core) dialogueWith(id ID) *dialogue {
 
 func (c *core) activate(d *dialogue) {
 	if !d.active {
-		d.active, c.talk.active = true, append(c.talk.active, d)
+		d.active, d.since, c.talk.active = true, c.now, append(c.talk.active, d)
 	}
 }
 
@@ -209,7 +210,8 @@ func (c *core) sendMessages() {
 // whether that may have included data.
 func (c *core) sendFrame(d *dialogue) bool {
 	t := &c.talk
-	data := c.affords(0) || c.now-t.dataAt > starved
+	starving := c.now-max(t.dataAt, d.since) > starved
+	data := starving || c.affords(0)
 	if !c.affords(urgentDebt) || !data && c.now < d.AckDue() {
 		return false
 	}
@@ -224,6 +226,12 @@ func (c *core) sendFrame(d *dialogue) bool {
 	want := d.Want(c.now)
 	if want == 0 || want > room {
 		return false
+	}
+	if !starving {
+		room = min(room, c.frameRoom())
+		if data = data && want <= room; !data && c.now < d.AckDue() {
+			return false
+		}
 	}
 
 	var relay, record int

@@ -11,12 +11,6 @@ import (
 )
 
 const (
-	// Talk runs on credit, and what matters more may run further into debt, so
-	// that a shot never queues behind a file.
-	urgentDebt = 300 * time.Millisecond // actions and acknowledgements
-	fieldDebt  = 200 * time.Millisecond
-	// starved is how long messages yield to those two before they join them.
-	starved = 500 * time.Millisecond
 	// maxParcel is the most talk in one packet.
 	maxParcel = reliable.MaxFrame + wire.RecordOverhead + wire.RelayOverhead
 	// parcelLife is how long a packet's talk waits for the limiter before it counts as lost.
@@ -25,7 +19,7 @@ const (
 
 // talk is everything that a game says besides its state.
 type talk struct {
-	paid time.Duration // when what has been said is paid for, at the share's rate
+	share share
 
 	// Records are written here, and wait for their packet.
 	up     parcel
@@ -55,19 +49,6 @@ func (c *core) serverReady() bool { return c.uplink.connected && c.talk.conn == 
 func (c *core) directTo(id ID) (index, bool) {
 	i, ok := c.byID[id]
 	return i, ok && c.links[i].working() && c.canSend()
-}
-
-// affords reports whether talk's share of the budget is no further in debt than this.
-func (c *core) affords(debt time.Duration) bool { return c.talk.paid <= c.now+debt }
-
-// charge counts bytes against the share, and with them a packet if they need their own.
-func (c *core) charge(bytes int, packet bool) {
-	maxPackets, maxBytes := c.limiter.Budget()
-	cost := float64(bytes) / float64(maxBytes)
-	if packet {
-		cost = max(cost, 1/float64(maxPackets))
-	}
-	c.talk.paid = max(c.talk.paid, c.now-tick) + time.Duration(cost/c.cfg.MessageShare*float64(time.Second))
 }
 
 // sendTalk runs each tick, before states take what is left.

@@ -145,6 +145,11 @@ func (c *core) receiveWrite(s *session, encoded []byte) (err error) {
 	if c.talk.changed, err = s.player.talk.fields.ApplyOwner(encoded, c.talk.changed[:0]); len(c.talk.changed) > 0 {
 		s.player.fieldsChanged()
 	}
+	s.talk.restatedBy = 0
+	if report := s.talk.firstReport; report != nil {
+		s.talk.firstReport = nil
+		c.reported(s.player, report)
+	}
 	if errors.Is(err, fields.ErrTooLarge) {
 		c.stats.Dropped.Limited++ // the server's own writes had taken the room
 		return nil

@@ -34,6 +34,10 @@ func (c *core) reported(p *Player, r *wire.Report) {
 	if r.Moves != m.moves || s.Stamp <= p.sample.Stamp || now.Sub(s.Stamp) > wire.MaxSkew {
 		return
 	}
+	if t := &p.session.talk; !p.placed && c.now < t.restatedBy {
+		t.firstReport = new(*r)
+		return
+	}
 	if (p.room.speedLimit > 0 || c.cfg.Hooks.CheckMove != nil) && !c.checkMove(p, s) {
 		return
 	}

@@ -62,6 +62,11 @@ type sessionTalk struct {
 	writes    uint16
 	hurriedAt time.Duration
 
+	// A player who has outlived its server stays unseen until it has restated its
+	// fields, or those who still draw it would see them vanish for a moment.
+	restatedBy  time.Duration
+	firstReport *wire.Report
+
 	// What it has been told.
 	self       wire.Self
 	ownFields  fields.Version
@@ -96,6 +101,7 @@ func (c *core) beginTalk(s *session, again bool) {
 	m := &s.player.talk.messages
 	if m.Hold(false); again {
 		m.Retry()
+		s.talk.restatedBy = c.now + 2*wire.Heartbeat
 	} else {
 		m.Restart()
 	}

@@ -37,14 +37,19 @@ type coding struct {
 	layout
 	sent, flying, acked shardSet
 	parity              *message // made when first needed
+	usable              int      // shards: all, or without parity the data
 	spare               int      // how many shards to have under way beyond those needed
 }
 
 // short returns how many more shards must be sent even if none is lost.
 func (g *coding) short() int { return g.data - g.acked.len() - g.flying.len() }
 
-// next returns the first shard that has neither arrived nor is under way.
+// next returns the shard to send. One that was never sent is best, since it is
+// of use even if the shard that it replaces was only late.
 func (g *coding) next() int {
+	if n := g.sent.len(); n < g.usable {
+		return n
+	}
 	if i := bits.TrailingZeros64(^(g.acked[0] | g.flying[0])); i < 64 {
 		return i
 	}
@@ -54,8 +59,8 @@ func (g *coding) next() int {
 // fit sets the parity for the shards that are still needed.
 func (c *Conn) fit(g *coding) {
 	g.spare = 0
-	if loss := c.Loss(); !c.pool.NoParity && loss >= cleanLoss {
-		g.spare = spareFor(g.data-g.acked.len(), loss, g.total-g.data)
+	if loss := c.Loss(); loss >= cleanLoss {
+		g.spare = spareFor(g.data-g.acked.len(), loss, g.usable-g.data)
 	}
 }
 

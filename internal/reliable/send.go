@@ -275,6 +275,9 @@ func (c *Conn) begin(m *message) {
 	s.begun += m.cost()
 	if len(m.data) > MaxWhole {
 		g := &coding{layout: layoutOf(len(m.data))}
+		if g.usable = g.total; c.pool.NoParity {
+			g.usable = g.data
+		}
 		clear(m.data[len(m.data) : g.data*g.shardSize]) // the buffer held another's message
 		c.fit(g)
 		m.coding, s.large = g, append(s.large, m)

@@ -35,6 +35,8 @@ type Config struct {
 	Server rendezvous.Config
 	// ServerHost is where the server runs.
 	ServerHost simnet.HostConfig
+	// NoParity leaves the repair of large messages to retransmission, for comparison.
+	NoParity bool
 }
 
 // World is a network with one server on it.
@@ -83,7 +85,7 @@ func (w *World) StartServer() {
 	w.cfg.ServerHost.Addrs = w.ServerHost.Addrs()
 	w.ServerMeter = meter.Wrap(w.ServerHost)
 	var err error
-	if w.Server, err = rendezvous.Listen(host.With(context.Background(), host.Env{Host: w.ServerMeter}), w.cfg.Server); err != nil {
+	if w.Server, err = rendezvous.Listen(host.With(context.Background(), host.Env{Host: w.ServerMeter, NoParity: w.cfg.NoParity}), w.cfg.Server); err != nil {
 		w.t.Fatalf("starting the server: %v", err)
 	}
 }
@@ -160,7 +162,7 @@ func (w *World) add(h *simnet.Host, cfg peer.Config, pos predict.Vec3, detached 
 	budget := cfg.Budget.OrDefault()
 	p := &Player{Host: h, Meter: meter.Wrap(h), budget: meter.Count{Packets: int64(budget.Packets), Bytes: int64(budget.Bytes)}}
 	var err error
-	if p.Peer, err = peer.Join(host.With(context.Background(), host.Env{Host: p.Meter, Detached: detached, Observer: w.Observer}), cfg); err != nil {
+	if p.Peer, err = peer.Join(host.With(context.Background(), host.Env{Host: p.Meter, NoParity: w.cfg.NoParity, Detached: detached, Observer: w.Observer}), cfg); err != nil {
 		return nil, err
 	}
 	p.State.Pos, p.moved = pos, w.Now()

@@ -1,0 +1,132 @@
+package peer_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/throngnet/throng/internal/bots"
+	"github.com/throngnet/throng/internal/simnet"
+	"github.com/throngnet/throng/internal/simtest"
+	"github.com/throngnet/throng/peer"
+	"github.com/throngnet/throng/predict"
+	"github.com/throngnet/throng/rendezvous"
+	"github.com/throngnet/throng/tiers"
+)
+
+// lossy has a round trip of 150 ms, and loses a tenth of the datagrams each way.
+var lossy = simnet.Link{Latency: 75 * time.Millisecond, Loss: 0.1}
+
+// compareParity fails unless Reed-Solomon has the lower p95.
+func compareParity(t *testing.T, measure func(noParity bool) []time.Duration) {
+	var p95 [2]time.Duration
+	for i, name := range []string{"Reed-Solomon", "no parity"} {
+		times := measure(i == 1)
+		slices.Sort(times)
+		percentile := func(p int) time.Duration { return times[len(times)*p/100].Round(time.Millisecond) }
+		p95[i] = percentile(95)
+		t.Logf("%-12s median %v, p95 %v, p99 %v, of %d", name, percentile(50), p95[i], percentile(99), len(times))
+	}
+	if p95[0] >= p95[1] {
+		t.Error("parity does not win")
+	}
+}
+
+// timeMessages times n messages of 8 KiB, one at a time, until the game has them.
+func timeMessages(t *testing.T, n int, way string, noParity bool) (times []time.Duration) {
+	arrived := false
+	w := simtest.New(t, simtest.Config{Seed: 1, Link: lossy, NoParity: noParity, Server: rendezvous.Config{Hooks: rendezvous.Hooks{
+		Message: func(*rendezvous.Player, rendezvous.Channel, []byte) { arrived = true },
+	}}})
+	players := talkers(w, peer.Config{}, peer.Config{})
+	a, b := players[0], players[1]
+	w.Run(5 * time.Second)
+	data := serial(1, 8<<10)
+	for range n {
+		start := w.Now()
+		switch arrived, b.Log = false, nil; way {
+		case "from the server":
+			asServer(t, w, b, func(q *rendezvous.Player) { succeed(t, q.Send(0, data)) })
+		case "to the server":
+			succeed(t, a.SendToServer(0, data))
+		default:
+			succeed(t, a.Send(b.ID(), 0, data))
+		}
+		for !arrived && len(b.Got(peer.EventMessage)) == 0 {
+			w.Run(5 * time.Millisecond)
+			if b.Log = b.Events(b.Log); w.Now()-start > time.Minute {
+				t.Fatal("it never came")
+			}
+		}
+		times = append(times, w.Now()-start)
+		w.Run(time.Second)
+	}
+	return times
+}
+
+func TestParityDelivers8KiBSooner(t *testing.T) {
+	compareParity(t, func(noParity bool) []time.Duration { return timeMessages(t, 60, "from the server", noParity) })
+}
+
+func TestLongParityFor8KiB(t *testing.T) {
+	longTalk(t)
+	for _, way := range []string{"from the server", "to the server", "to a player"} {
+		t.Run(way, func(t *testing.T) {
+			compareParity(t, func(noParity bool) []time.Duration { return timeMessages(t, 1000, way, noParity) })
+		})
+	}
+}
+
+// timePools times joiners from the call of Join, and from its return, until they
+// show 510 players.
+func timePools(t *testing.T, noParity bool) (fromCall, fromReturn []time.Duration) {
+	w := simtest.New(t, simtest.Config{Seed: 1, Link: simnet.Link{Latency: lossy.Latency}, NoParity: noParity})
+	arena := bots.ArenaFor(511, 100)
+	// The crowd has only to be on the server's books, which hold it for ten seconds more.
+	crowd := w.Crowd(511, arena, peer.Config{Budget: tiers.Budget{Packets: 80}})
+	w.Run(time.Second)
+	for _, p := range crowd {
+		p.Crash()
+	}
+	w.SetLink(lossy)
+	var done []*simtest.Player
+	for i := range 400 {
+		var p *simtest.Player
+		var called, returned time.Duration
+		w.After(time.Duration(i)*10*time.Millisecond, func() {
+			pos := predict.Vec3{X: float64(i%20-10) * 5, Y: float64(i/20-10) * 5}
+			p, called = w.Start(nil, peer.Config{}, arena.Centre.Add(pos)), w.Now()
+			p.Host.Every(5*time.Millisecond, func() {
+				s, now := p.Stats(), p.Host.TrueNow()
+				if s.Connected && returned == 0 {
+					returned = now
+				}
+				if s.Shown >= 510 && called != 0 {
+					fromCall, fromReturn = append(fromCall, now-called), append(fromReturn, now-returned)
+					called = 0
+					done = append(done, p)
+				}
+			})
+		})
+	}
+	w.Within(30*time.Second, "joining", func() bool {
+		for _, p := range done {
+			p.Close()
+		}
+		done = nil
+		return len(fromCall) == 400
+	})
+	return fromCall, fromReturn
+}
+
+func TestLongParityForAJoinersPool(t *testing.T) {
+	longTalk(t)
+	var fromCall, fromReturn [2][]time.Duration
+	fromCall[0], fromReturn[0] = timePools(t, false)
+	fromCall[1], fromReturn[1] = timePools(t, true)
+	for i, times := range [][2][]time.Duration{fromCall, fromReturn} {
+		t.Run([]string{"from the call of Join", "from its return"}[i], func(t *testing.T) {
+			compareParity(t, func(noParity bool) []time.Duration { return times[map[bool]int{true: 1}[noParity]] })
+		})
+	}
+}
