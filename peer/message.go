@@ -3,7 +3,6 @@ package peer
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
@@ -32,10 +31,8 @@ const (
 	maxDialogues = 2048
 	// maxQueued bounds the unconfirmed bytes to all players together.
 	maxQueued = 4 << 20
-	// A link that has left messages unanswered for directPatience, beyond two round
-	// trips, is shunned for a while, whatever its states say of it.
-	directPatience = 600 * time.Millisecond
-	shunFor        = 4 * time.Second
+	// maxRestarts is more times than an honest player starts afresh in a second.
+	maxRestarts = 4
 )
 
 // messages holds the reliable streams with the server and with other players.
@@ -48,21 +45,29 @@ type messages struct {
 	active   []*dialogue // those that are not idle, in the order of their turns
 	dataAt   time.Duration
 	forgetAt time.Duration
+
+	// The others leave the share alone while this one waits for room for a large frame.
+	yieldTo    *dialogue
+	yieldUntil time.Duration
 }
 
 // dialogue is the messages with one other party. Its frames take either path.
 type dialogue struct {
 	reliable.Conn
-	with      ID
-	used      time.Duration // when a frame last passed either way
-	heardAt   time.Duration
-	since     time.Duration // when it became active
-	pathSince time.Duration
-	shunUntil time.Duration
-	sentBy    Path
-	heardBy   Path
-	seeded    bool
-	active    bool
+	with     ID
+	active   bool
+	used     time.Duration // when a frame last passed either way
+	heardAt  time.Duration
+	restarts perSecond
+
+	since    time.Duration // when it became active, or last sent data
+	sentAt   time.Duration
+	acksPaid time.Duration // for those that did not wait for a ride
+
+	sentBy, heardBy Path
+	seeded          bool
+	pathSince       time.Duration
+	shunUntil       time.Duration
 }
 
 // Send queues a copy of data for another player in the room, in view or not. It
@@ -174,117 +179,6 @@ func (c *core) stopTalk() {
 	}
 }
 
-// sendMessages gives each active dialogue a turn at sending one frame.
-func (c *core) sendMessages() {
-	t := &c.talk.messages
-	served := 0
-	for k, d := range t.active {
-		if d.with != 0 && d.Unanswered(c.now) > giveUp {
-			d.Abort()
-		}
-		if c.now >= d.Due() && c.sendFrame(d) {
-			served = k + 1
-		}
-	}
-	// Those after the last to send data go first next time.
-	slices.Reverse(t.active[:served])
-	slices.Reverse(t.active[served:])
-	slices.Reverse(t.active)
-	t.active = slices.DeleteFunc(t.active, func(d *dialogue) bool {
-		d.active = !d.Idle()
-		return !d.active
-	})
-	if c.now >= t.forgetAt {
-		t.forgetAt = c.now + forgetAfter/8
-		t.all = slices.DeleteFunc(t.all, func(d *dialogue) bool {
-			stale := !d.active && c.now-d.used > forgetAfter
-			if stale {
-				delete(t.byPlayer, d.with)
-			}
-			return stale
-		})
-	}
-}
-
-// sendFrame sends what the share allows of a dialogue that is due, and reports
-// whether that may have included data.
-func (c *core) sendFrame(d *dialogue) bool {
-	t := &c.talk
-	starving := c.now-max(t.dataAt, d.since) > starved
-	data := starving || c.affords(0)
-	if !c.affords(urgentDebt) || !data && c.now < d.AckDue() {
-		return false
-	}
-	i, direct := c.route(d)
-	if direct && !c.linkFree(i) || !direct && !c.serverReady() {
-		return false
-	}
-	b, room := t.link.records, reliable.MaxFrame
-	if !direct {
-		b, room = t.up.records, reliable.MaxFrame-len(t.up.records)
-	}
-	want := d.Want(c.now)
-	if want == 0 || want > room {
-		return false
-	}
-	if !starving {
-		room = min(room, c.frameRoom())
-		if data = data && want <= room; !data && c.now < d.AckDue() {
-			return false
-		}
-	}
-
-	var relay, record int
-	if !direct && d.with != 0 {
-		b, relay = wire.BeginRelay(b, d.with)
-	}
-	b, record = wire.Begin(b, wire.TypeMessages)
-	if data = data && d.Queued() > 0; data {
-		b, t.dataAt = d.AppendFrame(b, c.now, room), c.now
-	} else {
-		b = d.AppendAck(b, c.now)
-	}
-	if len(b) == record {
-		return false
-	}
-	if b = wire.End(b, record); relay > 0 {
-		b = wire.End(b, relay)
-	}
-	if d.used = c.now; direct {
-		c.postLink(i, b)
-	} else {
-		c.postUp(b)
-	}
-	return data
-}
-
-// route chooses the path of a dialogue's next frame.
-func (c *core) route(d *dialogue) (i index, direct bool) {
-	if d.sentBy == PathDirect && min(d.Unanswered(c.now), c.now-d.pathSince) > directPatience+2*d.RTT() {
-		d.shunUntil = c.now + shunFor
-	}
-	i, direct = c.directTo(d.with)
-	// A bare acknowledgement goes back by the path that is known to work.
-	if c.now < d.shunUntil || d.Queued() == 0 && d.heardBy == PathFeed {
-		direct = direct && !c.serverReady()
-	}
-	path, rtt, loss := PathFeed, c.uplink.rtt, c.uplink.loss
-	if direct {
-		path, rtt, loss = PathDirect, time.Duration(float64(c.links[i].rtt)*float64(time.Second)), float64(c.links[i].loss)
-	} else if d.with != 0 {
-		rtt, loss = 2*rtt, loss*(2-loss) // the far leg is taken to be like ours
-	}
-	if path == d.sentBy && d.seeded {
-		return i, direct
-	}
-	if d.sentBy == PathDirect {
-		d.Retry()
-	}
-	d.Seed(rtt, loss)
-	d.sentBy, d.pathSince, d.seeded = path, c.now, true
-	return i, direct
-}
-
 func (c *core) receiveMessages(from ID, frame []byte, by Path) error {
 	d := &c.talk.server
 	if from != 0 {
@@ -296,9 +190,19 @@ func (c *core) receiveMessages(from ID, frame []byte, by Path) error {
 		c.meter.drops.Limited++
 		return nil
 	}
+	if from != 0 && d.restarts.over(c.now, maxRestarts) {
+		c.meter.drops.Limited++
+		c.misbehaved(from, "message rate")
+		return nil
+	}
 	d.used, d.heardAt, d.heardBy = c.now, c.now, by
 	c.activate(d)
-	return d.Receive(c.now, frame)
+	epoch := d.Epoch()
+	err := d.Receive(c.now, frame)
+	if d.Epoch() != epoch {
+		d.restarts.count(c.now)
+	}
+	return err
 }
 
 // pullMessages appends the messages that have arrived or come back.

@@ -243,13 +243,17 @@ func TestBulkKeepsToItsShareAndHoldsNothingUp(t *testing.T) {
 		if hz := w.Rate(b, a, 3*time.Second); hz < 14 {
 			t.Errorf("private %v: states came at %.1f Hz beside a large message", private, hz)
 		}
-		succeed(t, a.Send(b.ID(), 1, []byte("small")))
-		w.Within(300*time.Millisecond, "a small message", func() bool { return len(b.Got(peer.EventMessage)) == 1 })
-		w.Within(10*time.Second, "the large one", func() bool { return len(b.Got(peer.EventMessage)) == 2 })
+		for range 10 {
+			succeed(t, a.Send(b.ID(), 1, []byte("small")))
+			w.Within(250*time.Millisecond, "a small message", func() bool { return len(b.Got(peer.EventMessage)) == 1 })
+			b.Log = nil
+			w.Run(130 * time.Millisecond)
+		}
+		w.Within(10*time.Second, "the large one", func() bool { return len(b.Got(peer.EventMessage)) == 1 })
 		if rate := peer.MaxMessage / (w.Now() - start).Seconds(); rate > 8000 || rate < 6500 {
 			t.Errorf("private %v: it went at %.0f bytes a second, with a share of 8,000", private, rate)
 		}
-		if !bytes.Equal(b.Got(peer.EventMessage)[1].Data, serial(1, peer.MaxMessage)) {
+		if !bytes.Equal(b.Got(peer.EventMessage)[0].Data, serial(1, peer.MaxMessage)) {
 			t.Error("it is corrupt")
 		}
 	}
@@ -335,4 +339,18 @@ func TestMessagesReachBeyondTheViewWithoutARoster(t *testing.T) {
 	if err := a.Send(777, 0, nil); !errors.Is(err, peer.ErrNoSuchPlayer) || a.Sees(b) || len(a.Roster(nil)) > 0 {
 		t.Errorf("sending again gave %v, with the roster %v", err, a.Roster(nil))
 	}
+}
+
+func TestStreamsOfSmallMessagesDoNotStarveALargeOne(t *testing.T) {
+	w := simtest.New(t, simtest.Config{})
+	players := talkers(w, peer.Config{}, peer.Config{}, peer.Config{Private: true}, peer.Config{})
+	a, b := players[0], players[3]
+	a.Host.Every(simtest.Frame, func() {
+		for _, other := range players[1:3] {
+			_ = a.Send(other.ID(), 0, make([]byte, 150))
+		}
+	})
+	w.Run(2 * time.Second)
+	succeed(t, a.Send(b.ID(), 0, make([]byte, 8<<10)))
+	w.Within(10*time.Second, "the large one", func() bool { return len(b.Got(peer.EventMessage)) == 1 })
 }

@@ -48,7 +48,7 @@ func (c *core) frameRoom() int {
 	switch {
 	case used == 0:
 		return maxParcel // however small the share
-	case used >= limit:
+	case used >= limit+limit/16:
 		return 0
 	}
 	return max(limit-used-frameOverhead, smallFrame)

@@ -124,19 +124,31 @@ func (c *core) flushLink() {
 	}
 	c.links[i].talking = true
 	c.sendLink(c.scheduler.Grant(c.now, sched.Slot(i)))
-	c.links[i].talking = false
 }
 
-func (c *core) linkTalkSize(_ index, used int) int {
-	if n := len(c.talk.link.records); used+n <= host.MaxDatagram {
-		return n
+// linkTalkSize is the room that talk wants in a link's next packet: for the
+// parcel, or else for an acknowledgement that is waiting for a ride.
+func (c *core) linkTalkSize(i index, used int) (n int) {
+	t, id := &c.talk, c.remotes[i].id
+	if t.linkTo == id && len(t.link.records) > 0 {
+		n = len(t.link.records)
+	} else if d := t.byPlayer[id]; d != nil && d.owesAck() {
+		n = 2 + d.AckSize(c.now)
 	}
-	return 0
+	if c.links[i].talking = n > 0; used+n > host.MaxDatagram {
+		return 0
+	}
+	return n
 }
 
-func (c *core) appendLinkTalk(b []byte, _ index, _ int) []byte {
-	b = append(b, c.talk.link.records...)
-	c.talk.link.records = c.talk.link.records[:0]
+func (c *core) appendLinkTalk(b []byte, i index, room int) []byte {
+	t, id := &c.talk, c.remotes[i].id
+	if t.linkTo != id || len(t.link.records) == 0 {
+		c.charge(room, false)
+		return c.appendFrame(b, t.byPlayer[id], room-2)
+	}
+	b = append(b, t.link.records...)
+	t.link.records = t.link.records[:0]
 	return b
 }
 
@@ -217,6 +229,9 @@ func (c *core) departed(i index, kind EventKind) {
 	id := c.remotes[i].id
 	delete(c.talk.others, id)
 	delete(c.talk.conduct, id)
+	if _, listed := c.talk.find(id); listed && c.remotes[i].slot == noSlot && c.uplink.connected {
+		kind = EventExited // only its link has gone quiet, unless the roster agrees
+	}
 	if kind == EventLeft || c.talk.leaving(id) {
 		kind = EventLeft
 		c.talk.strike(id)

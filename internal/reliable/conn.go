@@ -158,6 +158,9 @@ func (c *Conn) Unanswered(now time.Duration) time.Duration {
 	return now - c.out.heard
 }
 
+// Epoch returns this end's epoch, which rises each time the conversation starts afresh.
+func (c *Conn) Epoch() Epoch { return c.epoch }
+
 // Greet has a frame sent that finds out whether the far end has restarted,
 // before a message is lost to finding it out.
 func (c *Conn) Greet() { c.greet, c.ackDue = true, 0 }

@@ -7,6 +7,7 @@ const (
 	ackDelay = 10 * time.Millisecond
 	// ackSlack is what a sender allows for that delay and the far end's ticks.
 	ackSlack   = 40 * time.Millisecond
+	maxHold    = 150 * time.Millisecond
 	initialRTT = 200 * time.Millisecond
 	maxRTT     = 5 * time.Second
 	maxBackoff = 2 * time.Second
@@ -19,6 +20,7 @@ const (
 type estimate struct {
 	rtt, deviation time.Duration
 	lost, frames   float32
+	hold           uint8 // milliseconds that the far end has lately kept urgent acknowledgements
 	measured       bool
 }
 
@@ -52,6 +54,10 @@ func (e *estimate) sampleRTT(rtt time.Duration) {
 	e.rtt += (rtt - e.rtt) / 8
 }
 
+func (e *estimate) sampleHold(d time.Duration) {
+	e.hold = max(uint8(min(d, maxHold)/time.Millisecond), e.hold-e.hold/16)
+}
+
 func (e *estimate) sampleFrame(lost bool) {
 	if lost {
 		e.lost++
@@ -70,7 +76,7 @@ func (e *estimate) reorderTime() time.Duration { return e.rtt + max(2*e.deviatio
 // timeout is the same for a frame of which nothing is heard. Loss alone often
 // causes two in a row, so only later ones back off.
 func (e *estimate) timeout(inARow uint8) time.Duration {
-	t := e.rtt + 4*e.deviation + ackSlack
+	t := e.rtt + 4*e.deviation + max(ackSlack, time.Duration(e.hold)*time.Millisecond+ackSlack/2)
 	if inARow > 2 {
 		t = max(t, min(t<<(inARow-2), maxBackoff))
 	}

@@ -148,6 +148,9 @@ func (c *Conn) acknowledge(now time.Duration, h *header) {
 		}
 		if f.witness && behind == 0 && h.delay < maxAckDelay {
 			c.path.sampleRTT(now - f.at - h.delay)
+			if !f.lazy {
+				c.path.sampleHold(h.delay)
+			}
 		}
 		if f.overtaken = true; f.acked {
 			s.timeouts = 0

@@ -129,10 +129,14 @@ func (c *Conn) AppendFrame(dst []byte, now time.Duration, room int) []byte {
 // AckDue is Due for an owner who has no budget for data just now.
 func (c *Conn) AckDue() time.Duration { return c.ackDue }
 
-// AppendAck appends a frame without data, if one is owed.
-func (c *Conn) AppendAck(dst []byte, now time.Duration) []byte {
+// AckSize returns the room in which AppendFrame sends only an acknowledgement,
+// or 0 if none is owed.
+func (c *Conn) AckSize(now time.Duration) int {
+	if c.ackDue == host.Never {
+		return 0
+	}
 	h, _ := c.plan(now)
-	return c.AppendFrame(dst, now, h.size())
+	return h.size()
 }
 
 // plan runs the timers, and returns the next frame's header and first message.
