@@ -132,6 +132,17 @@ func TestLimitsPerAddress(t *testing.T) {
 	w.JoinOn(neighbour(), peer.Config{}, predict.Vec3{})
 }
 
+func TestIdentityCannotJoinWithoutEnd(t *testing.T) {
+	w := simtest.New(t, simtest.Config{})
+	cfg, _ := newIdentity(t)
+	for range 5 {
+		w.Join(cfg, predict.Vec3{})
+	}
+	expectRefusal(t, w, nil, cfg, peer.RefusedTooMany, "too often")
+	w.Run(5 * time.Second)
+	w.Join(cfg, predict.Vec3{})
+}
+
 func TestKickedPlayerWhoMissedTheWordStaysOut(t *testing.T) {
 	w := simtest.New(t, simtest.Config{})
 	p := w.Join(peer.Config{}, predict.Vec3{})

@@ -71,6 +71,9 @@ type clusterNode struct {
 	ready   bool // it has the cluster's clock, and takes players
 	settled bool // it has heard from a node that is
 
+	// A room that opens just after a node was lost may lack that node's players.
+	lostAt, blindUntil time.Duration
+
 	rooms   map[cluster.RoomKey]*Room
 	lastKey cluster.RoomKey
 
@@ -86,7 +89,6 @@ type clusterNode struct {
 // remoteNode is another node, for as long as one link to it lasts.
 type remoteNode struct {
 	id     cluster.NodeID
-	down   bool
 	status cluster.Status
 	heard  time.Duration // when status came
 	clock  clockReadings
@@ -166,7 +168,7 @@ func (k *clusterNode) node(id cluster.NodeID) *remoteNode {
 }
 
 func (c *core) linked(id cluster.NodeID) {
-	n := &remoteNode{id: id, rooms: map[string]cluster.Open{}}
+	n := &remoteNode{id: id, heard: c.now, rooms: map[string]cluster.Open{}}
 	c.cluster.nodes = append(c.cluster.nodes, n)
 	c.log.Info("node linked", "node", id.String(), "nodes", len(c.cluster.nodes)+1)
 	c.restateBans(n)
@@ -179,11 +181,11 @@ func (c *core) linked(id cluster.NodeID) {
 
 func (c *core) unlinked(n *remoteNode) {
 	k := &c.cluster
-	n.down = true
 	k.nodes = slices.DeleteFunc(k.nodes, func(m *remoteNode) bool { return m == n })
 	if n.status.Draining {
 		c.log.Info("node left", "node", n.id.String(), "nodes", len(k.nodes)+1)
 	} else {
+		k.lostAt = c.now
 		c.log.Warn("node lost", "node", n.id.String(), "players", n.status.Players, "nodes", len(k.nodes)+1)
 	}
 	for _, r := range c.roomList {
@@ -286,8 +288,13 @@ func (c *core) listServers() {
 
 func (n *remoteNode) takesPlayers() bool { return n.status.Ready && !n.status.Draining }
 
-// populated reports whether players who were here before a restart have had time to come back.
-func (c *core) populated() bool { return c.now-c.started > wire.PlayerTimeout || c.cluster.settled }
+// populated reports whether players who lost their server have had time to come back.
+func (c *core) populated() bool {
+	return (c.now-c.started > wire.PlayerTimeout || c.cluster.settled) && c.now >= c.cluster.blindUntil
+}
+
+// silent suspects a node sooner than its players do, and long before the membership does.
+func (c *core) silent(n *remoteNode) bool { return c.now-n.heard > 4*statusEvery }
 
 // tellNodes sends a record that is about no room to every node.
 func (c *core) tellNodes(r cluster.Record) {

@@ -1,6 +1,7 @@
 package rendezvous
 
 import (
+	"cmp"
 	"hash/crc64"
 	"slices"
 	"time"
@@ -119,9 +120,15 @@ func (p *Player) description() cluster.Player {
 	}
 }
 
-// introduce tells one node all about a player of this node's.
+// introduce tells one node all about a player of this node's, or one whose own
+// node cannot speak for it.
 func (s *share) introduce(p *Player) {
-	d, k := p.description(), &p.room.core.cluster
+	c := p.room.core
+	d, k := p.description(), &c.cluster
+	if !p.local {
+		d.Orphaned = max(c.now-cmp.Or(p.cluster.orphaned, c.now), 1)
+		defer s.tell(&cluster.Leave{ID: p.id, Moved: true})
+	}
 	s.tell(&d)
 	k.fields = p.talk.fields.AppendAll(k.fields[:0], fields.Owner)
 	s.tell(&cluster.Fields{ID: p.id, Changes: k.fields})
@@ -186,6 +193,8 @@ func (p *Player) flushFields() {
 func (p *Player) yields(s *share, d *cluster.Player) bool {
 	pc := &p.cluster
 	switch {
+	case d.Orphaned != 0:
+		return false
 	case pc.home == s:
 		return true
 	case d.Incarnation == p.incarnation && d.Serial != p.serial:
@@ -214,6 +223,9 @@ func (r *Room) takePlayer(s *share, d *cluster.Player) {
 	}
 	pc := &p.cluster
 	pc.home, pc.joined, pc.orphaned, pc.always = s, d.Joined, 0, d.Always
+	if d.Orphaned != 0 {
+		pc.orphaned = max(c.now-d.Orphaned, 1)
+	}
 	p.serial, p.profile = d.Serial, slices.Clone(d.Profile)
 
 	c.cluster.applying = true
@@ -292,7 +304,7 @@ func (r *Room) takeLeave(s *share, leave *cluster.Leave) {
 // orphan keeps a player whose node is unknown, until a node claims it.
 func (p *Player) orphan() {
 	rc := &p.room.cluster
-	p.cluster.home, p.cluster.orphaned = nil, max(p.room.core.now, 1)
+	p.cluster.home, p.cluster.orphaned = nil, cmp.Or(p.cluster.orphaned, p.room.core.now, 1)
 	rc.orphans = append(rc.orphans, p)
 }
 

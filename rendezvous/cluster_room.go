@@ -7,6 +7,7 @@ import (
 	"github.com/throngnet/throng/internal/cluster"
 	"github.com/throngnet/throng/internal/entity"
 	"github.com/throngnet/throng/internal/fields"
+	"github.com/throngnet/throng/internal/wire"
 )
 
 const (
@@ -72,6 +73,9 @@ func (c *core) clusterOpened(r *Room) {
 		}
 	}
 	rc.whole = rc.runner == nil
+	if k.lostAt != 0 && c.now-k.lostAt < orphanLife || slices.ContainsFunc(k.nodes, c.silent) {
+		k.blindUntil = c.now + wire.PlayerTimeout
+	}
 }
 
 func (c *core) clusterClosed(r *Room) {
@@ -115,7 +119,7 @@ func (c *core) caughtUp(name string) bool {
 	}
 	rc := &r.cluster
 	rc.keepTill = c.now + roomLinger
-	return c.now >= rc.patience || k.mesh == nil || rc.whole && !slices.ContainsFunc(rc.shares, func(s *share) bool { return !s.whole })
+	return c.now >= rc.patience || k.mesh == nil || rc.whole && !slices.ContainsFunc(rc.shares, func(s *share) bool { return !s.whole && !c.silent(s.node) })
 }
 
 func (c *core) takeOpen(n *remoteNode, open *cluster.Open) {
@@ -138,7 +142,8 @@ func (r *Room) share(n *remoteNode, open *cluster.Open) {
 	s := &share{node: n, key: open.Key, opened: open.At}
 	r.cluster.shares = append(r.cluster.shares, s)
 	for p := range r.Players() {
-		if p.local {
+		// Those of a node that has crashed may be about to turn up there.
+		if home := p.cluster.home; home == nil || r.core.silent(home.node) {
 			s.introduce(p)
 		}
 	}

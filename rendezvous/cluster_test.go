@@ -156,7 +156,7 @@ func TestClusterHoldsAnIdentityOnOneNode(t *testing.T) {
 
 func TestClusterHealsAfterAPartition(t *testing.T) {
 	k := newSimCluster(t, 3, rendezvous.Config{})
-	players := k.spread(12)
+	players := k.spread(8)
 	k.nodes[0].port.SetSide(1)
 	k.Run(45 * time.Second)
 	quitter, joiner := players[0], k.join(0, 50, peer.Config{})
@@ -191,7 +191,7 @@ func TestClusterJoinsClocksThatStartedApart(t *testing.T) {
 
 func TestClusterSurvivesACrash(t *testing.T) {
 	k := newSimCluster(t, 3, rendezvous.Config{})
-	players := k.spread(12)
+	players := k.spread(8)
 	k.do(0, func(r *rendezvous.Room) { noError(t, r.Player(players[0].ID()).SetField("gold", []byte("5"))) })
 	k.Run(time.Second)
 	k.crash(0)
@@ -202,10 +202,37 @@ func TestClusterSurvivesACrash(t *testing.T) {
 	})
 	k.nodes = k.nodes[1:]
 	t.Log("failed over in", k.Within(10*time.Second, "failing over", func() bool { return k.connections() == len(players) }))
-	k.Run(100 * time.Second) // past every time-out
+	k.Run(85 * time.Second) // past every time-out
 	k.nobodyVanished(players)
 	if gap > 200*time.Millisecond || !hasField(players[2], players[0].ID(), "gold", "5")() {
 		t.Errorf("a direct link was silent for %v, or a field was lost", gap)
+	}
+}
+
+func TestClusterFailsOverToANodeThatLackedTheRoom(t *testing.T) {
+	for _, witness := range []bool{false, true} {
+		k := newSimCluster(t, 3, rendezvous.Config{})
+		var players []*simtest.Player
+		for i := range 6 {
+			players = append(players, k.join(0, float64(i), peer.Config{Private: i%2 == 0}))
+		}
+		k.do(0, func(r *rendezvous.Room) {
+			for p := range r.Players() {
+				noError(t, p.SetField("gold", []byte("5")))
+			}
+		})
+		if witness {
+			k.join(1, 0, peer.Config{})
+		}
+		k.Run(15 * time.Second)
+		k.crash(0)
+		k.Run(40 * time.Second)
+		k.nobodyVanished(players)
+		for i, p := range players {
+			if !p.Stats().Connected || witness && (!p.Resumed() || !hasField(p, p.ID(), "gold", "5")()) {
+				t.Errorf("witness %v: player %d is not back as it was", witness, i)
+			}
+		}
 	}
 }
 

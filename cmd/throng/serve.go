@@ -146,7 +146,6 @@ func checkListen(flag, addr string) error {
 
 func (o *serveOptions) run(ctx context.Context, stdout io.Writer) (err error) {
 	log := o.server.Logger
-	adviseHugePages()
 	if o.banFile != "" {
 		if o.server.Admission.Banned, err = readBans(o.banFile); err != nil {
 			return err
@@ -167,6 +166,7 @@ func (o *serveOptions) run(ctx context.Context, stdout io.Writer) (err error) {
 		return err
 	}
 	defer server.Close()
+	hugePages.Do(adviseHugePages)
 
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
@@ -199,6 +199,8 @@ func (o *serveOptions) run(ctx context.Context, stdout io.Writer) (err error) {
 	log.Info("stopped")
 	return nil
 }
+
+var hugePages sync.Once
 
 // adviseHugePages covers the heap of a full server, as far as the machine's
 // memory allows: Linux refuses to reserve more than it has.

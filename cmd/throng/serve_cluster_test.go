@@ -183,7 +183,18 @@ func TestLongCluster(t *testing.T) {
 	}
 	compare("of three nodes")
 
-	p.locked(func() { p.watching, p.talking = true, true })
+	p.locked(func() { p.watching = true })
+	victim := nodes[0] // the oldest, which keeps the clock
+	players := victim.metric("throng_players")
+	_ = victim.stop(syscall.SIGKILL)
+	took := f.await(10*time.Second, "failing over", everyoneOn(nodes[1:]))
+	t.Logf("%.0f players failed over in %.1f s", players, took.Seconds())
+	time.Sleep(20 * time.Second) // until the others would have given up on them
+	compare("after a kill")
+
+	f.restart(nodes, 0)
+	droppedByKill := p.crowd.Status().Dropped
+	p.locked(func() { p.talking = true })
 	for i, node := range nodes {
 		players, start := node.metric("throng_players"), time.Now()
 		if err := node.stop(syscall.SIGTERM); err != nil {
@@ -198,17 +209,9 @@ func TestLongCluster(t *testing.T) {
 		return all && !slices.ContainsFunc(p.peers, func(one *peer.Peer) bool { return one.Stats().Queued > 0 })
 	})
 	t.Logf("a rolling restart delivered all %d messages", 2*fullPeers*p.sent)
-	if dropped := p.crowd.Status().Dropped; dropped > 0 || !everyoneOn(nodes)() {
+	if dropped := p.crowd.Status().Dropped - droppedByKill; dropped > 0 || !everyoneOn(nodes)() {
 		t.Errorf("a rolling restart dropped %d light clients, and left %d players", dropped, total(nodes, "throng_players"))
 	}
-
-	victim := nodes[0] // restarted first, it is now the oldest and the fullest
-	players := victim.metric("throng_players")
-	_ = victim.stop(syscall.SIGKILL)
-	took := f.await(10*time.Second, "failing over", everyoneOn(nodes[1:]))
-	t.Logf("%.0f players failed over in %.1f s", players, took.Seconds())
-	time.Sleep(20 * time.Second) // until the others would have given up on them
-	compare("after a kill")
 
 	p.locked(func() {
 		t.Logf("longest silence of a 16 Hz direct link %v, fewest shown %d", p.longestGap.Round(time.Millisecond), p.fewestShown)

@@ -173,6 +173,7 @@ func (c *coder) player(p *Player) {
 		c.b = p.Card.Append(c.b)
 	}
 	c.bytes(&p.Profile)
+	fixed(c, &p.Orphaned)
 }
 
 func (c *coder) take(n int) []byte {

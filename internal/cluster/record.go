@@ -132,6 +132,9 @@ type Player struct {
 
 	Card    punch.Card
 	Profile []byte
+	// Orphaned, unless it is zero, says that the player is not the sender's after
+	// all, but has had no node for this long.
+	Orphaned time.Duration
 }
 
 // Fields changes the fields of a player, or with ID zero of the room.
