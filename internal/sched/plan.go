@@ -96,7 +96,9 @@ func (s *Scheduler) score(now time.Duration, l *link, p *present) (score float32
 	// A packet gains the angle for about as long as that error took to build
 	// up, and the time grows with the error's size and a little with its age.
 	lasts := wrong * float32(math.Sqrt(float64(wrong))) * float32(3*time.Second+age)
-	score = angle * lasts * seen * interest[tiers.Count+l.guess-tier]
+	// A near player may be in a fast tier next, and should arrive there right.
+	soon := 1 + 40/max(l.distance, 2)
+	score = angle * lasts * soon * seen * interest[tiers.Count+l.guess-tier]
 	// Doubling the age makes the score about ten times higher.
 	if score > s.bar/2.5 {
 		again /= 4
