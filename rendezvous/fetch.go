@@ -25,19 +25,11 @@ func (c *core) receiveAll(in []host.Datagram) {
 		id, _ := secure.ConnIDOf(in[i].Data)
 		senders = append(senders, c.sessions[id])
 	}
-	ahead := func(i int) *session {
-		if i < 0 || i >= len(senders) || senders[i] == nil {
-			return nil
-		}
-		return senders[i]
-	}
-	for i := -3; i < len(in); i++ {
-		prefetch.Value(ahead(i + 3))
-		if s := ahead(i + 2); s != nil {
-			s.fetchNear()
-		}
-		if s := ahead(i + 1); s != nil {
-			s.fetchFar()
+	for i := -fetchSteps; i < len(in); i++ {
+		for step := range fetchSteps {
+			if j := i + fetchSteps - step; j >= 0 && j < len(in) && senders[j] != nil {
+				senders[j].fetch(step)
+			}
 		}
 		if i >= 0 {
 			c.receive(&in[i])
@@ -47,28 +39,47 @@ func (c *core) receiveAll(in []host.Datagram) {
 	c.scratch.senders = senders
 }
 
-// fetchNear fetches what a session points to.
-func (s *session) fetchNear() {
-	prefetch.Value(s.secure)
-	prefetch.Value(s.player)
-}
+const fetchSteps = 5
 
-// fetchFar fetches what those point to in turn.
-func (s *session) fetchFar() {
+// fetch takes one step towards having what a report touches.
+func (s *session) fetch(step int) {
+	if step == 0 {
+		prefetch.Value(s)
+		return
+	}
+	p := s.player
+	switch {
+	case p == nil:
+	case step == 1:
+		prefetch.Value(s.secure)
+		prefetch.Value(p)
+	default:
+		if step == 2 {
+			prefetch.Value(&p.room.pulses[p.handle])
+		} else if step == 3 {
+			s.secure.Prefetch(false)
+		} else {
+			s.control.Prefetch()
+		}
+		p.room.world.Prefetch(p.handle, step-2)
+	}
 }
 
 // fetchRounds fetches for the rounds that follow turns[0].
 func fetchRounds(turns []turn, first bool) {
-	for i := len(turns[:min(len(turns), 3)]) - 1; i >= 0; i-- {
+	for i := min(len(turns), 3) - 1; i >= 0; i-- {
 		s := turns[i].session
 		if i == 2 || first {
-			prefetch.Value(s)
+			s.fetch(0)
 		}
 		if i == 1 || first && i == 0 {
-			s.fetchNear()
+			s.fetch(1)
 			s.feed.set.Prefetch()
-			prefetch.Slice(s.feed.entries)
 			prefetch.Slice(s.feed.deleted)
+		}
+		if i == 0 {
+			s.secure.Prefetch(true)
+			prefetch.Slice(s.feed.entries)
 		}
 	}
 }

@@ -123,6 +123,7 @@ func (r *Room) fieldsChanged() {
 // fieldsChanged has those told at once who are paying attention to the player.
 // Its other viewers hear at their next flush.
 func (p *Player) fieldsChanged() {
+	p.hadFields = true
 	p.touch()
 	p.room.fieldsChanged()
 	attentive := [...][]*Player{p.talk.watchers, p.targeted, nil}
@@ -227,6 +228,9 @@ func audienceOf(viewer, subject *Player) fields.Audience {
 
 // allFields gives what an ADD carries, which is valid until the next call.
 func (c *core) allFields(viewer, subject *Player) ([]byte, fieldsVersion) {
+	if !subject.hadFields {
+		return nil, 0
+	}
 	set := &subject.talk.fields
 	version := fieldsVersion(set.Version())
 	switch {

@@ -28,6 +28,7 @@ type Player struct {
 	absent      bool // it has dropped, and is within its grace
 	gone        bool
 	local       bool // it is, or last was, connected to this node
+	hadFields   bool // ever; it spares an ADD a look at them
 	departure   wire.Departure
 	handle      pool.Handle
 

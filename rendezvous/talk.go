@@ -95,9 +95,6 @@ func (c *core) appendOpening(b []byte, s *session) []byte {
 // beginTalk follows the first batch of a new connection. Again says that the
 // same Join was connected before, here or elsewhere.
 func (c *core) beginTalk(s *session, again bool) {
-	if s.talk.opening == 0 {
-		c.sendBatch(s, c.appendOpening(nil, s), false)
-	}
 	m := &s.player.talk.messages
 	if m.Hold(false); again {
 		m.Retry()
@@ -106,7 +103,9 @@ func (c *core) beginTalk(s *session, again bool) {
 		m.Restart()
 	}
 	s.player.movement.reconnected()
-	s.control.Seed(0, joinerLoss)
+	if !c.busy() { // parity would cost a third more, when thousands are joining
+		s.control.Seed(0, joinerLoss)
+	}
 	s.talk.relays.paid, s.talk.fanOut.paid = c.now-time.Second, c.now-time.Second
 }
 

@@ -10,6 +10,7 @@ package grid
 import (
 	"math"
 
+	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/predict"
 )
 
@@ -124,6 +125,21 @@ func (g *Grid) Count(k Key) int {
 }
 
 func (g *Grid) member(at place) *member { return &g.chunks[at.chunk].members[at.index] }
+
+// Prefetch hints that h will soon move. Finding it takes three dependent loads, so
+// call this with steps 0, 1 and 2, and other work between them.
+func (g *Grid) Prefetch(h Handle, step int) {
+	switch {
+	case int(h) >= len(g.things):
+	case step == 0:
+		prefetch.Value(&g.things[h])
+	case g.things[h].chunk == 0:
+	case step == 1:
+		prefetch.Value(&g.chunks[g.things[h].chunk])
+	default:
+		prefetch.Value(g.member(g.things[h]))
+	}
+}
 
 // Move puts h at pos, adding it if need be. Coordinates beyond
 // [predict.MaxCoordinate] count as on that edge.

@@ -9,6 +9,7 @@ import (
 	"math"
 
 	"github.com/throngnet/throng/internal/grid"
+	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/predict"
 )
 
@@ -141,6 +142,17 @@ func (w *World) Move(h Handle, pos predict.Vec3) {
 	b := &w.bodies[h]
 	b.pos, b.placed = pos, true
 	w.file(h)
+}
+
+// Prefetch hints that h will soon move, in the steps of [grid.Grid.Prefetch].
+func (w *World) Prefetch(h Handle, step int) {
+	class := uint8(0)
+	if step == 0 {
+		prefetch.Value(&w.bodies[h])
+	} else {
+		class = w.bodies[h].class
+	}
+	w.grids[class].Prefetch(h, step)
 }
 
 // Position returns what Move last set.

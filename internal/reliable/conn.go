@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/prefetch"
 )
 
 // Limits of the protocol.
@@ -66,6 +67,9 @@ type Conn struct {
 func (c *Conn) Init(pool *Pool, epoch Epoch) {
 	*c = Conn{pool: pool, session: newSession(min(max(epoch, 1), maxEpoch), 0), path: newEstimate()}
 }
+
+// Prefetch hints that c will soon be used.
+func (c *Conn) Prefetch() { prefetch.Value(c.out) }
 
 // Send queues a copy of data.
 func (c *Conn) Send(ch Channel, data []byte) error { return c.send(ch, data, false) }

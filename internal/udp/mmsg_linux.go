@@ -139,22 +139,33 @@ func (s *linuxSocket) write(b *buffers, out []host.Datagram) (failed int, last e
 	}
 	giveUp := host.Never
 	for len(out) > 0 {
-		count := min(len(out), sendBatch)
-		for i := range count {
-			s.address(&tx.headers[i], &tx.envelopes[i], &out[i])
+		var cars [sendBatch]uint8 // the datagrams in each message
+		count := 0
+		for rest := out; count < sendBatch && len(rest) > 0; count++ {
+			h, e := &tx.headers[count], &tx.envelopes[count]
+			s.address(h, e, &rest[0])
+			n, total := s.train(rest)
+			if n > 1 {
+				couple(h, e, len(rest[0].Data), total)
+			}
+			cars[count], rest = uint8(n), rest[n:]
 		}
-		out = out[count:]
-		for headers := tx.headers[:count]; len(headers) > 0; {
-			n, errno := mmsg(unix.SYS_SENDMMSG, s.fd, headers)
+		for i := 0; i < count; {
+			n, errno := mmsg(unix.SYS_SENDMMSG, s.fd, tx.headers[i:count])
 			if errno == unix.EAGAIN {
 				if giveUp = min(giveUp, Now()+sendPatience); s.awaitRoom(giveUp) {
 					continue
 				}
 			}
-			if errno != 0 {
-				n, failed, last = 1, failed+1, errno // the error is the first datagram's alone
+			if cars[i] > 1 && s.derailed(errno) {
+				break
 			}
-			headers = headers[n:]
+			if errno != 0 {
+				n, failed, last = 1, failed+int(cars[i]), errno // the error is the first message's alone
+			}
+			for end := i + n; i < end; i++ {
+				out = out[cars[i]:]
+			}
 		}
 	}
 	return failed, last

@@ -14,6 +14,7 @@ type linuxSocket struct {
 	*waiter // nil in a pool
 	fd      int
 	is6     bool
+	trains  trains
 	replies *replyTable   // nil unless Options.Reply applies
 	newest  time.Duration // when the last datagram read had arrived
 }

@@ -1,0 +1,55 @@
+package udp
+
+import (
+	"bytes"
+	"net"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestTrainsArriveAsSeparateDatagrams(t *testing.T) {
+	for name, refuse := range map[string]bool{"taken": false, "refused": true} {
+		t.Run(name, func(t *testing.T) {
+			far, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer far.Close()
+			h, err := Listen("127.0.0.1:0", Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer h.Close()
+			s := h.sock.(*linuxSocket)
+			if refuse { // the kernel does not segment without checksums
+				if err := unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_NO_CHECK, 1); err != nil {
+					t.Skip(err)
+				}
+			}
+			sizes, b := []int{40, 1100, 1100, 300, 1100, 1200, 1200, 50, 50}, newBuffers(1)
+			for range 3 { // until the outbox has grown to hold them side by side
+				b.out.Reset()
+				for i, size := range sizes {
+					b.out.Send(far.LocalAddr().(*net.UDPAddr).AddrPort(), bytes.Repeat([]byte{byte(i)}, size))
+				}
+			}
+			if n, total := s.train(b.out.Datagrams[1:]); s.trains == trainsFail {
+				t.Skip("this kernel has no UDP segmentation")
+			} else if n != 3 || total != 2500 {
+				t.Errorf("a train of %d and %d bytes", n, total)
+			}
+			if failed, err := s.write(b, b.out.Datagrams); failed > 0 || (s.trains == trainsFail) != refuse {
+				t.Fatalf("%d failed, with %v, and trains are in state %d", failed, err, s.trains)
+			}
+			_ = far.SetReadDeadline(time.Now().Add(10 * time.Second))
+			got := make([]byte, 1<<16)
+			for i, want := range b.out.Datagrams {
+				if n, err := far.Read(got); err != nil || !bytes.Equal(got[:n], want.Data) {
+					t.Fatalf("datagram %d has %d bytes, with %v", i, n, err)
+				}
+			}
+		})
+	}
+}
