@@ -45,7 +45,9 @@ With the URL that another "throng play" printed, it joins that game.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {
-				o.url = args[0]
+				if o.url = args[0]; o.url == "" {
+					return usagef("the URL is empty; leave it out to host a game")
+				}
 				for _, name := range []string{"monsters", "advertise"} {
 					if cmd.Flags().Changed(name) {
 						return usagef("--%s is for whoever hosts the game, and cannot go with a URL", name)
@@ -77,11 +79,16 @@ func (o *playOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if err != nil {
 		return usagef("--listen: %w", err)
 	}
+	if _, _, err := net.SplitHostPort(o.page); err != nil {
+		return usagef("--page: %w", err)
+	}
 	cfg := peer.Config{URL: o.url, Listen: net.JoinHostPort(host, "0")}
 	if o.url == "" {
 		rules := arena.Rules{Seed: rand.Uint64(), Monsters: o.monsters}
 		server, err := rendezvous.Listen(ctx, arena.Host(rendezvous.Config{Listen: o.listen, Advertise: o.advertise}, rules))
-		if err != nil {
+		if errors.Is(err, rendezvous.ErrInvalidArgument) {
+			return usageError{err}
+		} else if err != nil {
 			return err
 		}
 		defer server.Close()

@@ -52,6 +52,9 @@ func TestPlayRefusesWrongCalls(t *testing.T) {
 		"--listen":            {"--listen", "7777"},
 		"not a loopback":      {"--page", "0.0.0.0:0"},
 		"throng://":           {"http://127.0.0.1/"},
+		"URL is empty":        {""},
+		"--page":              {"--page", "99"},
+		"Advertise":           {"--advertise", "x"},
 		"whoever hosts":       {"--monsters=false", "throng://127.0.0.1:1/arena"},
 		"accepts at most 1 a": {"a", "b"},
 	} {
@@ -83,7 +86,7 @@ func TestPlayServesItsOwnOriginOnly(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer ws.CloseNow()
+	defer func() { _ = ws.CloseNow() }()
 	if err := wsjson.Write(ctx, ws, "Ada"); err != nil {
 		t.Fatal(err)
 	}

@@ -85,6 +85,9 @@ func (s *Sender) choose(now time.Duration) []news {
 		e := s.world.Get(sl.id)
 		if e == nil && !sl.leaving {
 			s.dismiss(sl)
+		} else if !sl.leaving && sl.sent.version != 0 && e.born > sl.sent.version {
+			// A replica lost it and got it back, so the marks mean nothing now.
+			*sl = slot{id: sl.id, since: s.seq + 1, distance: sl.distance}
 		}
 		urgency, pending := s.urgency(now, sl, e)
 		s.idle = s.idle && !pending

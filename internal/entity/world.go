@@ -53,19 +53,19 @@ type Spec struct {
 // Entity is a view of one entity. A later spawn reuses the memory of a removed
 // one, so keep the ID and not the pointer.
 type Entity struct {
-	id           game.ID
-	kind         Kind
-	live, always bool
-	version      Version
-	state        predict.State
-	pose         pose
-	odometer     odometer
-	changed      [len(tracked)]Version // when each part last changed
-	chunk        chunk
-	place        int   // in its chunk, or among the always visible
-	recent       links // in the order of change
-	stale        bool  // a resync has yet to confirm it
-	fields       fields.Set
+	id            game.ID
+	kind          Kind
+	live, always  bool
+	born, version Version
+	state         predict.State
+	pose          pose
+	odometer      odometer
+	changed       [len(tracked)]Version // when each part last changed
+	chunk         chunk
+	place         int   // in its chunk, or among the always visible
+	recent        links // in the order of change
+	stale         bool  // a resync has yet to confirm it
+	fields        fields.Set
 }
 
 // odometer sums the strides of an entity's position, and of its velocity.
@@ -223,6 +223,7 @@ func (w *World) insert(fresh Entity) {
 	w.enter(e)
 	w.announce(e)
 	w.touch(e)
+	e.born = e.version
 }
 
 // Move gives an entity a new state, sampled at the given time.

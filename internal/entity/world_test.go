@@ -132,3 +132,18 @@ func TestReplicaServesViewersAndTakesOver(t *testing.T) {
 		t.Fatalf("%d bytes for no change", len(b))
 	}
 }
+
+func TestViewerFollowsAnEntityThatAReplicaLosesAndRegains(t *testing.T) {
+	r, owner := newRig(t, 1, Limits{}), NewWorld(Config{})
+	id, err := owner.Spawn(r.time(), Spec{State: at(1, 1)})
+	r.must(err)
+	for x := range 2 {
+		r.must(owner.Move(r.time(), id, at(float64(x), 5)))
+		r.world.BeginResync()
+		r.world.EndResync()
+		b, _ := owner.AppendChanges(nil, 0, math.MaxInt)
+		r.must(r.world.Apply(b))
+		r.run(time.Second, nil)
+		r.converged()
+	}
+}

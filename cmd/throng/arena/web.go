@@ -62,7 +62,7 @@ func (p *Page) serveTab(ctx context.Context, w http.ResponseWriter, r *http.Requ
 	if err != nil {
 		return // Accept has answered
 	}
-	defer ws.CloseNow()
+	defer func() { _ = ws.CloseNow() }()
 	ws.SetReadLimit(1024)
 	if err := p.play(ctx, ws); err != nil {
 		_ = send(ctx, ws, toTab{Error: err.Error()}) // the tab may be what failed
