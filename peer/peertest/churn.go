@@ -32,7 +32,7 @@ func (s *swarm) depart(st *seat, now time.Duration) {
 	p.peer.Close()
 	s.collectTraffic(st)
 	s.giveUpSeeking(st, now)
-	s.roster.remove(p.id)
+	s.seatOf.Delete(p.id)
 	s.gone[p.id], s.vanishing = d, append(s.vanishing, d)
 	if s.record != nil {
 		s.record.End(p.id)

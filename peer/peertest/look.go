@@ -94,7 +94,7 @@ func (s *swarm) measureErrors(st *seat, now time.Duration) {
 	for i := range s.shown {
 		shown := &s.shown[i]
 		stats.age.Add(max(float64(shown.Age)*1e-9, 0))
-		other, ok := s.roster.find(shown.ID)
+		other, ok := s.seatOf.Get(shown.ID)
 		if !ok {
 			s.sawGhost(shown.ID, now)
 			continue
@@ -168,7 +168,7 @@ func (s *swarm) nearestShown(st *seat, k int, arrivedBy time.Duration) (found, w
 	}
 	onRim := 0
 	for i := range s.shown {
-		if other, ok := s.roster.find(s.shown[i].ID); ok && s.distances[other] < rim {
+		if other, ok := s.seatOf.Get(s.shown[i].ID); ok && s.distances[other] < rim {
 			found++
 		} else if ok && s.distances[other] == rim {
 			onRim++

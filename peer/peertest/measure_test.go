@@ -14,10 +14,10 @@ import (
 func TestRecallCountsTiesAsRight(t *testing.T) {
 	// Seat 0 looks. Its 3 nearest are seat 1 and any two of seats 2, 3 and 4.
 	xs := []float64{0, 1, 5, 5, -5, 9}
-	s := &swarm{seats: make([]seat, len(xs)), joined: len(xs), roster: newRoster(len(xs))}
+	s := &swarm{seats: make([]seat, len(xs)), joined: len(xs)}
 	for i, x := range xs {
 		s.truth = append(s.truth, predict.State{Pos: predict.Vec3{X: x}})
-		s.roster.add(peer.ID(100+i), i)
+		s.seatOf.Put(peer.ID(100+i), i)
 	}
 	for _, c := range []struct {
 		shown []peer.ID
@@ -40,30 +40,6 @@ func TestKthSmallestAgreesWithSorting(t *testing.T) {
 		k := rapid.IntRange(0, len(v)-1).Draw(t, "k")
 		if want := slices.Sorted(slices.Values(v))[k]; kthSmallest(v, k) != want {
 			t.Fatalf("want %v", want)
-		}
-	})
-}
-
-func TestRosterAgreesWithAMap(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		r, want := newRoster(12), map[peer.ID]int{}
-		for seat, n := range rapid.SliceOf(rapid.IntRange(0, 11)).Draw(t, "toggles") {
-			id := peer.ID(len(r)*(1+n/3) + n%3 - 2) // they collide, across the table's end
-			if _, ok := want[id]; ok {
-				r.remove(id)
-				delete(want, id)
-			} else {
-				r.add(id, seat)
-				want[id] = seat
-			}
-			if _, ok := r.find(id); ok != (want[id] == seat && len(want) > 0) {
-				t.Fatalf("%v: found %v", id, ok)
-			}
-			for id, seat := range want {
-				if got, ok := r.find(id); !ok || got != seat {
-					t.Fatalf("%v is at %d, %v; want %d", id, got, ok, seat)
-				}
-			}
 		}
 	})
 }

@@ -74,11 +74,11 @@ func (s *swarm) join(ctx context.Context, st *seat, wait bool) error {
 	}
 	s.born++
 	p.id, st.player, st.arrived = p.peer.ID(), p, now
-	if twin, taken := s.roster.find(p.id); taken {
+	if twin, taken := s.seatOf.Get(p.id); taken {
 		p.peer.Close()
 		return invalid("it has the identity of player %d", twin)
 	}
-	s.roster.add(p.id, st.index)
+	s.seatOf.Put(p.id, st.index)
 	delete(s.gone, p.id)
 	s.steadyFrom[st.index] = now
 	for _, i := range s.eager {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/throngnet/throng/internal/bots"
 	"github.com/throngnet/throng/internal/cputime"
+	"github.com/throngnet/throng/internal/flat"
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/live"
 	"github.com/throngnet/throng/internal/meter"
@@ -75,7 +76,7 @@ type swarm struct {
 	connected int      // seats[:connected] got in
 	progress  time.Duration
 	born      int
-	roster    roster
+	seatOf    flat.Map[peer.ID, int]
 	eager     []int // the seats that look at every frame
 	gone      map[peer.ID]*departure
 	vanishing []*departure
@@ -122,9 +123,9 @@ func newSwarm(cfg Config) (*swarm, error) {
 	}
 	s := &swarm{
 		cfg: cfg, scenario: plot, rng: rand.New(rand.NewPCG(cfg.Seed, 0)),
-		stage:  scenario.Stage{Seed: cfg.Seed, Arena: bots.ArenaFor(cfg.Players, cfg.Area), Cue: host.Never},
-		seats:  make([]seat, 0, cfg.Players),
-		roster: newRoster(cfg.Players), gone: map[peer.ID]*departure{},
+		stage: scenario.Stage{Seed: cfg.Seed, Arena: bots.ArenaFor(cfg.Players, cfg.Area), Cue: host.Never},
+		seats: make([]seat, 0, cfg.Players),
+		gone:  map[peer.ID]*departure{},
 		truth: make([]predict.State, cfg.Players), stats: new(stats),
 		gaits: make([]gait, cfg.Players), steadyFrom: make([]time.Duration, cfg.Players),
 	}

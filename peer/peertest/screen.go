@@ -68,7 +68,7 @@ func (s *swarm) fillView(v *live.View, st *seat) {
 	for i := range s.shown {
 		shown := &s.shown[i]
 		seen := live.Seen{Seat: -1, Pos: shown.Pos, Tier: shown.Tier, Direct: shown.Path == peer.PathDirect, Age: shown.Age}
-		if other, ok := s.roster.find(shown.ID); ok {
+		if other, ok := s.seatOf.Get(shown.ID); ok {
 			seen.Seat = other
 			if distance, inView := eye.sees(s.truth[other].Pos); inView {
 				angle.Add(degrees(shown.Pos.Sub(s.truth[other].Pos).Len(), distance))

@@ -1,10 +1,10 @@
 package peertest
 
 import (
-	"maps"
 	"sync"
 	"time"
 
+	"github.com/throngnet/throng/internal/flat"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/tiers"
 )
@@ -19,7 +19,7 @@ type view struct {
 	target  targetWatch
 	offset  time.Duration // the host's clock less the swarm's
 	tiers   [tiers.Count]occupancy
-	known   map[peer.ID]sighting
+	known   flat.Map[peer.ID, sighting]
 	sweptAt time.Duration
 }
 
@@ -52,7 +52,7 @@ type targetWatch struct {
 }
 
 func newView(offset time.Duration) *view {
-	return &view{offset: offset, known: map[peer.ID]sighting{}}
+	return &view{offset: offset}
 }
 
 func (v *view) move(now time.Duration, tier tiers.Tier, players int) {
@@ -66,7 +66,7 @@ func (v *view) Shown(now time.Duration, id peer.ID, tier tiers.Tier) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	now -= v.offset
-	s, known := v.known[id]
+	s, known := v.known.Get(id)
 	if !known {
 		s.entered, s.left = now-flickerSpan, now-flickerSpan
 	}
@@ -81,14 +81,14 @@ func (v *view) Shown(now time.Duration, id peer.ID, tier tiers.Tier) {
 	}
 	v.move(now, tier, 1)
 	s.tier, s.shown = tier, true
-	v.known[id] = s
+	v.known.Put(id, s)
 }
 
 func (v *view) Hidden(now time.Duration, id peer.ID) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	now -= v.offset
-	s := v.known[id]
+	s, _ := v.known.Get(id)
 	if !s.shown {
 		return
 	}
@@ -97,10 +97,10 @@ func (v *view) Hidden(now time.Duration, id peer.ID) {
 		v.counts.flickers++
 	}
 	s.left, s.shown = now, false
-	v.known[id] = s
+	v.known.Put(id, s)
 	if now-v.sweptAt > 2*flickerSpan {
 		v.sweptAt = now
-		maps.DeleteFunc(v.known, func(_ peer.ID, s sighting) bool { return !s.shown && now-s.left > flickerSpan })
+		v.known.DeleteFunc(func(s sighting) bool { return !s.shown && now-s.left > flickerSpan })
 	}
 }
 
