@@ -20,6 +20,13 @@ const (
 type congestion struct {
 	*congest.Controller
 	counted uint64 // of the bytes sent
+	down    congest.Download
+}
+
+// reset forgets the path.
+func (k *congestion) reset() {
+	k.Reset()
+	k.down = congest.Download{}
 }
 
 func (c *core) tendCongestion() {

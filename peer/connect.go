@@ -44,6 +44,7 @@ type uplink struct {
 	spent bool
 
 	servers  []netip.AddrPort
+	lookup   lookup
 	dials    []dial
 	dialAt   time.Duration // when the next round starts; 0 if none is wanted
 	roundEnd time.Duration
@@ -113,6 +114,9 @@ func (c *core) tendConnection() {
 func (c *core) startRound() {
 	u := &c.uplink
 	u.dialAt = 0
+	if c.takeLookup(); c.joined {
+		c.startLookup() // for the next round
+	}
 	// Random order spreads players over the nodes. IPv4 is cheaper on the wire,
 	// and a server that has just failed us is the least likely to answer.
 	c.rand.Shuffle(len(u.servers), func(i, j int) { u.servers[i], u.servers[j] = u.servers[j], u.servers[i] })
@@ -210,7 +214,7 @@ func (c *core) welcomed(addr netip.AddrPort, w *secure.Welcome) {
 	if c.joined || addr != c.paths.asked {
 		c.discover(addr)
 	}
-	c.paths.congestion.Reset()
+	c.paths.congestion.reset()
 	c.reconnectEntities()
 }
 

@@ -48,6 +48,12 @@ func newConnection(c *core, addr netip.AddrPort, s *secure.Session) *connection 
 	return n
 }
 
+// worried reports whether to ask for a word from a server that has been silent
+// for longer than even a busy one should be. It answers such close pings at once.
+func (n *connection) worried(now time.Duration) bool {
+	return now > max(n.heard+wire.MaxSilence, n.pingedAt)+quickPingEvery && now-n.heard < serverSilence
+}
+
 // countDrop counts an error of package secure.
 func (m *meter) countDrop(err error) {
 	switch {
@@ -182,13 +188,14 @@ func (c *core) ponged(at time.Duration, p *wire.Pong) {
 	n.pongs++
 	n.lastPong = *p
 	jumped, steppedBack := c.clock.read(clockReading{at: at, offset: time.Duration(p.Time) + rtt/2 - at, rtt: rtt})
-	if jumped {
-		c.paths.congestion.Reset()
+	if c.paths.agent.SetRoomOffset(c.clock.offset); jumped {
+		c.paths.congestion.reset()
 	}
 	if steppedBack {
 		c.reincarnate()
 	}
 	c.paths.congestion.Delay(c.now, left, time.Duration(p.Time)-p.Hold-left)
+	c.paths.congestion.down.Delay(c.now, at-time.Duration(p.Time), c.meter.down.ByteRate)
 	n.pingAt = min(n.pingAt, n.pingedAt+c.pingEvery())
 }
 
@@ -203,7 +210,7 @@ func (c *core) sendToServer() {
 		return // our first packet joins, and others should get a finished card
 	}
 	inStep := c.inStep()
-	report, ping := inStep && c.reportDue(), c.now >= n.pingAt
+	report, ping := inStep && c.reportDue(), c.now >= n.pingAt || n.worried(c.now)
 	urgent := u.urgent || c.now >= n.control.Due() || inStep && (c.now >= c.entityAckAt() || c.serverTalkDue())
 	if !report && !ping && (!urgent || c.now-n.sentAt < serverGap && n.control.Want(c.now) < reliable.MaxWhole) {
 		return

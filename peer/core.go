@@ -63,7 +63,7 @@ type core struct {
 	joined   bool
 }
 
-// origin is what Join found out before the core began. It never changes.
+// origin is what Join found out before the core began.
 type origin struct {
 	url      keys.URL
 	identity *keys.Identity
@@ -92,6 +92,7 @@ func (c *core) init(cfg *Config, env host.Env, o origin) (err error) {
 	c.initRanking()
 	c.initPaths()
 	c.initUplink()
+	c.uplink.lookup.inline = env.Detached
 	c.initTalk()
 	return nil
 }
@@ -190,6 +191,7 @@ func (c *core) stop(err error) {
 		return
 	}
 	c.err = err
+	c.uplink.lookup.stop()
 	if c.joined && !errors.Is(err, ErrClosed) {
 		for i := range c.remotes {
 			if c.remotes[i].id != 0 {

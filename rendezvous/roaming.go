@@ -12,6 +12,9 @@ import (
 
 const (
 	challengeEvery = 200 * time.Millisecond
+	// A forged source gets a burst of challenges, and then one now and then.
+	challengeBurst = 12
+	challengeRest  = 2 * time.Second
 	challengeSize  = secure.Overhead + wire.ChallengeSize
 )
 
@@ -21,20 +24,21 @@ type roaming struct {
 	addr      netip.AddrPort
 	challenge wire.Challenge
 	sentAt    time.Duration
-	credit    int  // bytes that it has sent us, less those that we have sent it
-	told      bool // the peer knows the address that we see it at
+	spent     time.Duration // when the burst is whole again
+	credit    int           // bytes that it has sent us, less those that we have sent it
+	told      bool          // the peer knows the address that we see it at
 }
 
 func (c *core) challenge(s *session, d *host.Datagram) {
 	r := &s.roaming
 	if r.addr != d.Addr {
-		*r = roaming{addr: d.Addr, challenge: wire.Challenge(c.rand.Uint64() | 1), sentAt: r.sentAt, told: r.told}
+		*r = roaming{addr: d.Addr, challenge: wire.Challenge(c.rand.Uint64() | 1), sentAt: r.sentAt, spent: r.spent, told: r.told}
 	}
 	r.credit = min(r.credit+len(d.Data), host.MaxDatagram)
-	if r.credit < challengeSize || r.sentAt != 0 && c.now-r.sentAt < challengeEvery {
+	if r.credit < challengeSize || r.sentAt != 0 && c.now-r.sentAt < challengeEvery || r.spent-c.now > (challengeBurst-1)*challengeRest {
 		return
 	}
-	r.credit, r.sentAt = r.credit-challengeSize, c.now
+	r.credit, r.sentAt, r.spent = r.credit-challengeSize, c.now, max(r.spent, c.now)+challengeRest
 	c.out.Send(r.addr, s.secure.Seal(r.challenge.Append(secure.Begin(c.out.Buffer()), wire.TypeChallenge)))
 }
 

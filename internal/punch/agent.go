@@ -75,6 +75,9 @@ type Agent struct {
 	probeGap  time.Duration
 	nextProbe time.Duration
 
+	networks   *networks // nil until an unverified address turns up
+	roomOffset time.Duration
+
 	by4 map[uint64]Slot
 	by6 map[netip.AddrPort]Slot
 }
@@ -104,7 +107,8 @@ func (a *Agent) SetSelf(s Self) bool {
 }
 
 // Open starts a link to the player whose card, from [Card.AppendFor], starts
-// card. On an open path it takes a changed card, and does nothing for the same.
+// card. On an open path it takes a changed card. The same card again, as after
+// a reconnection, only has a failed link tried at once.
 func (a *Agent) Open(now time.Duration, p *Path, slot Slot, card []byte) error {
 	remote, _, err := ParseCard(card)
 	if err != nil {
@@ -115,7 +119,7 @@ func (a *Agent) Open(now time.Duration, p *Path, slot Slot, card []byte) error {
 	}
 	if p.reason == NotLinked {
 		*p, a.links[slot] = Path{slot: slot, reason: Punching}, link{}
-	} else if a.links[p.slot].card == remote {
+	} else if l := &a.links[p.slot]; l.card == remote && (p.reason != Failed || l.caution == wary || a.self.NAT == Remapping) {
 		return nil
 	}
 	a.unregister(p)
@@ -207,6 +211,10 @@ func (a *Agent) unregister(p *Path) {
 		}
 	}
 }
+
+// SetRoomOffset takes the room time less the local time, by which the two ends
+// of a failed link agree on when to try again.
+func (a *Agent) SetRoomOffset(offset time.Duration) { a.roomOffset = offset }
 
 // SetProbeRate limits how many links a second Due names. Without a limit, a
 // sender that is late everywhere would spend all it has on echoes, and stay late.

@@ -58,7 +58,7 @@ func TestWithoutSparePortsPairsStillConnect(t *testing.T) {
 				}
 				continue
 			case y.kind == Remapping:
-				w.Run(150 * time.Second) // the wary round
+				w.Run(6 * time.Minute) // the wary rounds
 			}
 			if !w.steady(ab, ba) {
 				t.Errorf("%s and %s: %v and %v", x.name, y.name, ab.Reason(), ba.Reason())
@@ -137,7 +137,7 @@ func TestLinkComesBackAfterAPartition(t *testing.T) {
 				t.Errorf("%s: %v, and %d packets into an outage of %v", r.name, ab.Reason(), ab.sent-before, outage)
 			}
 			heal()
-			if w.Run(min(2*outage, lastRetry+5*time.Second)); !w.steady(ab, ba) {
+			if w.Run(min(2*outage, lastRetry+quietFor+longHoldOff)); !w.steady(ab, ba) {
 				t.Errorf("%s: %v after an outage of %v", r.name, ab.Reason(), outage)
 			}
 		}

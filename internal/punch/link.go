@@ -15,19 +15,16 @@ const (
 	eagerTries = 4
 	// answerGap spaces the packets that a remote can draw from us.
 	answerGap = 100 * time.Millisecond
+	// echoGap is a little less than an honest remote leaves between challenges.
+	echoGap = 400 * time.Millisecond
 	// After a low-TTL packet, holdOff covers the time between the two ends
 	// learning of a link. Where the remote need not hold off for us, waiting
 	// costs nothing, and longHoldOff covers its whole queue of new links too.
 	holdOff, longHoldOff = 2500 * time.Millisecond, 8 * time.Second
 	// quietFor outlasts the 30 s for which a remapping router remembers a stray packet.
-	quietFor = 40 * time.Second
+	quietFor = 45 * time.Second
 	// ipv4Lead lets IPv4, with its shorter headers, win where both work.
 	ipv4Lead = 700 * time.Millisecond
-
-	// A link may send a burst of challenges to unverified addresses, and earns
-	// another every challengeEvery, however often the card changes.
-	challengeBurst = 12
-	challengeEvery = 10 * time.Second
 
 	// urgent sorts answers before the openings that have queued up.
 	urgent = time.Duration(0)
@@ -40,8 +37,9 @@ type link struct {
 	punch    schedule       // for Path.addr
 	answerAt time.Duration  // when a packet is owed to Path.addr
 	lastSent time.Duration
-	spent    time.Duration // the bucket of challenges, as the time at which it is full
-	echo     uint64        // owed to Path.addr
+	echoedAt time.Duration
+	spent    ration
+	echo     uint64 // owed to Path.addr
 	card     Card
 	answers  uint8 // sent unasked since the last acknowledgement
 	acked    bool
@@ -127,7 +125,7 @@ func (a *Agent) clear(p *Path, l *link, reason Reason) {
 	a.unregister(p)
 	*l = link{
 		card: l.card, chosen: l.chosen, invited: l.invited, barred: l.barred, spent: l.spent,
-		lastSent: -answerGap, answerAt: host.Never, punch: schedule{at: host.Never},
+		lastSent: -answerGap, echoedAt: -echoGap, answerAt: host.Never, punch: schedule{at: host.Never},
 	}
 	*p = Path{slot: p.slot, reason: reason}
 }
@@ -231,7 +229,7 @@ func (a *Agent) route(now time.Duration, p *Path) (r Route, ok bool) {
 	switch {
 	case now >= l.answerAt:
 	case now >= l.punch.at && (l.punch.opened || a.takeFlow(now)):
-		r.TTL = a.advance(now, &l.punch, l.caution)
+		r.TTL = a.advance(now, l, &l.punch, l.caution)
 		if l.punch.tries > eagerTries {
 			a.fail(now, p, l)
 		}
@@ -244,6 +242,9 @@ func (a *Agent) route(now time.Duration, p *Path) (r Route, ok bool) {
 		return r, false
 	}
 	if r.TTL == 0 {
+		if l.echo != 0 {
+			l.echoedAt = now
+		}
 		r.Proof.Echo, l.echo, l.answerAt, l.lastSent = l.echo, 0, host.Never, now
 	}
 	r.Named = r.Named || !r.Proof.IsZero()
@@ -265,23 +266,25 @@ func (a *Agent) fail(now time.Duration, p *Path, l *link) {
 }
 
 // advance counts an attempt, sets the time of the next, and returns its TTL.
-func (a *Agent) advance(now time.Duration, s *schedule, c caution) uint8 {
+func (a *Agent) advance(now time.Duration, l *link, s *schedule, c caution) uint8 {
 	gap := min(firstRetry<<min(s.tries, 16), lastRetry)
 	hold := holdOff
 	if c == wary && a.self.NAT != Remapping {
 		hold = longHoldOff
 	}
-	if !s.opened && (c == wary || c == unsure && gap > 2*quietFor) {
+	if !s.opened && (c == wary || c == unsure && gap == lastRetry) {
 		s.opened, s.at = true, now+hold
 		return a.ttl
 	}
 	s.tries = min(s.tries+1, 100)
 	// Both ends must fall silent: our own packets keep a spoiled port alive too.
 	if s.tries > eagerTries && (c == wary || a.self.NAT == Remapping) {
-		gap = min(quietFor<<min(s.tries-eagerTries-1, 2), lastRetry)
+		gap = quietFor * time.Duration(s.tries-eagerTries)
 	}
-	if s.tries > eagerTries+1 && c == wary {
-		gap -= hold // the two ends keep in step
+	if gap > quietFor {
+		// Holes close sooner than this, so both ends must pick the same moment.
+		phase := time.Duration(a.self.observed.Port()^l.observed.Port()) * 16 * time.Millisecond
+		gap = quietFor + lastRetry - (now+a.roomOffset+quietFor+phase)%lastRetry
 	}
 	s.opened, s.at = gap < quietFor/2, now+gap
 	return 0
@@ -300,16 +303,16 @@ func (a *Agent) probe(now time.Duration, p *Path, l *link) (Route, bool) {
 		switch {
 		case c.verified || i == sourceIndex:
 			c.at = host.Never // each packet to these answers one of theirs
-		case c.echo == 0 && l.spent > now+challengeBurst*challengeEvery:
-			c.at = l.spent - (challengeBurst-1)*challengeEvery
+		case c.echo == 0 && now < a.allowedAt(l, c.addr, challengeBurst):
+			c.at = a.allowedAt(l, c.addr, challengeBurst)
 			continue
 		default:
 			caution := bold
 			if rank(c.addr) == 1 {
 				caution = l.caution
 			}
-			r.TTL = a.advance(now, &c.schedule, caution)
-			l.spent = max(l.spent, now) + challengeEvery
+			r.TTL = a.advance(now, l, &c.schedule, caution)
+			a.charge(now, l, c.addr)
 			if c.tries > eagerTries && p.reason == Punching && !l.observed.IsValid() {
 				p.reason = Failed
 			}
@@ -350,7 +353,9 @@ func (a *Agent) received(now time.Duration, p *Path, in Arrival) {
 	switch {
 	case in.Proof.Challenge != 0:
 		l.echo = in.Proof.Challenge
-		l.answer(now)
+		if l.answer(now); now < l.echoedAt+echoGap {
+			l.answerAt = l.echoedAt + echoGap // or sooner, on a state that goes anyway
+		}
 	case !in.Acked && !l.acked && l.answers < eagerTries:
 		// Our punch came too early, or we have not sent it yet.
 		l.answers++
@@ -380,6 +385,7 @@ func (a *Agent) checkEcho(p *Path, l *link, in Arrival) (from *candidate) {
 		if in.Proof.Echo != 0 && in.Proof.Echo == c.challenge {
 			c.verified, c.challenge, c.at = true, 0, host.Never
 			a.register(c.addr, p.slot)
+			a.rationFor(c.addr).refund()
 		}
 		if c.addr == in.From {
 			from = c
@@ -446,11 +452,11 @@ func (a *Agent) stranger(now time.Duration, p *Path, l *link, c *candidate, in A
 		return
 	}
 	x.credit = 0
-	if c.verified && in.Proof.Challenge == 0 || l.spent > now+2*challengeBurst*challengeEvery {
+	if c.verified && in.Proof.Challenge == 0 || now < a.allowedAt(l, c.addr, 2*challengeBurst) {
 		return
 	}
 	if c == source || c.verified {
-		l.spent = max(l.spent, now) + challengeEvery
+		a.charge(now, l, c.addr)
 	}
 	c.echo, c.opened, c.at = in.Proof.Challenge, true, urgent
 }

@@ -123,7 +123,7 @@ func TestRootKernelNATs(t *testing.T) {
 					t.Errorf("%s: silent for %v after %s, then at %.1f Hz", name, gap, m.name, hz)
 				}
 				// Packets from the new port can spoil a router that takes them in,
-				// and it then needs a rest of 40 s.
+				// and it then needs a minute's rest.
 				if s := h.at(m.till); s.Direct != c.direct && !strings.Contains(c.name, "no-input-drop") {
 					t.Errorf("%s: %q 8 s after %s", name, s.Reason, m.name)
 				}

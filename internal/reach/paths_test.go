@@ -2,6 +2,7 @@ package reach
 
 import (
 	"net/netip"
+	"strings"
 	"testing"
 	"time"
 
@@ -101,7 +102,7 @@ func TestRoamingKeepsThePlayer(t *testing.T) {
 				}
 				if nat.Remaps {
 					// Packets from the new port came before it could be announced.
-					s.Run(55 * time.Second)
+					s.Run(70 * time.Second)
 				}
 				s.expect(name, a, b, peer.ReasonDirect)
 				if a.ID() != id || a.events[peer.EventEntered] != 1 || b.events[peer.EventEntered] != 1 {
@@ -158,6 +159,20 @@ func TestLinksOutliveTheServer(t *testing.T) {
 		}
 	}
 	s.expect("after the restart", a, b, peer.ReasonDirect)
+}
+
+func TestServerComesBackAtAnotherAddress(t *testing.T) {
+	s := newSim(t, 2, simnet.Link{})
+	old := s.machine.Addr()
+	s.SetName("game.test", old.Addr())
+	p := s.join(s.NewHost(asPeer), peer.Config{URL: strings.Replace(s.server.URL(""), old.Addr().String(), "game.test", 1)})
+	s.Run(2 * time.Second)
+	s.machine.Crash()
+	s.serve(netip.AddrPortFrom(s.NewAddr4().Addr(), old.Port()))
+	s.SetName("game.test", s.machine.Addr().Addr())
+	if s.Run(12 * time.Second); p.events[peer.EventReconnected] != 1 {
+		t.Errorf("events %v", p.events)
+	}
 }
 
 func TestLaptopWakes(t *testing.T) {

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"cmp"
 	"log/slog"
 	"net/netip"
 	"path/filepath"
@@ -59,7 +60,7 @@ type player struct {
 var asPeer = simnet.HostConfig{Coalesce: time.Second / 64}
 
 func (s *sim) join(h *simnet.Host, cfg peer.Config) *player {
-	cfg.URL = s.server.URL("")
+	cfg.URL = cmp.Or(cfg.URL, s.server.URL(""))
 	joined, err := peer.Join(host.With(s.t.Context(), host.Env{Host: h, Detached: true}), cfg)
 	if err != nil {
 		s.t.Fatal(err)
