@@ -11,7 +11,6 @@ import (
 
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/rendezvous"
-	"github.com/throngnet/throng/tiers"
 )
 
 // Throng chooses its rates itself, from where the players stand. So its
@@ -25,7 +24,7 @@ type throngPlayer struct {
 }
 
 func joinRoom(ctx context.Context, url, listen string, w *walker) (throngPlayer, error) {
-	p, err := peer.Join(ctx, peer.Config{URL: url, Listen: listen, Policy: tiers.Ladder})
+	p, err := peer.Join(ctx, peer.Config{URL: url, Listen: listen})
 	if err != nil {
 		return throngPlayer{}, err
 	}
