@@ -42,6 +42,9 @@ func (c *core) limitDownload() (stepped bool) {
 		}
 	}
 	excess := min(rate/limit-1, 1)
+	if line := c.paths.congestion.down.Limit(); line > 0 {
+		excess = max(excess, min(c.meter.down.ByteRate/line-1, 1))
+	}
 	*slow = min(max(*slow+downloadGain*min(elapsed, 1)*excess, 0), 1)
 	was := d.step
 	d.step = 1 + tiers.Tier(*slow*tiers.Count)

@@ -171,7 +171,12 @@ func (c *core) took(i index, st *predict.State) {
 		k.download.bytes += fedSize
 		return
 	}
-	k.download.bytes += baseSize
+	// Asking less of the others would not slow a sender who floods us.
+	if gap := c.remotes[i].rate.gap; gap > 0 && gap < 1.0/20 {
+		k.download.bytes += int(baseSize * 16 * gap)
+	} else {
+		k.download.bytes += baseSize
+	}
 	// If our own camera looks where our body faces, so will theirs.
 	var cosine float64
 	if to := c.self.state.Pos.Sub(st.Pos); k.looksAhead && (to.X != 0 || to.Y != 0) {

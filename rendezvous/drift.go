@@ -93,14 +93,9 @@ func (ch *chooser) urgency(tier tiers.Tier, fresh bool, waited time.Duration, st
 func (ch *chooser) scanned(now time.Duration, adaptive bool) {
 	if ch.pooled = ch.spare && adaptive; ch.pooled {
 		rate := float64(ch.asked) * tiers.Distant.Hz()
-		excess := float64(ch.chosen)/rate - min(now-ch.at, wire.Heartbeat).Seconds()
+		excess := float64(ch.chosen)/rate - min(now-ch.at, tiers.Far.Period()).Seconds()
 		ch.level = min(max(ch.level+float32(min(excess, 1)), -7), 6)
 		ch.bar = uint32(200 * math.Exp2(float64(ch.level)))
 	}
 	ch.at, ch.asked, ch.chosen, ch.spare = now, 0, 0, false
-}
-
-// urgency is the choice by rates alone.
-func urgency(tier tiers.Tier, waited time.Duration, strayed drift) (tiers.Tier, bool) {
-	return new(chooser).urgency(tier, true, waited, strayed)
 }

@@ -7,6 +7,7 @@ import "time"
 type queue struct {
 	slots []Slot
 	head  int
+	gap   time.Duration // the least since a link's last packet
 	bit   uint8
 }
 
@@ -43,7 +44,7 @@ func (q *queue) pop(s *Scheduler, now time.Duration) (Slot, bool) {
 		slot := q.slots[i]
 		l := &s.links[slot]
 		live := l.queued&q.bit != 0
-		if live && now-l.last < minGap {
+		if live && now-l.last < q.gap {
 			continue
 		}
 		copy(q.slots[q.head+1:i+1], q.slots[q.head:i])

@@ -46,7 +46,8 @@ type Scheduler struct {
 	stale   bool // load needs computing again
 	round   round
 	due     queue // promises that run out before the next round
-	prompt  queue // our own asks, referrals and teleports
+	locked  queue // our own asks of new targets
+	prompt  queue // our other asks, and referrals
 	fresh   queue // links that have had no packet
 	ranked  []candidate
 	busy    bool // the last round had packets for only some of them
@@ -85,7 +86,7 @@ type link struct {
 func NewScheduler(policy tiers.Policy, own *motion.Source, packets float64) *Scheduler {
 	return &Scheduler{
 		policy: policy, own: own, rate: packets, stale: true, round: -1,
-		due: queue{bit: 1}, prompt: queue{bit: 2}, fresh: queue{bit: 4},
+		due: queue{bit: 1, gap: minGap}, prompt: queue{bit: 2, gap: minGap}, fresh: queue{bit: 4}, locked: queue{bit: 8, gap: minGap / 2},
 	}
 }
 
@@ -145,6 +146,9 @@ func (s *Scheduler) Asked(now time.Duration, slot Slot, ask tiers.Tier, muted bo
 	if l.begun && (ask < was || changed) {
 		s.wakeSoon(slot)
 	}
+	if ask == tiers.Target && was != tiers.Target {
+		l.beat = min(l.beat, l.last+minGap)
+	}
 	if glimpse(was, ask) && !muted && s.policy != tiers.Uniform {
 		s.prompt.push(s, slot)
 	}
@@ -173,7 +177,10 @@ func (s *Scheduler) Ranked(slot Slot, sub *Subject, fed bool) {
 	raised := l.want <= tiers.Close && (l.want < l.told || resumed)
 	// One packet to take a fast ask back saves the several sent until it expires.
 	dropped := l.told <= tiers.Close && l.want > tiers.Close
-	if l.served && !sub.Target {
+	if raised && sub.Target {
+		s.locked.push(s, slot)
+	}
+	if l.served {
 		return // the next packet is a moment away
 	}
 	if raised || dropped || glimpse(l.told, l.want) {
@@ -237,6 +244,9 @@ func (s *Scheduler) Next(now time.Duration) (Grant, bool) {
 
 // choose is the grant order.
 func (s *Scheduler) choose(now time.Duration) (Slot, bool) {
+	if slot, ok := s.locked.pop(s, now); ok {
+		return slot, true
+	}
 	// When the floor does not fit, promises are always due, and would keep new
 	// viewers from ever hearing that they are referred.
 	if s.load.starved {
