@@ -2,7 +2,6 @@ package rendezvous
 
 import (
 	"slices"
-	"unsafe"
 
 	"github.com/throngnet/throng/internal/pool"
 	"github.com/throngnet/throng/internal/prefetch"
@@ -43,14 +42,23 @@ type batch struct {
 	session *session
 	bytes   []byte
 	limit   int
+	eager   bool // its acknowledgement must not wait
+	viewer  *pulse
 	frame   wire.Frame
 	framed  bool
 }
 
 func (c *core) beginBatch(s *session) *batch {
 	b := &c.scratch.batch
-	*b = batch{core: c, session: s, bytes: b.bytes[:0], limit: reliable.MaxWhole}
+	*b = batch{core: c, session: s, bytes: b.bytes[:0], limit: reliable.MaxWhole, viewer: s.player.room.pulseOf(s.player.handle)}
 	return b
+}
+
+// keyframe readies b for a long run of changes. A busy server does without parity.
+func (b *batch) keyframe(limit int) {
+	if b.eager = true; !b.core.busy() {
+		b.limit = limit
+	}
 }
 
 // add appends what write gives.
@@ -68,7 +76,7 @@ func (b *batch) needFrame() {
 }
 
 // usualAdd is room for one more ADD without fields.
-const usualAdd = 72
+const usualAdd = 64
 
 func (b *batch) spill() {
 	if len(b.bytes) > b.limit-usualAdd {
@@ -82,7 +90,7 @@ func (b *batch) spill() {
 func (b *batch) finish() {
 	if len(b.bytes) > 0 {
 		f := &b.session.feed
-		b.core.sendBatch(b.session, b.bytes, !f.urgent && b.limit == reliable.MaxWhole && b.session.player.room.Len() > smallRoom)
+		b.core.sendBatch(b.session, b.bytes, !f.urgent && !b.eager && (b.session.player.room.Len() > smallRoom || b.core.busy()))
 		b.bytes, b.framed = b.bytes[:0], false
 	}
 }
@@ -97,20 +105,19 @@ func (c *core) sendChanges(s *session, changes []pool.Change) {
 			b.finish()
 			return
 		}
-		changes, b.limit = f.backlog, laterKeyframes
+		changes = f.backlog
+		b.keyframe(laterKeyframes)
 	case len(changes) >= keyframeChanges && f.jumped:
-		b.limit = firstKeyframe
+		b.keyframe(firstKeyframe)
 	}
 	f.jumped = f.jumped && len(changes) == 0
 	f.fit()
-	const ahead = 8
-	for i := -ahead; i < len(changes); i++ {
-		if i+ahead < len(changes) && changes[i+ahead].Is&^changes[i+ahead].Was != 0 {
-			prefetch.Head(r.players[changes[i+ahead].Handle], unsafe.Offsetof(Player{}.handle))
+	for _, ch := range changes {
+		if ch.Is != 0 {
+			prefetch.Value(&r.pulses[ch.Handle])
 		}
-		if i < 0 {
-			continue
-		}
+	}
+	for i := range changes {
 		if !s.hasRoom() {
 			if len(f.backlog) == 0 {
 				changes = slices.Clone(changes)
@@ -170,9 +177,9 @@ func (c *core) tell(s *session, ch *pool.Change) {
 		f.deleted = append(f.deleted, deletion{ch.Slot, f.batch + 1})
 	case ch.Was == 0 || (ch.Was^ch.Is)&pool.Shown != 0:
 		f.entries[slot].want = untold
-		c.describe(s, ch.Slot, r.players[ch.Handle], ch.Is)
+		c.describe(s, ch.Slot, ch.Handle, ch.Is)
 	case ch.Is&pool.Linked != 0:
-		c.sendOffer(s, ch.Slot, r.players[ch.Handle])
+		c.sendOffer(s, ch.Slot, ch.Handle)
 	default:
 		b.bytes = wire.AppendUnlink(b.bytes, slot)
 	}
@@ -180,35 +187,46 @@ func (c *core) tell(s *session, ch *pool.Change) {
 }
 
 // describe appends an ADD.
-func (c *core) describe(s *session, slot pool.Slot, p *Player, state pool.State) {
-	b, f := &c.scratch.batch, &s.feed
-	var add wire.Add
-	add.Slot, add.ID, add.Private = wire.Slot(slot), p.id, p.private
-	add.Shown, add.Linked = state&pool.Shown != 0, state&pool.Linked != 0
-	if e := &f.entries[slot]; add.Shown {
+func (c *core) describe(s *session, slot pool.Slot, h pool.Handle, state pool.State) {
+	b, f, r := &c.scratch.batch, &s.feed, s.player.room
+	shown, linked := state&pool.Shown != 0, state&pool.Linked != 0
+	if shown {
 		b.needFrame()
+		e, u := &f.entries[slot], r.pulseOf(h)
+		if e.sentAt, e.sample, e.drift = millisOf(c.now), u.sample, u.drift; e.want == untold {
+			e.want = wire.DefaultWant
+		}
+		if e.want == wire.DefaultWant && b.addShort(slot, u, linked) {
+			f.setFieldsAt(slot, 0)
+			return
+		}
+	}
+	p := r.players[h]
+	add := wire.Add{Slot: wire.Slot(slot), ID: p.id, Private: p.private, Shown: shown, Linked: linked}
+	if shown {
 		var version fieldsVersion
 		add.Sample, add.Team = p.sample, p.team
 		add.Fields, version = c.allFields(s.player, p)
 		f.setFieldsAt(slot, version)
-		pulse := &s.player.room.pulses[p.handle]
-		if e.sentAt, e.sample, e.drift = millisOf(c.now), pulse.sample, pulse.drift; e.want == untold {
-			e.want = wire.DefaultWant
-		}
 	}
-	if add.Linked {
-		c.offer(&add.Offer, s.player, p)
+	if linked {
+		add.Offer = c.offer(s.player, p)
 	}
 	b.bytes = add.Append(b.bytes, &b.frame)
 }
 
-func (c *core) offer(o *wire.Offer, viewer, p *Player) {
+func (c *core) offer(viewer, p *Player) wire.Offer {
 	c.scratch.card = p.card.AppendFor(c.scratch.card[:0], &viewer.card)
-	o.Version, o.Key, o.Card = min(viewer.linkVersion, p.linkVersion), c.pairer.Key(viewer.token, p.token), c.scratch.card
+	return wire.Offer{Version: min(viewer.linkVersion, p.linkVersion), Key: c.pairer.Key(viewer.token, p.token), Card: c.scratch.card}
 }
 
-func (c *core) sendOffer(s *session, slot pool.Slot, p *Player) {
-	var offer wire.Offer
-	c.offer(&offer, s.player, p)
-	c.scratch.batch.bytes = wire.AppendLink(c.scratch.batch.bytes, wire.Slot(slot), &offer)
+func (c *core) sendOffer(s *session, slot pool.Slot, h pool.Handle) {
+	b, r := &c.scratch.batch, s.player.room
+	if u := r.pulseOf(h); u.serves(b.viewer) {
+		b.bytes = wire.BeginShortLink(b.bytes, wire.Slot(slot))
+		b.offerShort(u)
+		return
+	}
+	offer := c.offer(s.player, r.players[h])
+	b.bytes = wire.AppendLink(b.bytes, wire.Slot(slot), &offer)
 }

@@ -25,12 +25,12 @@ type roomFeed struct {
 // revised has viewers look at a player again.
 func (r *Room) revised(p *Player) {
 	r.feed.revision++
-	p.revision, r.pulses[p.handle].revision = r.feed.revision, r.feed.revision
+	u := &r.pulses[p.handle]
+	p.revision, u.revision, u.current = r.feed.revision, r.feed.revision, false
 }
 
 // feed is what one viewer has been told of the other players.
 type feed struct {
-	set     pool.Set
 	entries []entry         // by slot, beside the set's own
 	fields  []fieldsVersion // likewise, but only as far as the last slot that has any
 	backlog []pool.Change
@@ -62,6 +62,8 @@ type feed struct {
 	camera     predict.Vec3
 	hasCamera  bool
 	population int // as last told
+
+	set pool.Set // last, with the part that only a round reads
 }
 
 // entry is the feed's state for one slot. There are thirty million.
@@ -74,14 +76,6 @@ type entry struct {
 
 // untold is the want of a slot whose ADD has not been sent, or which is not shown.
 const untold wire.Want = 255
-
-// pulse is what a flush must know of every player in a set. It is kept apart
-// from the Player, so that a whole room's fit in the cache.
-type pulse struct {
-	revision revision
-	drift    drift
-	sample   uint8 // counts its states
-}
 
 // millis is the low bits of the local clock.
 type millis uint16

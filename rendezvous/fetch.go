@@ -1,7 +1,10 @@
 package rendezvous
 
 import (
+	"unsafe"
+
 	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/pool"
 	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/internal/secure"
 )
@@ -44,7 +47,7 @@ const fetchSteps = 5
 // fetch takes one step towards having what a report touches.
 func (s *session) fetch(step int) {
 	if step == 0 {
-		prefetch.Value(s)
+		prefetch.Head(s, unsafe.Offsetof(s.candidates)-pool.MaxSlots/8) // not the set's map of slots
 		return
 	}
 	p := s.player

@@ -45,11 +45,11 @@ func (c *core) revise(s *session, slot pool.Slot, member pool.Entry) {
 	f, b, p := &s.feed, &c.scratch.batch, s.player.room.players[member.Handle()]
 	shown, linked := member.State()&pool.Shown != 0, member.State()&pool.Linked != 0
 	if p.describedAt.within(f.told, f.telling) || f.chores.retell && p.team != 0 && shown {
-		c.describe(s, slot, p, member.State())
+		c.describe(s, slot, p.handle, member.State())
 		return
 	}
 	if linked && (f.chores.reoffer || p.movedAt.within(f.told, f.telling)) {
-		c.sendOffer(s, slot, p)
+		c.sendOffer(s, slot, p.handle)
 	}
 	if shown {
 		var version fieldsVersion

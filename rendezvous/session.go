@@ -38,14 +38,15 @@ type session struct {
 	pings    uint8
 	prompt   bool // a packet should leave even with nothing in it
 
-	control reliable.Conn
-	feed    feed
+	control  reliable.Conn
+	roaming  roaming
+	talk     sessionTalk
+	entities sessionEntities
+	cluster  sessionCluster
+	feed     feed
 
+	// What follows is not fetched for each packet.
 	candidates punch.Candidates
-	roaming    roaming
-	talk       sessionTalk
-	entities   sessionEntities
-	cluster    sessionCluster
 }
 
 // bucket is a token bucket, kept as the time until which it is in debt.

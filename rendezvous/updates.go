@@ -13,6 +13,10 @@ import (
 // fastFlush is twice the fastest tier, so that no state of it is missed.
 const fastFlush = 28 * time.Millisecond
 
+// bytesPerFastAsk sets a viewer's fast asks against the feed limit. By default
+// they may add up to 320 Hz, and the default budget's ladder never passes 256.
+const bytesPerFastAsk = 150
+
 // scan picks the states that are due to a viewer, and sets how often it is flushed.
 func (c *core) scan(s *session) {
 	f, r := &s.feed, s.player.room
@@ -22,9 +26,17 @@ func (c *core) scan(s *session) {
 		fed[n%pool.MaxSlots] = pool.Slot(slot)
 		n += int(uint32(int32(f.entries[slot].want)-int32(wire.Direct)) >> 31)
 	}
+	fastHz := 0
 	for _, slot := range fed[:n] {
-		fastest = min(fastest, f.entries[slot].want.Tier())
+		prefetch.Value(&r.pulses[f.set.Entries()[slot].Handle()])
+		tier := f.entries[slot].want.Tier()
+		if fastest = min(fastest, tier); tier <= tiers.Near {
+			fastHz += 16 >> tier
+		}
 	}
+	// Each fast ask costs its subject reports, so a viewer who asks for more than
+	// any ladder would has all of them halved until they fit.
+	slowed := tiers.Tier(bits.Len(uint(fastHz * bytesPerFastAsk / c.cfg.FeedLimit)))
 	c.setFlushRate(s, fastest)
 
 	// A state goes at the flush nearest to its time, but never half a second late.
@@ -35,14 +47,16 @@ func (c *core) scan(s *session) {
 		if member.State()&pool.Shown == 0 {
 			continue // its DELETE is in the backlog
 		}
-		tier, pulse := e.want.Tier(), r.pulses[member.Handle()]
+		tier, pulse := e.want.Tier(), &r.pulses[member.Handle()]
+		if tier <= tiers.Near {
+			tier = min(tier+slowed, heartbeatTier)
+		}
 		if tier < heartbeatTier {
 			c.want(r.players[member.Handle()], tier)
 		}
 		waited := time.Duration(now-e.sentAt) * time.Millisecond
 		if rank, ok := f.chooser.urgency(tier, pulse.sample != e.sample, waited+early, pulse.drift-e.drift); ok {
 			c.scratch.due.add(rank, slot)
-			prefetch.Value(&r.players[member.Handle()].sample)
 		}
 	}
 	f.chooser.scanned(c.now, !f.view.ByRate)
@@ -101,9 +115,6 @@ func (d *dueSlots) take() pool.Slot {
 	return slot
 }
 
-// briefBeyond is the distance, in metres, from which a slow player's state can be rough.
-const briefBeyond = 20
-
 // appendUpdates appends as many of the due states as fit.
 func (c *core) appendUpdates(b []byte, s *session, room int) []byte {
 	due, f, r := &c.scratch.due, &s.feed, s.player.room
@@ -111,18 +122,18 @@ func (c *core) appendUpdates(b []byte, s *session, room int) []byte {
 		return b
 	}
 	last := len(b) + room - wire.MaxUpdateSize - wire.RecordOverhead
-	frame, eye := c.frameFor(s), s.viewpoint()
+	frame := c.frameFor(s)
 	b, start := wire.BeginUpdates(b, f.batch, &frame)
 	for members := f.set.Entries(); due.left() > 0 && len(b) <= last; {
 		slot := due.take()
 		e, h := &f.entries[slot], members[slot].Handle()
-		sample := &r.players[h].sample
-		if d := sample.Pos.Vec().Sub(eye); e.want.Tier() > tiers.Near && d.Dot(d) > briefBeyond*briefBeyond {
-			b = frame.AppendBrief(b, wire.Slot(slot), sample)
+		u, brief := &r.pulses[h], [wire.BriefSize]byte{}
+		if e.want.Tier() > tiers.Near && frame.PutBrief(&brief, wire.Slot(slot), &u.brief, briefBeyond) {
+			b = append(b, brief[:]...)
 		} else {
-			b = frame.AppendUpdate(b, wire.Slot(slot), sample)
+			b = frame.AppendUpdate(b, wire.Slot(slot), &r.players[h].sample)
 		}
-		e.sentAt, e.sample, e.drift = millisOf(c.now), r.pulses[h].sample, r.pulses[h].drift
+		e.sentAt, e.sample, e.drift = millisOf(c.now), u.sample, u.drift
 	}
 	return wire.End(b, start)
 }

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -134,6 +135,7 @@ type Crowd struct {
 // node is a server's address.
 type node struct {
 	addr    netip.AddrPort
+	listed  bool          // by the last word of the cluster
 	avoided time.Duration // until then, for being silent or draining
 }
 
@@ -213,6 +215,20 @@ func (c *Crowd) learn(addr netip.AddrPort) {
 	}
 	if len(c.nodes) < 256 {
 		c.nodes = append(c.nodes, node{addr: addr})
+	}
+}
+
+// relist takes the cluster's word on its nodes. One that is back is no longer avoided.
+func (c *Crowd) relist(addrs []netip.AddrPort) {
+	for _, addr := range addrs {
+		c.learn(addr)
+	}
+	for i := range c.nodes {
+		n := &c.nodes[i]
+		was := n.listed
+		if n.listed = slices.Contains(addrs, n.addr); n.listed && !was {
+			n.avoided = 0
+		}
 	}
 }
 

@@ -120,9 +120,7 @@ func (c *Crowd) applyBatch(cl *client, now time.Duration, batch []byte) {
 			to := r.Report()
 			cl.moves, cl.teleports = to.Moves, to.Sample.Teleports
 		case wire.TypeNodes:
-			for _, addr := range r.Addrs() {
-				c.learn(addr)
-			}
+			c.relist(r.Addrs())
 		case wire.TypeDrain:
 			c.status.Moved++
 			c.avoid(cl, now)

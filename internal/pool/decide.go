@@ -136,7 +136,7 @@ func (r *round) change(h Handle, m mark, is State) {
 		if slot, ok = s.take(); !ok {
 			return // until the viewer acknowledges some deletions
 		}
-		r.refs[h]++
+		r.subjects[h].refs++
 	case was&^is&Shown != 0:
 		list = &r.changes
 		r.noteExit(s.entries[slot])

@@ -51,8 +51,6 @@ type Change struct {
 // Set is one viewer's known set. The zero value is empty.
 type Set struct {
 	entries []Entry
-	taken   [MaxSlots / 64]uint64
-	full    int    // so many words of taken have no free slot
 	exits   []exit // oldest first
 
 	departures uint64 // the world's, when the set was last clear of the absent
@@ -64,6 +62,9 @@ type Set struct {
 	inflow float64 // subjects entering per second, smoothed
 	core   span    // well within the reach
 	asked  int     // how many were put to the filter
+
+	full  int // so many words of taken have no free slot
+	taken [MaxSlots / 64]uint64
 }
 
 // Entries returns the set by slot, to read only. It grows only in a round.
@@ -76,6 +77,7 @@ func (s *Set) Extent() float64 { return s.search }
 func (s *Set) Prefetch() {
 	prefetch.Slice(s.entries)
 	prefetch.Slice(s.exits)
+	prefetch.Slice(s.taken[:len(s.entries)/64])
 }
 
 // Find returns the slot in which h is shown or linked, by a scan of the set.
@@ -97,7 +99,7 @@ func (s *Set) take() (Slot, bool) {
 			s.taken[s.full] |= 1 << bit
 			slot := 64*s.full + bit
 			if slot == cap(s.entries) { // doubling would waste a third of a server's memory
-				s.entries = append(make([]Entry, 0, slot+min(3*slot+10, 160)), s.entries...)
+				s.entries = append(make([]Entry, 0, grown(slot)), s.entries...)
 			}
 			if slot == len(s.entries) {
 				s.entries = append(s.entries, 0)
@@ -106,6 +108,14 @@ func (s *Set) take() (Slot, bool) {
 		}
 	}
 	return 0, false
+}
+
+// grown is the capacity after n. A full pool needs some 620 slots.
+func grown(n int) int {
+	if n >= 64 {
+		return max(n+128, 672)
+	}
+	return 64
 }
 
 // Release frees a deleted slot, once the viewer has acknowledged the DELETE. It

@@ -41,6 +41,7 @@ type Reach struct {
 // that a whole room's fit in the processor's cache.
 type subject struct {
 	limits [2]span // just past its Link and Hold, or zero if it is not linkable
+	refs   int32   // the entries that name it, and one until it is removed
 	mark   mark
 	traits
 }
@@ -83,7 +84,6 @@ type World struct {
 
 	subjects []subject
 	bodies   []body
-	refs     []int32 // the entries that name each, and one until it is removed
 	free     []Handle
 	grids    [len(classSizes)]grid.Grid
 
@@ -101,14 +101,14 @@ func (w *World) Add(key uint64) Handle {
 	if n := len(w.free); n > 0 {
 		h, w.free = w.free[n-1], w.free[:n-1]
 	} else {
-		w.subjects, w.bodies, w.refs = append(w.subjects, subject{}), append(w.bodies, body{}), append(w.refs, 0)
+		w.subjects, w.bodies = append(w.subjects, subject{}), append(w.bodies, body{})
 		if h%64 == 0 {
 			w.present = append(w.present, 0)
 		}
 	}
 	const golden = 0x9E3779B97F4A7C15 // spreads keys that are not random
-	w.subjects[h] = subject{traits: isLinkable | traits(key*golden>>(64-tieBits))}
-	w.bodies[h], w.refs[h] = body{}, 1
+	w.subjects[h] = subject{refs: 1, traits: isLinkable | traits(key*golden>>(64-tieBits))}
+	w.bodies[h] = body{}
 	return h
 }
 
@@ -120,7 +120,7 @@ func (w *World) Remove(h Handle) {
 }
 
 func (w *World) unref(h Handle) {
-	if w.refs[h]--; w.refs[h] == 0 {
+	if w.subjects[h].refs--; w.subjects[h].refs == 0 {
 		w.free = append(w.free, h)
 	}
 }

@@ -18,8 +18,8 @@ const (
 	classes  = 11
 	// A pool keeps at most this many bytes of buffers, and this many of each
 	// other thing, for use again.
-	maxSpareBytes = 4 << 20
-	maxSpareParts = 4096
+	maxSpareBytes = 64 << 20
+	maxSpareParts = 32 << 10
 )
 
 // Pool holds the settings and spare memory of many Conns, which must all be used

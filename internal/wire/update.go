@@ -96,29 +96,11 @@ func (f *Frame) AppendUpdate(b []byte, slot Slot, s *Sample) []byte {
 // player seen from afar. What that form cannot hold goes as AppendUpdate has it,
 // and so does a player at rest, who must not shift as the forms alternate.
 func (f *Frame) AppendBrief(b []byte, slot Slot, s *Sample) []byte {
-	tick := s.Stamp / briefTick
-	age := f.Stamp/briefTick - tick
-	if s.Vel == 0 || s.Flags != 0 || len(s.Extra.Bytes()) > 0 || age < 0 || age > 31 {
-		return f.AppendUpdate(b, slot, s)
+	var update [BriefSize]byte
+	if brief := BriefOf(s); f.PutBrief(&update, slot, &brief, 0) {
+		return append(b, update[:]...)
 	}
-	vel := s.Vel.Vec()
-	back := float64(s.Stamp-tick*briefTick) * (UnitsPerMetre / 1000.0)
-	var pos uint64
-	for i, v := range [...]float64{vel.X, vel.Y, vel.Z} {
-		c := (int64(s.Pos[i]) - int64(v*back) + 1<<(briefShift-1)) >> briefShift
-		d := c - int64(f.Origin[i]>>briefShift)
-		if d != signed(uint64(d), briefBits[i]) || max(c, -c)<<briefShift > maxUnits {
-			return f.AppendUpdate(b, slot, s)
-		}
-		pos = pos<<briefBits[i] | uint64(d)&(1<<briefBits[i]-1)
-	}
-	yaw, pitch := uint64(s.Aim>>12+32)>>6&63, (signed(uint64(s.Aim), 12)+64)>>7
-	if pitch < -8 || pitch > 7 {
-		return f.AppendUpdate(b, slot, s)
-	}
-	rest := uint64(packVelocity(vel, 5))<<20 | uint64(age)<<15 | uint64(s.Hint)<<10 | yaw<<4 | uint64(pitch)&15
-	b = binary.BigEndian.AppendUint16(b, uint16(slot)<<5|uint16(s.Teleports)<<1|briefBit)
-	return binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint64(b, pos<<24|rest>>16), uint16(rest))
+	return f.AppendUpdate(b, slot, s)
 }
 
 // Update takes an update of either form into s.

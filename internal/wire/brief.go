@@ -1,0 +1,92 @@
+package wire
+
+import (
+	"encoding/binary"
+
+	"github.com/throngnet/throng/internal/game"
+)
+
+// Brief is a sample in the brief form, encoded once for all its viewers. Only its
+// position and age remain to be made relative to a frame. The zero value is a
+// sample that has no such form.
+type Brief struct {
+	pos  [3]int32
+	tick uint32 // the low bits
+	rest uint64 // the last 40 bits with an age of zero, then the head's low five
+}
+
+// BriefOf encodes s. A player at rest has no brief form, as it must not shift
+// when the forms alternate.
+func BriefOf(s *Sample) Brief {
+	yaw, pitch := uint64(s.Aim>>12+32)>>6&63, (signed(uint64(s.Aim), 12)+64)>>7
+	if s.Vel == 0 || s.Flags != 0 || len(s.Extra.Bytes()) > 0 || pitch < -8 || pitch > 7 {
+		return Brief{}
+	}
+	tick, vel := s.Stamp/briefTick, s.Vel.Vec()
+	back := float64(s.Stamp-tick*briefTick) * (UnitsPerMetre / 1000.0)
+	b := Brief{tick: uint32(tick)}
+	for i, v := range [...]float64{vel.X, vel.Y, vel.Z} {
+		c := (int64(s.Pos[i]) - int64(v*back) + 1<<(briefShift-1)) >> briefShift
+		if max(c, -c)<<briefShift > maxUnits {
+			return Brief{}
+		}
+		b.pos[i] = int32(c)
+	}
+	b.rest = uint64(packVelocity(vel, 5))<<20 | uint64(s.Hint)<<10 | yaw<<4 | uint64(pitch)&15
+	b.rest = b.rest<<5 | uint64(s.Teleports)<<1 | briefBit
+	return b
+}
+
+// PutBrief writes an update. It reports false if s has no brief form, is too old
+// or too far for the frame, or is nearer to its origin than so many metres.
+func (f *Frame) PutBrief(dst *[BriefSize]byte, slot Slot, s *Brief, beyond int64) bool {
+	x := int64(s.pos[0]) - int64(f.Origin[0]>>briefShift)
+	y := int64(s.pos[1]) - int64(f.Origin[1]>>briefShift)
+	z := int64(s.pos[2]) - int64(f.Origin[2]>>briefShift)
+	age := uint64(uint32(f.Stamp/briefTick) - s.tick)
+	const wide, high = 14, 12 // briefBits, as constants
+	outside := uint64(x+1<<(wide-1))>>wide | uint64(y+1<<(wide-1))>>wide | uint64(z+1<<(high-1))>>high | age>>5
+	if beyond *= UnitsPerMetre >> briefShift; outside != 0 || s.rest == 0 || x*x+y*y+z*z < beyond*beyond {
+		return false
+	}
+	pos := uint64(x&(1<<wide-1))<<(wide+high) | uint64(y&(1<<wide-1))<<high | uint64(z&(1<<high-1))
+	rest := s.rest>>5 | age<<15
+	binary.BigEndian.PutUint16(dst[:], uint16(slot)<<5|uint16(s.rest&31))
+	binary.BigEndian.PutUint64(dst[2:], pos<<24|rest>>16)
+	binary.BigEndian.PutUint16(dst[10:], uint16(rest))
+	return true
+}
+
+// The commonest Add is of a far player with no team and no fields. It has a fixed
+// layout, which is quicker to fill in than to append. So has the commonest offer,
+// of one IPv4 address.
+const (
+	ShortCardSize  = 7
+	ShortOfferSize = 1 + len(PairKey{}) + 1 + ShortCardSize
+	ShortAddSize   = 2 + 2 + 8 + BriefSize
+)
+
+// PutShortAdd writes the Add of such a player, or reports false as PutBrief does.
+// If it is linked, a short offer must follow.
+func (f *Frame) PutShortAdd(dst *[ShortAddSize]byte, slot Slot, id game.ID, s *Brief, beyond int64, linked bool) bool {
+	head, size := uint16(slot)|addShown, ShortAddSize-2
+	if linked {
+		head, size = head|addLinked, size+ShortOfferSize
+	}
+	dst[0], dst[1] = byte(TypeAdd), byte(size)
+	binary.BigEndian.PutUint16(dst[2:], head)
+	binary.BigEndian.PutUint64(dst[4:], uint64(id))
+	return f.PutBrief((*[BriefSize]byte)(dst[12:]), slot, s, beyond)
+}
+
+// BeginShortLink starts a TypeLink record, which a short offer must follow.
+func BeginShortLink(b []byte, slot Slot) []byte {
+	return append(b, byte(TypeLink), byte(2+ShortOfferSize), byte(slot>>8), byte(slot))
+}
+
+// PutShortOffer writes an offer.
+func PutShortOffer(dst *[ShortOfferSize]byte, version uint8, key *PairKey, card *[ShortCardSize]byte) {
+	dst[0], dst[1+len(key)] = version, ShortCardSize
+	*(*PairKey)(dst[1:]) = *key
+	*(*[ShortCardSize]byte)(dst[2+len(key):]) = *card
+}
