@@ -79,7 +79,7 @@ func TestTargetHearsWithinThePathsDelayAnd100ms(t *testing.T) { measureTalkDelay
 
 func TestLongTalkDelayInACrowd(t *testing.T) {
 	longTalk(t)
-	measureTalkDelay(t, 200, 30)
+	measureTalkDelay(t, 100, 30)
 }
 
 func TestBroadcastIsSentOnceAndReachesItsRadius(t *testing.T) {

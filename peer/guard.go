@@ -52,10 +52,6 @@ func (p *perSecond) count(now time.Duration) int {
 	return p.n
 }
 
-func (p *perSecond) over(now time.Duration, limit int) bool {
-	return p.second == now/time.Second && p.n > limit
-}
-
 // Block drops a player's actions and messages, and closes the direct link to it.
 // It is still drawn, from the server's feed. What was unconfirmed comes back.
 func (p *Peer) Block(id ID) {

@@ -54,11 +54,13 @@ type messages struct {
 // dialogue is the messages with one other party. Its frames take either path.
 type dialogue struct {
 	reliable.Conn
-	with     ID
-	active   bool
-	used     time.Duration // when a frame last passed either way
-	heardAt  time.Duration
-	restarts perSecond
+	with    ID
+	active  bool
+	used    time.Duration // when a frame last passed either way
+	heardAt time.Duration
+
+	restarts  perSecond
+	deafUntil time.Duration // after too many
 
 	since    time.Duration // when it became active, or last sent data
 	sentAt   time.Duration
@@ -186,21 +188,17 @@ func (c *core) receiveMessages(from ID, frame []byte, by Path) error {
 	} else if c.talk.conn != c.uplink.conn {
 		return nil
 	}
-	if d == nil {
+	if d == nil || c.now < d.deafUntil {
 		c.meter.drops.Limited++
-		return nil
-	}
-	if from != 0 && d.restarts.over(c.now, maxRestarts) {
-		c.meter.drops.Limited++
-		c.misbehaved(from, "message rate")
 		return nil
 	}
 	d.used, d.heardAt, d.heardBy = c.now, c.now, by
 	c.activate(d)
 	epoch := d.Epoch()
 	err := d.Receive(c.now, frame)
-	if d.Epoch() != epoch {
-		d.restarts.count(c.now)
+	if from != 0 && d.Epoch() != epoch && d.restarts.count(c.now) > maxRestarts {
+		d.deafUntil = c.now + distrustFor
+		c.misbehaved(from, "message rate")
 	}
 	return err
 }

@@ -17,7 +17,7 @@ const (
 	// A player is owed one prompt acknowledgement in each promptAckEvery, and may
 	// save up promptAcks.
 	promptAckEvery = 500 * time.Millisecond
-	promptAcks     = 16
+	promptAcks     = 4
 )
 
 // sendMessages gives each active dialogue a turn at sending one frame.

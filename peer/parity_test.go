@@ -80,7 +80,13 @@ func TestLongParityFor8KiB(t *testing.T) {
 // timePools times joiners from the call of Join, and from its return, until they
 // show 510 players.
 func timePools(t *testing.T, noParity bool) (fromCall, fromReturn []time.Duration) {
-	w := simtest.New(t, simtest.Config{Seed: 1, Link: simnet.Link{Latency: lossy.Latency}, NoParity: noParity})
+	// Joiners overlap to save time, and are hidden from each other so that each is alone.
+	hooks := rendezvous.Hooks{CanSee: func(viewer, subject *rendezvous.Player) bool {
+		return len(viewer.Profile()) == 0 || len(subject.Profile()) == 0
+	}}
+	w := simtest.New(t, simtest.Config{
+		Seed: 1, Link: simnet.Link{Latency: lossy.Latency}, NoParity: noParity, Server: rendezvous.Config{Hooks: hooks},
+	})
 	arena := bots.ArenaFor(511, 100)
 	// The crowd has only to be on the server's books, which hold it for ten seconds more.
 	crowd := w.Crowd(511, arena, peer.Config{Budget: tiers.Budget{Packets: 80}})
@@ -93,15 +99,18 @@ func timePools(t *testing.T, noParity bool) (fromCall, fromReturn []time.Duratio
 	for i := range 400 {
 		var p *simtest.Player
 		var called, returned time.Duration
-		w.After(time.Duration(i)*10*time.Millisecond, func() {
+		w.After(time.Duration(i)*15*time.Millisecond, func() {
 			pos := predict.Vec3{X: float64(i%20-10) * 5, Y: float64(i/20-10) * 5}
-			p, called = w.Start(nil, peer.Config{}, arena.Centre.Add(pos)), w.Now()
+			p, called = w.Start(nil, peer.Config{Profile: []byte("joiner")}, arena.Centre.Add(pos)), w.Now()
 			p.Host.Every(5*time.Millisecond, func() {
+				if called == 0 {
+					return
+				}
 				s, now := p.Stats(), p.Host.TrueNow()
 				if s.Connected && returned == 0 {
 					returned = now
 				}
-				if s.Shown >= 510 && called != 0 {
+				if s.Shown >= 510 {
 					fromCall, fromReturn = append(fromCall, now-called), append(fromReturn, now-returned)
 					called = 0
 					done = append(done, p)

@@ -129,6 +129,11 @@ func (p *Player) fieldsChanged() {
 	attentive := [...][]*Player{p.talk.watchers, p.targeted, nil}
 	if s := p.session; s != nil {
 		attentive[2] = s.talk.watching[:]
+		for _, id := range s.feed.view.Targets {
+			if q := p.room.byID[id]; q != nil {
+				p.room.core.tellSoon(q.session)
+			}
+		}
 	}
 	for _, list := range attentive {
 		for _, q := range list {
