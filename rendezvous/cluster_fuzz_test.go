@@ -1,0 +1,52 @@
+package rendezvous_test
+
+import (
+	"bytes"
+	"encoding/hex"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/throngnet/throng/internal/cluster"
+	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/peer"
+	"github.com/throngnet/throng/rendezvous"
+)
+
+// Nodes trust each other, but one with a bug must not bring the others down.
+func FuzzClusterBatch(f *testing.F) {
+	vectors, err := os.ReadFile("../testdata/wire/cluster.txt")
+	noError(f, err)
+	var all []byte
+	for line := range strings.Lines(string(vectors)) {
+		if name, text, _ := strings.Cut(strings.TrimSpace(line), " "); name != "#" && name != "envelope" && name != "close" && name != "leave" {
+			record, err := hex.DecodeString(text)
+			noError(f, err)
+			all = append(all, record...)
+		}
+	}
+	f.Add(all, false)
+	f.Add(all, true)
+	f.Fuzz(func(t *testing.T, batch []byte, aboutLocal bool) {
+		k := newSimCluster(t, 1, rendezvous.Config{})
+		p := k.join(0, 0, peer.Config{})
+		if aboutLocal {
+			batch = bytes.ReplaceAll(batch, wire.AppendID(nil, 1), wire.AppendID(nil, p.ID()))
+		}
+		mesh, up := cluster.NewMesh(1, k.hub.Open(1)), 0
+		for range 30 {
+			for _, e := range mesh.Step(k.Now()) {
+				if e.Kind == cluster.Up {
+					up++
+					opening := cluster.Append(nil, &cluster.Open{Name: rendezvous.DefaultRoom, Key: 1})
+					mesh.Send(k.Now(), e.Node, append(cluster.Append(opening, &cluster.Room{Key: 1}), batch...))
+				}
+			}
+			k.Run(20 * time.Millisecond)
+		}
+		if up != 1 || !mesh.Flushed() {
+			t.Fatalf("linked %d times, acknowledged %v", up, mesh.Flushed())
+		}
+	})
+}
