@@ -223,7 +223,7 @@ func (c *core) sendToServer() {
 		b = wire.Ping{Micros: micros(c.now), Sent: n.sent + 1}.Append(b)
 	}
 	b = n.echo.Append(b, wire.TypeEcho)
-	if report = report || inStep && ping && c.now >= c.reports.due-c.reports.period(c.now)/4; report {
+	if report = report || inStep && ping && (n.pongs < quickPings || c.now >= c.reports.due-c.reports.period(c.now)/4); report {
 		b = c.appendReport(b)
 	}
 	b = c.paths.chooser.appendInvites(b)

@@ -90,6 +90,9 @@ func readLinkRecords(records []byte, extra *predict.Extra, proof *punch.Proof) b
 	return r.Err() == nil
 }
 
+// deafAfter is two seconds of the fastest tier, in packets.
+const deafAfter = 32
+
 // takeHeader acts on the link fields of the newest packet.
 func (c *core) takeHeader(i index, at time.Duration, from netip.AddrPort, p *wire.LinkPacket, proof punch.Proof) {
 	l := &c.links[i]
@@ -100,7 +103,11 @@ func (c *core) takeHeader(i index, at time.Duration, from netip.AddrPort, p *wir
 		l.referred = p.Refer
 		c.pathChanged(i)
 	}
-	c.scheduler.Asked(c.now, sched.Slot(i), p.Ask, p.Muted)
+	ask := p.Ask
+	if !v.valid && l.sent-l.judged > deafAfter {
+		ask = max(ask, tiers.Near+1) // a fast stream that nobody hears is waste
+	}
+	c.scheduler.Asked(c.now, sched.Slot(i), ask, p.Muted)
 	if v.newestLost {
 		c.scheduler.Lost(sched.Slot(i))
 	}

@@ -81,6 +81,26 @@ func TestBurstyLossIsNotCongestion(t *testing.T) {
 	}
 }
 
+func TestSlowDownlink(t *testing.T) {
+	const players = 24
+	s := newSim(t, players, simnet.Link{})
+	s.fill(players)
+	p, site := s.players[0], s.players[0].host.Site()
+	p.Target(s.players[1].ID())
+	s.Run(3 * time.Second)
+	site.Shape(simnet.Shape{Down: 10000})
+	s.Run(20 * time.Second)
+	var sum, samples time.Duration
+	p.host.Every(100*ms, func() {
+		_, down := site.Queued()
+		sum, samples = sum+down, samples+1
+	})
+	hz, _ := s.watch(20*time.Second, s.players[1], p)
+	if t.Logf("mean queue %v, the target at %.1f Hz", sum/samples, hz); sum/samples > 200*ms || hz < 14 {
+		t.Fail()
+	}
+}
+
 func TestDownloadLimit(t *testing.T) {
 	const players, limit = 48, 8000
 	s := newSim(t, players, simnet.Link{})
