@@ -1,6 +1,8 @@
 package main
 
 /*
+// MinGW keeps thread-local storage in libgcc, whose DLL players do not have.
+#cgo windows LDFLAGS: -static-libgcc
 #include "throng.h"
 #include <stdio.h>
 
