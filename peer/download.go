@@ -15,7 +15,7 @@ const (
 	fedSize = wire.BriefSize + 2
 	// downloadGain is per second. It is low, since a sender hears that it is
 	// muted only with our next packet, which is seconds away.
-	downloadGain = 0.12
+	downloadGain = 0.3
 )
 
 // download steers how much of the ladder the viewer goes without.
@@ -36,10 +36,12 @@ func (c *core) limitDownload() (stepped bool) {
 	rate, limit := c.meter.down.ByteRate, float64(c.cfg.DownloadLimit)
 	if limit == 0 {
 		// Messages and entities are the game's choice, and slow nobody unasked.
-		rate, limit = min(rate, d.rate), usualDownload*float64(c.cfg.Budget.Bytes)
+		states, times := d.rate, usualDownload
 		if c.settings.FarFeed < tiers.Distant {
-			limit *= farFedDownload / usualDownload
+			// The muted links still carry the floor, mostly states that we have.
+			states, times = states+float64(c.shown)*tiers.Distant.Hz()*baseSize, farFedDownload
 		}
+		rate, limit = min(rate, states), times*float64(c.cfg.Budget.Bytes)
 	}
 	excess := min(rate/limit-1, 1)
 	if line := c.paths.congestion.down.Limit(); line > 0 {
