@@ -45,6 +45,7 @@ type messages struct {
 	active   []*dialogue // those that are not idle, in the order of their turns
 	dataAt   time.Duration
 	forgetAt time.Duration
+	tendedAt RoomTime
 
 	// The others leave the share alone while this one waits for room for a large frame.
 	yieldTo    *dialogue
@@ -87,7 +88,7 @@ func (p *Peer) Send(to ID, ch Channel, data []byte) error {
 	}
 	d := c.dialogueWith(to)
 	if d == nil {
-		return fmt.Errorf("%w: messages have passed with %d players in the last two minutes", ErrQueueFull, maxDialogues)
+		return fmt.Errorf("%w: messages have passed with %d players in the last two minutes", ErrQueueFull, len(c.talk.all))
 	}
 	if d.Idle() && c.now-d.used > renewAfter {
 		d.Abort()
@@ -131,7 +132,11 @@ func (c *core) queue(d *dialogue, ch Channel, data []byte) error {
 func (c *core) dialogueWith(id ID) *dialogue {
 	t := &c.talk.messages
 	d := t.byPlayer[id]
-	if d == nil && len(t.all) < maxDialogues {
+	if d != nil {
+		return d
+	}
+	// Strangers, however many, leave half of the room to those in view.
+	if _, near := c.byID[id]; len(t.all) < maxDialogues/2 || near && len(t.all) < maxDialogues {
 		d = &dialogue{with: id, used: c.now, heardBy: PathDirect}
 		d.Init(&c.reliable, reliable.Epoch(c.stamp()))
 		put(&t.byPlayer, id, d)

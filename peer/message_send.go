@@ -23,6 +23,16 @@ const (
 // sendMessages gives each active dialogue a turn at sending one frame.
 func (c *core) sendMessages() {
 	t := &c.talk.messages
+	// The local clock may have stood still while the machine slept, and others forgot us.
+	now := c.clock.room(c.now)
+	if now.Sub(t.tendedAt) > giveUp {
+		for _, d := range t.all {
+			if !d.Settled() || d.Queued() == 0 {
+				d.Abort()
+			}
+		}
+	}
+	t.tendedAt = now
 	served := 0
 	for k, d := range t.active {
 		if d.with != 0 && d.Unanswered(c.now) > giveUp {

@@ -354,3 +354,17 @@ func TestStreamsOfSmallMessagesDoNotStarveALargeOne(t *testing.T) {
 	succeed(t, a.Send(b.ID(), 0, make([]byte, 8<<10)))
 	w.Within(10*time.Second, "the large one", func() bool { return len(b.Got(peer.EventMessage)) == 1 })
 }
+
+func TestSleeperDoesNotRepeatAMessageThatWasForgotten(t *testing.T) {
+	w := simtest.New(t, simtest.Config{})
+	players := talkers(w, peer.Config{}, peer.Config{})
+	a, b := players[0], players[1]
+	succeed(t, a.Send(b.ID(), 0, []byte("once")))
+	w.Run(simtest.Latency)
+	a.Host.Sleep(3*time.Minute, true) // before the acknowledgement comes
+	w.Run(3*time.Minute + 20*time.Second)
+	succeed(t, a.Send(b.ID(), 0, []byte("awake")))
+	w.Run(time.Second)
+	wantTexts(t, "delivered", texts(b, peer.EventMessage), "once", "awake")
+	wantTexts(t, "unconfirmed", texts(a, peer.EventUnconfirmed), "once")
+}

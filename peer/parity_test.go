@@ -17,8 +17,8 @@ import (
 // lossy has a round trip of 150 ms, and loses a tenth of the datagrams each way.
 var lossy = simnet.Link{Latency: 75 * time.Millisecond, Loss: 0.1}
 
-// compareParity fails unless Reed-Solomon has the lower p95.
-func compareParity(t *testing.T, measure func(noParity bool) []time.Duration) {
+// compareParity fails unless Reed-Solomon's p95 is below a multiple of the other's.
+func compareParity(t *testing.T, multiple float64, measure func(noParity bool) []time.Duration) {
 	var p95 [2]time.Duration
 	for i, name := range []string{"Reed-Solomon", "no parity"} {
 		times := measure(i == 1)
@@ -27,8 +27,8 @@ func compareParity(t *testing.T, measure func(noParity bool) []time.Duration) {
 		p95[i] = percentile(95)
 		t.Logf("%-12s median %v, p95 %v, p99 %v, of %d", name, percentile(50), p95[i], percentile(99), len(times))
 	}
-	if p95[0] >= p95[1] {
-		t.Error("parity does not win")
+	if p95[0].Seconds() >= multiple*p95[1].Seconds() {
+		t.Errorf("with parity the p95 is not below %v times that without", multiple)
 	}
 }
 
@@ -40,6 +40,9 @@ func timeMessages(t *testing.T, n int, way string, noParity bool) (times []time.
 	}}})
 	players := talkers(w, peer.Config{}, peer.Config{})
 	a, b := players[0], players[1]
+	if way == "in a crowd" {
+		w.Crowd(20, bots.ArenaFor(20, 100), peer.Config{})
+	}
 	w.Run(5 * time.Second)
 	data := serial(1, 8<<10)
 	for range n {
@@ -65,16 +68,21 @@ func timeMessages(t *testing.T, n int, way string, noParity bool) (times []time.
 }
 
 func TestParityDelivers8KiBSooner(t *testing.T) {
-	compareParity(t, func(noParity bool) []time.Duration { return timeMessages(t, 60, "from the server", noParity) })
+	compareParity(t, 1, func(noParity bool) []time.Duration { return timeMessages(t, 60, "from the server", noParity) })
 }
 
 func TestLongParityFor8KiB(t *testing.T) {
 	longTalk(t)
 	for _, way := range []string{"from the server", "to the server", "to a player"} {
 		t.Run(way, func(t *testing.T) {
-			compareParity(t, func(noParity bool) []time.Duration { return timeMessages(t, 1000, way, noParity) })
+			compareParity(t, 1, func(noParity bool) []time.Duration { return timeMessages(t, 1000, way, noParity) })
 		})
 	}
+	// Where states fill the budget, shards leave nearly a round trip apart, so a
+	// retransmission is as quick as parity. It must then do no harm.
+	t.Run("in a crowd", func(t *testing.T) {
+		compareParity(t, 1.1, func(noParity bool) []time.Duration { return timeMessages(t, 200, "in a crowd", noParity) })
+	})
 }
 
 // timePools times joiners from the call of Join, and from its return, until they
@@ -135,7 +143,7 @@ func TestLongParityForAJoinersPool(t *testing.T) {
 	fromCall[1], fromReturn[1] = timePools(t, true)
 	for i, times := range [][2][]time.Duration{fromCall, fromReturn} {
 		t.Run([]string{"from the call of Join", "from its return"}[i], func(t *testing.T) {
-			compareParity(t, func(noParity bool) []time.Duration { return times[map[bool]int{true: 1}[noParity]] })
+			compareParity(t, 1, func(noParity bool) []time.Duration { return times[map[bool]int{true: 1}[noParity]] })
 		})
 	}
 }
