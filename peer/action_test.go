@@ -48,24 +48,27 @@ func measureTalkDelay(t *testing.T, crowd, times int) {
 		w.Meet(a, b)
 		a.Target(b.ID())
 		w.Run(3 * time.Second)
-		hops := map[bool]time.Duration{false: 1, true: 2}[private]
+		path := simtest.Latency
+		if private {
+			path *= 2
+		}
 		for _, bulk := range []bool{false, true} {
 			for _, c := range []struct {
 				what string
 				kind peer.EventKind
-				hops time.Duration
+				path time.Duration
 				act  func(i int) error
 			}{
-				{"action", peer.EventAction, hops, func(int) error { return a.Act(b.ID(), []byte("shot")) }},
-				{"broadcast", peer.EventAction, 2, func(int) error { return a.ActAround(60, []byte("bang")) }},
-				{"field", peer.EventField, 2, func(i int) error { return a.SetField("hp", fmt.Append(nil, w.Now())) }},
+				{"action", peer.EventAction, path, func(int) error { return a.Act(b.ID(), []byte("shot")) }},
+				{"broadcast", peer.EventAction, 2 * simtest.Latency, func(int) error { return a.ActAround(60, []byte("bang")) }},
+				{"field", peer.EventField, 2 * simtest.Latency, func(i int) error { return a.SetField("hp", fmt.Append(nil, w.Now())) }},
 			} {
 				beyond := worstDelay(t, w, b, c.kind, times, func(i int) error {
 					if bulk && a.Stats().Queued == 0 {
 						succeed(t, a.Send(b.ID(), 0, make([]byte, 8<<10)))
 					}
 					return c.act(i)
-				}) - c.hops*simtest.Latency
+				}) - c.path
 				t.Logf("%-9s private %-5v beside bulk %-5v at worst %v beyond the path's delay", c.what, private, bulk, beyond)
 				if beyond > 100*time.Millisecond {
 					t.Error("that is too late")
