@@ -162,3 +162,10 @@ func TestBotRateIsOverTheLastFiveSeconds(t *testing.T) {
 		}
 	}
 }
+func TestEveryCommandHasExamples(t *testing.T) {
+	for _, cmd := range newRootCommand().Commands() {
+		if !strings.Contains(cmd.Example, "throng "+cmd.Name()) {
+			t.Errorf("%s has no example", cmd.Name())
+		}
+	}
+}

@@ -69,14 +69,6 @@ func fold(x, side float64) (folded float64, flipped bool) {
 
 func wrap(angle float64) float64 { return angle - 2*math.Pi*math.Floor(angle/(2*math.Pi)+0.5) }
 
-type gait uint8
-
-const (
-	running gait = iota
-	strafing
-	stopped
-)
-
 // Bot is one player's movement. It holds no pointers, so a slice of them is
 // free for the garbage collector.
 type Bot struct {
@@ -90,7 +82,6 @@ type Bot struct {
 	heading, turn, speed float32
 	aimYaw, aimPitch     float32 // aimYaw is relative to the heading
 
-	gait               gait
 	gaitLegs, turnLegs uint8 // until the next choice
 }
 
@@ -165,21 +156,18 @@ func (b *Bot) steer() {
 func (b *Bot) chooseGait() {
 	b.aimPitch = float32(b.between(-0.05, 0.05))
 	switch u := b.uniform(); {
-	case u < 0.55:
-		b.gait, b.gaitLegs = running, b.legs(1, 4)
+	case u < 0.55: // running
+		b.gaitLegs = b.legs(1, 4)
 		b.speed, b.aimYaw = float32(runSpeed*b.between(0.85, 1.15)), 0
 	case u < 0.8:
-		// Sideways: the body keeps its course and the eyes leave it.
-		b.gait, b.gaitLegs = strafing, b.legs(0.5, 2)
+		// Strafing: the body keeps its course and the eyes leave it.
+		b.gaitLegs = b.legs(0.5, 2)
 		b.speed, b.aimYaw = strafeSpeed, float32(math.Copysign(math.Pi/2, b.uniform()-0.5))
-	default:
-		b.gait, b.gaitLegs = stopped, b.legs(0.5, 1.75)
+	default: // standing, and taking aim
+		b.gaitLegs = b.legs(0.5, 1.75)
 		b.speed, b.aimYaw = 0, float32(b.between(-1, 1))
 	}
 }
-
-// Aiming reports whether the bot is strafing or standing, and so taking aim.
-func (b *Bot) Aiming() bool { return b.gait != running }
 
 func (b *Bot) uniform() float64 { return float64(b.rng.Uint64()>>11) / (1 << 53) }
 
