@@ -109,6 +109,7 @@ func (c *core) advance(now time.Duration) {
 func (c *core) step(now time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
 	c.advance(now)
 	c.out = out
+	c.prefetchArrivals(in)
 	for i := range in {
 		if c.err == nil {
 			c.receive(&in[i])

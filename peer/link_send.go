@@ -24,6 +24,7 @@ func (c *core) sendStates() {
 	if !c.canSend() {
 		return
 	}
+	c.prefetchSends()
 	// A link that cannot use its turn must not hold up the tick for ever.
 	for misses := 0; misses < 8 && c.roomForState(); {
 		g, ok := c.scheduler.Next(c.now)

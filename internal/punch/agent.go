@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/throngnet/throng/internal/flat"
 	"github.com/throngnet/throng/internal/host"
 )
 
@@ -78,7 +79,7 @@ type Agent struct {
 	networks   *networks // nil until an unverified address turns up
 	roomOffset time.Duration
 
-	by4 map[uint64]Slot
+	by4 flat.Map[uint64, Slot]
 	by6 map[netip.AddrPort]Slot
 }
 
@@ -91,7 +92,7 @@ func NewAgent(r *rand.Rand, flowRate int) *Agent {
 	}
 	return &Agent{
 		rand: r, earliest: host.Never, flowGap: time.Second / time.Duration(flowRate),
-		by4: map[uint64]Slot{}, by6: map[netip.AddrPort]Slot{},
+		by6: map[netip.AddrPort]Slot{},
 	}
 }
 
@@ -169,11 +170,17 @@ func (a *Agent) Invited(now time.Duration, p *Path, invited bool) {
 // Lookup finds the link that an unnamed packet from addr belongs to.
 func (a *Agent) Lookup(addr netip.AddrPort) (Slot, bool) {
 	if addr.Addr().Is4() {
-		slot, ok := a.by4[key4(addr)]
-		return slot, ok
+		return a.by4.Get(key4(addr))
 	}
 	slot, ok := a.by6[addr]
 	return slot, ok
+}
+
+// Prefetch says that addr is about to be looked up.
+func (a *Agent) Prefetch(addr netip.AddrPort) {
+	if addr.Addr().Is4() {
+		a.by4.Prefetch(key4(addr))
+	}
 }
 
 func key4(addr netip.AddrPort) uint64 {
@@ -184,7 +191,7 @@ func key4(addr netip.AddrPort) uint64 {
 // register takes verified addresses only, so that nobody can claim another's.
 func (a *Agent) register(addr netip.AddrPort, slot Slot) {
 	if addr.Addr().Is4() {
-		a.by4[key4(addr)] = slot
+		a.by4.Put(key4(addr), slot)
 	} else {
 		a.by6[addr] = slot
 	}
@@ -195,7 +202,7 @@ func (a *Agent) release(addr netip.AddrPort, slot Slot) {
 		return
 	}
 	if addr.Addr().Is4() {
-		delete(a.by4, key4(addr))
+		a.by4.Delete(key4(addr))
 	} else {
 		delete(a.by6, addr)
 	}
