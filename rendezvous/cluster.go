@@ -61,11 +61,12 @@ const (
 
 // clusterNode is this server's place in a cluster. Without one, mesh is nil.
 type clusterNode struct {
-	id    cluster.NodeID
-	mesh  *cluster.Mesh
-	addr  string           // for other nodes
-	addrs []netip.AddrPort // for players
-	nodes []*remoteNode    // those linked, oldest link first
+	id        cluster.NodeID
+	mesh      *cluster.Mesh
+	addr      string           // for other nodes
+	addrs     []netip.AddrPort // for players
+	elsewhere int              // connections on other nodes
+	nodes     []*remoteNode    // those linked, oldest link first
 
 	born    RoomTime
 	ready   bool // it has the cluster's clock, and takes players
@@ -267,11 +268,13 @@ func (c *core) takeStatus(n *remoteNode, s *cluster.Status) {
 	c.listServers()
 }
 
-// listServers works out the addresses that players are told of.
+// listServers works out the addresses that players are told of, and counts the other nodes' players.
 func (c *core) listServers() {
 	k := &c.cluster
 	var servers []netip.AddrPort
+	k.elsewhere = 0
 	for _, n := range k.nodes {
+		k.elsewhere += n.status.Players
 		if n.takesPlayers() {
 			servers = append(servers, n.status.Addrs...)
 		}

@@ -72,10 +72,7 @@ func (s *Server) Stats() Stats {
 
 func (c *core) clusterStats() ClusterStats {
 	k := &c.cluster
-	stats := ClusterStats{Nodes: 1 + len(k.nodes), Players: len(c.sessions)}
-	for _, n := range k.nodes {
-		stats.Players += n.status.Players
-	}
+	stats := ClusterStats{Nodes: 1 + len(k.nodes), Players: len(c.sessions) + k.elsewhere}
 	if k.mesh != nil {
 		m := k.mesh.Stats()
 		stats.BytesSent, stats.BytesReceived, stats.Resent, stats.LinksLost = m.BytesSent, m.BytesReceived, m.Resent, m.Resets
