@@ -34,7 +34,7 @@ func constant(d time.Duration) func(time.Duration) time.Duration {
 
 func TestClockFollowsDriftAndIgnoresAQueue(t *testing.T) {
 	drifting := func(now time.Duration) time.Duration { return time.Hour - now/5000 }
-	bloated := func(now time.Duration) time.Duration { return now / time.Minute % 2 * 2 * time.Second }
+	bloated := func(now time.Duration) time.Duration { return time.Duration(int(now.Minutes())%2*2) * time.Second }
 	if worst, back := follow(t, new(roomClock), 0, time.Hour, drifting, bloated); worst > 25*time.Millisecond || back > 0 {
 		t.Errorf("up to %v off, with %d steps back", worst, back)
 	}

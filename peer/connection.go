@@ -44,7 +44,7 @@ type connection struct {
 func newConnection(c *core, addr netip.AddrPort, s *secure.Session) *connection {
 	n := &connection{session: s, addr: addr, heard: c.now}
 	n.control.Init(&c.reliable, 1)
-	n.known.init()
+	n.init()
 	return n
 }
 

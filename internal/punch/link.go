@@ -134,10 +134,10 @@ func (a *Agent) clear(p *Path, l *link, reason Reason) {
 func (a *Agent) plan(now time.Duration, p *Path, l *link, remote *addresses) Reason {
 	self := &a.self
 	hopeless := Hopeless(self.NAT, remote.NAT)
-	switch {
-	case remote.NAT == Remapping:
+	switch remote.NAT {
+	case Remapping:
 		l.caution = wary
-	case remote.NAT == Unknown:
+	case Unknown:
 		l.caution = unsure
 	}
 	reason, n, start6 := NoRoute, 0, now

@@ -15,11 +15,11 @@ const (
 )
 
 // ration is a bucket of challenges, as the time at which it is full again.
-type ration time.Duration
+type ration int
 
 // readyAt is when one more fits in a burst of n.
-func (r ration) readyAt(n time.Duration) time.Duration {
-	return time.Duration(r) - (n-1)*challengeEvery
+func (r ration) readyAt(n int) time.Duration {
+	return time.Duration(r) - time.Duration(n-1)*challengeEvery
 }
 
 func (r *ration) take(now time.Duration) { *r = ration(max(time.Duration(*r), now) + challengeEvery) }
@@ -52,7 +52,7 @@ func (a *Agent) rationFor(addr netip.AddrPort) *ration {
 }
 
 // allowedAt is when a link may next challenge addr.
-func (a *Agent) allowedAt(l *link, addr netip.AddrPort, burst time.Duration) time.Duration {
+func (a *Agent) allowedAt(l *link, addr netip.AddrPort, burst int) time.Duration {
 	return max(l.spent.readyAt(burst), a.rationFor(addr).readyAt(burst))
 }
 

@@ -49,6 +49,16 @@ func TestEveryPairOfRoutersSeesEachOther(t *testing.T) {
 	}
 }
 
+func TestWithoutSparePortsPlayersStillLink(t *testing.T) {
+	s := newSim(t, 3, simnet.Link{})
+	s.stunPort = -1
+	s.serve(s.NewAddr4())
+	a, b, hard := s.behind(simnet.PortRestricted), s.behind(simnet.CGNAT), s.behind(simnet.Symmetric)
+	s.Run(10 * time.Second)
+	s.expect("two homes", a, b, peer.ReasonDirect)
+	s.expect("a hard NAT, unknown as such", a, hard, peer.ReasonFailed)
+}
+
 func TestFirewalledPlayerIsFedAndTheGameIsTold(t *testing.T) {
 	s := newSim(t, 2, simnet.Link{})
 	office := simnet.PortRestricted
@@ -87,10 +97,10 @@ func TestRoamingKeepsThePlayer(t *testing.T) {
 		},
 	} {
 		for _, nat := range []simnet.NAT{simnet.FullCone, simnet.PortRestricted, simnet.NoInputDrop} {
-			for phase := range time.Duration(3) {
+			for phase := range 3 {
 				s := newSim(t, 2, simnet.Link{})
 				a, b := s.behind(simnet.PortRestricted), s.behind(nat)
-				s.Run(5*time.Second + phase*330*ms)
+				s.Run(5*time.Second + time.Duration(phase)*330*ms)
 				id := a.ID()
 				move(s, a)
 				subject, viewer := a, b

@@ -20,12 +20,13 @@ const ms = time.Millisecond
 // sim is a real server and real peers on a simulated network.
 type sim struct {
 	*simnet.Network
-	t       *testing.T
-	arena   bots.Arena
-	keyFile string
-	server  *rendezvous.Server
-	machine *simnet.Host // the server's
-	players []*player
+	t        *testing.T
+	arena    bots.Arena
+	keyFile  string
+	stunPort int
+	server   *rendezvous.Server
+	machine  *simnet.Host // the server's
+	players  []*player
 }
 
 // newSim makes a room with space for so many players.
@@ -44,7 +45,7 @@ func newSim(t *testing.T, players int, link simnet.Link) *sim {
 func (s *sim) serve(addr netip.AddrPort) {
 	s.machine = s.NewHost(simnet.HostConfig{Addrs: []netip.AddrPort{addr}, Coalesce: 3 * ms})
 	server, err := rendezvous.Listen(host.With(s.t.Context(), host.Env{Host: s.machine, Detached: true}),
-		rendezvous.Config{KeyFile: s.keyFile, Logger: slog.New(slog.DiscardHandler)})
+		rendezvous.Config{KeyFile: s.keyFile, STUNPort: s.stunPort, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		s.t.Fatal(err)
 	}

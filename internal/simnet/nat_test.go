@@ -130,8 +130,8 @@ func TestLossComesInBursts(t *testing.T) {
 	r.in.Site().Shape(Shape{BurstLoss: 0.2, Burst: 100 * time.Millisecond})
 	const samples = 200_000
 	lost, bursts, was := 0.0, 0.0, false
-	for i := range time.Duration(samples) {
-		dead := r.in.site.line.out(i * 5 * time.Millisecond)
+	for i := range samples {
+		dead := r.in.site.line.out(time.Duration(i) * 5 * time.Millisecond)
 		if dead {
 			if lost++; !was {
 				bursts++

@@ -39,7 +39,7 @@ func (ts *timers) fire(now time.Duration) {
 	if t.period > 0 {
 		t.at += t.period
 		if t.at <= now {
-			t.at += ((now-t.at)/t.period + 1) * t.period
+			t.at = now + t.period - (now-t.at)%t.period
 		}
 		ts.add(t)
 	}
