@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"strconv"
 	"sync"
 	"time"
@@ -166,7 +167,7 @@ func (o *serveOptions) run(ctx context.Context, stdout io.Writer) (err error) {
 		return err
 	}
 	defer server.Close()
-	hugePages.Do(adviseHugePages)
+	tuned.Do(tuneMemory)
 
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
@@ -200,11 +201,15 @@ func (o *serveOptions) run(ctx context.Context, stdout io.Writer) (err error) {
 	return nil
 }
 
-var hugePages sync.Once
+var tuned sync.Once
 
-// adviseHugePages covers the heap of a full server, as far as the machine's
-// memory allows: Linux refuses to reserve more than it has.
-func adviseHugePages() {
+func tuneMemory() {
+	// A steady server makes next to no garbage, so a tighter heap costs it nothing.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+	// Large pages for the heap of a full server, as far as the machine's memory
+	// allows: Linux refuses to reserve more than it has.
 	var kilobytes int64
 	if info, err := os.ReadFile("/proc/meminfo"); err == nil {
 		_, _ = fmt.Sscanf(string(info), "MemTotal: %d", &kilobytes) // zero if it fails
