@@ -3,6 +3,7 @@ package grid
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/throngnet/throng/predict"
@@ -58,16 +59,18 @@ func (g *Grid) WithinAtMost(dst []Hit, centre predict.Vec3, radius float64, most
 func (g *Grid) gather(s *search, c *chunk) bool {
 	// Choosing the children first, without a branch, lets their memory be
 	// fetched side by side.
-	var near [1 << (3 * levelBits)]uint32
-	n, edge := 0, edge(c.level-1)
-	for _, m := range c.members {
-		near[n%len(near)] = m.id
-		if s.centre.nearest2(m.point, edge) <= s.radius2 {
-			n++
-		}
+	near, edge := uint64(0), edge(c.level-1)
+	for i, m := range c.members {
+		near |= uint64(s.centre.nearest2(m.point, edge)-s.radius2-1) >> 63 << (i & 63)
+	}
+	var ids [1 << (3 * levelBits)]uint32
+	n := 0
+	for ; near != 0; near &= near - 1 {
+		ids[n] = c.members[bits.TrailingZeros64(near)].id
+		n++
 	}
 	if c.level > 1 {
-		for _, id := range near[:n] {
+		for _, id := range ids[:n] {
 			if !g.gather(s, &g.chunks[id]) {
 				return false
 			}
@@ -75,27 +78,40 @@ func (g *Grid) gather(s *search, c *chunk) bool {
 		return true
 	}
 	room := 0
-	for _, id := range near[:n] {
+	for _, id := range ids[:n] {
 		room += len(g.chunks[id].members)
 	}
 	s.hits = slices.Grow(s.hits, room)
-	for _, id := range near[:n] {
-		s.sift(g.chunks[id].members)
+	start := len(s.hits)
+	found, end := s.hits[start:start+room], 0
+	for _, id := range ids[:n] {
+		end += measure(found[end:], g.chunks[id].members, s.centre)
 	}
+	s.hits = s.hits[:start+sift(found, squareMetres(s.radius2))]
 	return len(s.hits) <= s.most
 }
 
-// sift appends the things in range to s.hits, which has room for them all.
-func (s *search) sift(things []member) {
-	n, hits := len(s.hits), s.hits[:cap(s.hits)]
-	centre, radius2 := s.centre, s.radius2
+// Measuring and sifting are two loops because, in one, each store's address
+// would wait on the distance before it. Under a hypervisor that forbids loads to
+// pass such stores, that takes twice as long.
+
+func measure(dst []Hit, things []member, centre point) int {
+	dst = dst[:len(things)]
 	for i := range things {
 		m := &things[i]
-		d2 := centre.dist2(m.point)
-		hits[n] = Hit{Handle(m.id), squareMetres(d2)}
-		n += int(uint64(d2-radius2-1) >> 63) // a branch here would often be mispredicted
+		dst[i] = Hit{Handle(m.id), squareMetres(centre.dist2(m.point))}
 	}
-	s.hits = hits[:n]
+	return len(things)
+}
+
+// sift moves the hits that are in range to the front, and counts them.
+func sift(hits []Hit, radius2 float32) int {
+	n, limit := 0, int64(math.Float32bits(radius2))+1
+	for _, hit := range hits {
+		hits[n] = hit
+		n += int(uint64(int64(math.Float32bits(hit.Dist2))-limit) >> 63) // a branch would often be mispredicted
+	}
+	return n
 }
 
 // Any reports whether anything is at most radius from centre. It stops at the

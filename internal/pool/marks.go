@@ -1,6 +1,10 @@
 package pool
 
-import "github.com/throngnet/throng/internal/grid"
+import (
+	"math/bits"
+
+	"github.com/throngnet/throng/internal/grid"
+)
 
 // mark is a round's note on a subject: its State, these flags, and its slot. It
 // is zero between rounds. Marks let a round compare a set with the grid's hits
@@ -76,17 +80,30 @@ type sieve struct {
 // depends on the data.
 func (s sieve) pass(subjects []subject, hits []grid.Hit, out []candidate) []candidate {
 	n := 0
-	for _, hit := range hits {
-		sub := &subjects[hit.Handle]
-		d, m := toSpan(hit.Dist2, s.mine, sub.traits), sub.mark
-		link := below(d, sub.limits[m>>1&1]) & s.linkable
-		differs := (uint32(m&(1<<slotShift-1)) ^ (uint32(Shown) + link*uint32(Linked))) | uint32(sub.traits&isSized)
-		settled := below(differs, 1) & below(d, s.core)
-		sub.mark = m & mark(settled-1)
-		out[n] = newCandidate(d, hit.Handle)
-		n += int(settled ^ 1)
+	for len(hits) > 0 {
+		run := hits[:min(len(hits), 64)]
+		for open := s.unsettled(subjects, run); open != 0; open &= open - 1 {
+			hit := &run[bits.TrailingZeros64(open)]
+			out[n] = newCandidate(toSpan(hit.Dist2, s.mine, subjects[hit.Handle].traits), hit.Handle)
+			n++
+		}
+		hits = hits[len(run):]
 	}
 	return out[:n]
+}
+
+// unsettled returns a bit for each of up to 64 hits.
+func (s sieve) unsettled(subjects []subject, hits []grid.Hit) (open uint64) {
+	for i := len(hits) - 1; i >= 0; i-- {
+		sub := &subjects[hits[i].Handle]
+		d, m := toSpan(hits[i].Dist2, s.mine, sub.traits), sub.mark
+		link := below(d, sub.limits[m>>1&1]) & s.linkable
+		differs := (uint32(m&(1<<slotShift-1)) ^ (uint32(Shown) + link*uint32(Linked))) | uint32(sub.traits&isSized)
+		unsettled := below(0, differs) | (below(d, s.core) ^ 1)
+		sub.mark = m & -mark(unsettled)
+		open = open<<1 | uint64(unsettled)
+	}
+	return open
 }
 
 // below is 1 if a < b, and otherwise 0.
