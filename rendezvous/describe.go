@@ -12,7 +12,7 @@ import (
 const (
 	// controlWindow is how many bytes of batches may be unconfirmed before more
 	// are written. What waits is encoded later, and so is fresher.
-	controlWindow = 20 << 10
+	controlWindow = 48 << 10
 	// A long run of changes goes in batches that span datagrams, and so get
 	// parity. The first is short, since it holds the nearest players.
 	keyframeChanges = 100

@@ -22,9 +22,10 @@ import (
 const (
 	// busyPlayers is how many connections make a server busy.
 	busyPlayers = 5000
-	// maxStretch is how many times further apart rounds come at the most, which is
-	// from eight times busyPlayers on.
-	maxStretch = 2
+	// Rounds come further apart in proportion to the connections beyond so many,
+	// up to a limit that recall sets.
+	stretchPlayers = 19_000
+	maxStretch = 3
 	// In a room this small, rounds are cheap enough to run several times a second.
 	smallRoom  = 64
 	smallRound = 250 * time.Millisecond
@@ -38,12 +39,12 @@ func (c *core) connections() int { return len(c.sessions) + c.wheel.ballast }
 func (c *core) busy() bool { return c.connections() >= busyPlayers }
 
 func (c *core) stretch() float64 {
-	return max(1, min(maxStretch*float64(c.connections())/(8*busyPlayers), maxStretch))
+	return max(1, min(float64(c.connections())/stretchPlayers, maxStretch))
 }
 
 // lead is how far ahead of its report a player is placed, in seconds: to the
 // middle of a round's life, less what players usually turn aside by then.
-func (c *core) lead() float64 { return 0.5 + c.stretch()/2 }
+func (c *core) lead() float64 { return 0.6 + 0.4*c.stretch() }
 
 // nextRound is when a viewer whose pool can wait so long should have its next round.
 func (c *core) nextRound(s *session, wait time.Duration, pos predict.Vec3) time.Duration {

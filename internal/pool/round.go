@@ -22,9 +22,9 @@ const (
 	radiusSlack = 1.1
 	// maxEarly is the most that are shown before they are among the nearest
 	// Size, so that they are there when they become so between rounds.
-	maxEarly = 30
+	maxEarly = 40
 	// turnover is the share of a pool that may change between rounds.
-	turnover = 0.12
+	turnover = 0.07
 )
 
 // Viewer is whom a round is for.
