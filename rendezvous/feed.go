@@ -16,19 +16,6 @@ import (
 // the world as seen from the origin.
 const placeWait = 500 * time.Millisecond
 
-// roomFeed is what a room's viewers share.
-type roomFeed struct {
-	revision revision // counts the changes to all its players
-	salt     uint64
-}
-
-// revised has viewers look at a player again.
-func (r *Room) revised(p *Player) {
-	r.feed.revision++
-	u := &r.pulses[p.handle]
-	p.revision, u.revision, u.current = r.feed.revision, r.feed.revision, false
-}
-
 // feed is what one viewer has been told of the other players.
 type feed struct {
 	entries []entry         // by slot, beside the set's own

@@ -25,7 +25,7 @@ const (
 	// Rounds come further apart in proportion to the connections beyond so many,
 	// up to a limit that recall sets.
 	stretchPlayers = 19_000
-	maxStretch = 3
+	maxStretch     = 3
 	// In a room this small, rounds are cheap enough to run several times a second.
 	smallRoom  = 64
 	smallRound = 250 * time.Millisecond

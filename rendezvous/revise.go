@@ -1,9 +1,57 @@
 package rendezvous
 
 import (
+	"time"
+
 	"github.com/throngnet/throng/internal/pool"
+	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/internal/wire"
 )
+
+// roomFeed is what a room's viewers share.
+type roomFeed struct {
+	revision revision // counts the changes to all its players
+	salt     uint64
+
+	// Each has a bit for every player revised after some revision. They are small
+	// enough to stay in the cache, which the pulses are not. Every few seconds the
+	// newer takes the place of the older.
+	older, newer revisedSince
+	turnedAt     time.Duration
+}
+
+type revisedSince struct {
+	after revision
+	bits  []uint64
+}
+
+func (s *revisedSince) add(h pool.Handle) {
+	for int(h/64) >= len(s.bits) {
+		s.bits = append(s.bits, 0)
+	}
+	s.bits[h/64] |= 1 << (h % 64)
+}
+
+func (s *revisedSince) has(h pool.Handle) bool {
+	return int(h/64) < len(s.bits) && s.bits[h/64]>>(h%64)&1 != 0
+}
+
+// revised has viewers look at a player again.
+func (r *Room) revised(p *Player) {
+	f, u := &r.feed, &r.pulses[p.handle]
+	u.current = false
+	if !r.world.Known(p.handle) {
+		return // as a joiner is not, so that a rush of them costs the others nothing
+	}
+	if now := r.core.now; now-f.turnedAt > 2*wire.Heartbeat {
+		f.older, f.newer, f.turnedAt = f.newer, revisedSince{f.revision, f.older.bits}, now
+		clear(f.newer.bits)
+	}
+	f.revision++
+	f.older.add(p.handle)
+	f.newer.add(p.handle)
+	p.revision, u.revision = f.revision, f.revision
+}
 
 // chores is what a change in a viewer itself alters in what it is told of others.
 type chores struct {
@@ -26,10 +74,15 @@ func (c *core) reviseAll(s *session) {
 		}
 	}
 	members, all := f.set.Entries(), f.chores != chores{}
+	prefetch.Slice(members)
+	recent := int32(f.told-r.feed.older.after) >= 0
 	for slot := int(f.nextSlot); slot < len(members); slot++ {
 		member := members[slot]
-		if !all && !r.pulses[member.Handle()].revision.within(f.told, r.feed.revision) ||
-			member.State() == 0 || !r.world.Present(member.Handle()) {
+		h := member.Handle()
+		if !all && (recent && !r.feed.older.has(h) || !r.pulses[h].revision.within(f.told, r.feed.revision)) {
+			continue
+		}
+		if member.State() == 0 || !r.world.Present(h) {
 			continue
 		}
 		c.revise(s, pool.Slot(slot), member)

@@ -20,14 +20,9 @@ const bytesPerFastAsk = 150
 // scan picks the states that are due to a viewer, and sets how often it is flushed.
 func (c *core) scan(s *session) {
 	f, r := &s.feed, s.player.room
-	fed, fastest := c.scratch.fed[:], tiers.Distant
-	n := 0
-	for slot := range f.entries { // without a branch, since one in six is fed, at random
-		fed[n%pool.MaxSlots] = pool.Slot(slot)
-		n += int(uint32(int32(f.entries[slot].want)-int32(wire.Direct)) >> 31)
-	}
+	fed, fastest := f.fed(c.scratch.fed[:0]), tiers.Distant
 	fastHz := 0
-	for _, slot := range fed[:n] {
+	for _, slot := range fed {
 		prefetch.Value(&r.pulses[f.set.Entries()[slot].Handle()])
 		tier := f.entries[slot].want.Tier()
 		if fastest = min(fastest, tier); tier <= tiers.Near {
@@ -42,7 +37,7 @@ func (c *core) scan(s *session) {
 	// A state goes at the flush nearest to its time, but never half a second late.
 	early := max(f.flushEvery/2, f.flushEvery-wire.Heartbeat/2)
 	now, members := millisOf(c.now), f.set.Entries()
-	for _, slot := range fed[:n] {
+	for _, slot := range fed {
 		e, member := &f.entries[slot], members[slot]
 		if member.State()&pool.Shown == 0 {
 			continue // its DELETE is in the backlog
@@ -60,6 +55,21 @@ func (c *core) scan(s *session) {
 		}
 	}
 	f.chooser.scanned(c.now, !f.view.ByRate)
+}
+
+// fed appends the slots that a viewer takes from the feed. They are one in six, at
+// random, so it finds them without a branch for each.
+func (f *feed) fed(dst []pool.Slot) []pool.Slot {
+	for start := 0; start < len(f.entries); start += 64 {
+		run, found := f.entries[start:min(start+64, len(f.entries))], uint64(0)
+		for i := len(run) - 1; i >= 0; i-- {
+			found = found<<1 | (uint64(run[i].want)-uint64(wire.Direct))>>63
+		}
+		for ; found != 0; found &= found - 1 {
+			dst = append(dst, pool.Slot(start+bits.TrailingZeros64(found)))
+		}
+	}
+	return dst
 }
 
 func (c *core) setFlushRate(s *session, fastest tiers.Tier) {

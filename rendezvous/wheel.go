@@ -20,6 +20,10 @@ func tickOf(t time.Duration) tick { return tick(t / grain) }
 const (
 	maxServed = 256
 	maxRounds = 16
+	// So many arrivals in a step mean that more are waiting. Rounds then give way,
+	// until they are as late as maxLag.
+	backlog = 256
+	maxLag  = 8 * time.Second
 )
 
 // wheel wakes each session when it is due, at no cost for those that are not.
@@ -28,8 +32,7 @@ const (
 type wheel struct {
 	at             tick // the last that has come
 	prompt, rounds lane
-	// arrivals earn the rounds a share of a step that has many.
-	arrivals int
+	arrivals       int // in this step
 	// ballast counts as connections, so that a test can have a small server pace
 	// itself as a large one does.
 	ballast int
@@ -118,7 +121,13 @@ func (w *wheel) run(now time.Duration, serve func(*session)) {
 			serve(s)
 		}
 	}
-	turns := w.rounds.take(maxRounds + w.arrivals/8)
+	share := maxRounds
+	if w.lag() > maxLag {
+		share += w.arrivals / 8
+	} else if w.arrivals >= backlog {
+		share = maxRounds / 4
+	}
+	turns := w.rounds.take(share)
 	w.arrivals = 0
 	for i, t := range turns {
 		fetchRounds(turns[i:], i == 0)

@@ -102,10 +102,10 @@ func (w *World) Round(now time.Duration, s *Set, v Viewer) (changes []Change, wa
 	r.changes = append(r.changes, r.later...)
 
 	if elapsed := (now - s.at).Seconds(); !r.jumped && elapsed > 0 {
-		s.inflow += (float64(r.entered)/elapsed - s.inflow) * min(elapsed/2, 0.5)
+		s.inflow += (float64(r.entered)/elapsed - s.inflow) * min(elapsed/3, 0.75)
 	}
 	s.at, s.radius, s.departures = now, v.Radius, w.departures
-	if r.jumped {
+	if r.jumped && v.Stretch <= 1 { // those who came with it have yet to find their reach
 		return r.changes, MinInterval
 	}
 	return r.changes, r.interval()

@@ -147,6 +147,7 @@ func (w *World) Sweep(s *Set) []Change {
 		return nil
 	}
 	s.departures = w.departures
+	prefetch.Slice(s.entries)
 	changes := w.round.changes[:0]
 	for slot, e := range s.entries {
 		if h := e.Handle(); !w.Present(h) && e.State() != 0 {

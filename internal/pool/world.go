@@ -137,6 +137,9 @@ func (w *World) Len() int {
 // Present reports whether h can be seen: placed, not hidden and not removed.
 func (w *World) Present(h Handle) bool { return w.present[h/64]>>(h%64)&1 != 0 }
 
+// Known reports whether any set holds h, which must not have been removed.
+func (w *World) Known(h Handle) bool { return w.subjects[h].refs > 1 }
+
 // Move sets a subject's position.
 func (w *World) Move(h Handle, pos predict.Vec3) {
 	b := &w.bodies[h]

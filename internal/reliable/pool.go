@@ -4,6 +4,8 @@ import (
 	"math/bits"
 
 	"github.com/klauspost/reedsolomon"
+
+	"github.com/throngnet/throng/internal/prefetch"
 )
 
 // DefaultQueueLimit is the bytes that a Conn queues unless its Pool says otherwise.
@@ -113,6 +115,7 @@ func (p *Pool) message(size int) *message {
 	}
 	p.spare[class], m.next, m.data = m.next, nil, m.data[:size]
 	p.spareBytes -= cap(m.data) + overhead
+	prefetch.Value(p.spare[class])
 	return m
 }
 
