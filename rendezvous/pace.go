@@ -38,13 +38,16 @@ func (c *core) connections() int { return len(c.sessions) + c.wheel.ballast }
 
 func (c *core) busy() bool { return c.connections() >= busyPlayers }
 
-func (c *core) stretch() float64 {
-	return max(1, min(float64(c.connections())/stretchPlayers, maxStretch))
+func stretchFor(connections int) float64 {
+	return max(1, min(float64(connections)/stretchPlayers, maxStretch))
 }
 
+func (c *core) stretch() float64 { return stretchFor(c.connections()) }
+
 // lead is how far ahead of its report a player is placed, in seconds: to the
-// middle of a round's life, less what players usually turn aside by then.
-func (c *core) lead() float64 { return 0.6 + 0.4*c.stretch() }
+// middle of a round's life, less what players usually turn aside by then. It is
+// the same on every node, or links would not be mutual.
+func (c *core) lead() float64 { return 0.6 + 0.4*stretchFor(c.connections()+c.cluster.elsewhere) }
 
 // nextRound is when a viewer whose pool can wait so long should have its next round.
 func (c *core) nextRound(s *session, wait time.Duration, pos predict.Vec3) time.Duration {
@@ -92,6 +95,9 @@ func (c *core) mustSpeak(s *session) bool {
 	f := &s.feed
 	if !f.idle {
 		return c.now-s.sentAt >= wire.Heartbeat*3/4 // its flushes are a heartbeat apart at most
+	}
+	if s.player.wanted(c.now) < heartbeatTier && c.now-s.sentAt >= wire.Heartbeat*3/4 {
+		return true // or one loss would let its demand lapse
 	}
 	chance := c.now + reportGap
 	if round := f.roundAt + c.wheel.lag() + 10*grain; round > c.now {

@@ -67,8 +67,11 @@ func (s *session) viewpoint() predict.Vec3 {
 
 func (c *core) setView(s *session, v *wire.View) {
 	f, p := &s.feed, s.player
-	if !slices.Equal(v.Targets, f.view.Targets) || v.Horizon != f.view.Horizon || v.Spectator != f.view.Spectator || v.Radius > f.view.Radius*1.2 {
+	if !slices.Equal(v.Targets, f.view.Targets) || v.Horizon != f.view.Horizon || v.Spectator != f.view.Spectator || rescaled(f.view.Radius, v.Radius) {
 		c.hurryRound(s, 0)
+	}
+	if rescaled(f.view.Radius, v.Radius) {
+		p.room.hurryNeighbours(p) // its reach changes, and so their links
 	}
 	targets := append(f.view.Targets[:0], v.Targets...)
 	resized := v.Size != f.view.Size
@@ -76,9 +79,13 @@ func (c *core) setView(s *session, v *wire.View) {
 	if p.size = v.Size; resized {
 		p.room.world.SetSize(p.handle, v.Size)
 		c.clusterChanged(p)
+		p.room.hurryNeighbours(p)
 	}
 	p.setHidden(v.Spectator, false)
 }
+
+// rescaled reports whether a view radius has changed by more than a little.
+func rescaled(was, is float64) bool { return max(was, is) > 1.2*min(was, is) }
 
 // hurryRound brings a viewer's round forward, unless it has yet to say where it is.
 func (c *core) hurryRound(s *session, delay time.Duration) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/throngnet/throng/internal/pool"
 	"github.com/throngnet/throng/internal/prefetch"
+	"github.com/throngnet/throng/internal/secure"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/tiers"
 )
@@ -13,9 +14,9 @@ import (
 // fastFlush is twice the fastest tier, so that no state of it is missed.
 const fastFlush = 28 * time.Millisecond
 
-// bytesPerFastAsk sets a viewer's fast asks against the feed limit. By default
-// they may add up to 320 Hz, and the default budget's ladder never passes 256.
-const bytesPerFastAsk = 150
+// maxFastHz bounds the sum of a viewer's fast asks. The default budget's ladder
+// never passes 256. A feed limit above the default raises it in proportion.
+const maxFastHz = 320
 
 // scan picks the states that are due to a viewer, and sets how often it is flushed.
 func (c *core) scan(s *session) {
@@ -31,7 +32,7 @@ func (c *core) scan(s *session) {
 	}
 	// Each fast ask costs its subject reports, so a viewer who asks for more than
 	// any ladder would has all of them halved until they fit.
-	slowed := tiers.Tier(bits.Len(uint(fastHz * bytesPerFastAsk / c.cfg.FeedLimit)))
+	slowed := tiers.Tier(bits.Len(uint(fastHz / max(maxFastHz, c.cfg.FeedLimit/150))))
 	c.setFlushRate(s, fastest)
 
 	// A state goes at the flush nearest to its time, but never half a second late.
@@ -91,17 +92,18 @@ func (c *core) setFlushRate(s *session, fastest tiers.Tier) {
 
 // dueSlots is the slots whose states should go to one viewer now, most urgent first.
 type dueSlots struct {
-	ranks [tiers.Count][]pool.Slot
-	taken [tiers.Count]int
-	n     int
-	used  uint8 // a bit for each rank with slots left
+	ranks   [tiers.Count][]pool.Slot
+	taken   [tiers.Count]int
+	n       int
+	starved bool  // the feed limit has no more for the slow ranks
+	used    uint8 // a bit for each rank with slots left
 }
 
 func (d *dueSlots) reset() {
 	for i := range d.ranks {
 		d.ranks[i] = d.ranks[i][:0]
 	}
-	d.taken, d.n, d.used = [tiers.Count]int{}, 0, 0
+	d.taken, d.n, d.used, d.starved = [tiers.Count]int{}, 0, 0, false
 }
 
 func (d *dueSlots) add(rank tiers.Tier, slot pool.Slot) {
@@ -110,7 +112,13 @@ func (d *dueSlots) add(rank tiers.Tier, slot pool.Slot) {
 	d.n++
 }
 
-func (d *dueSlots) left() int { return d.n }
+// left is how many may still go.
+func (d *dueSlots) left() int {
+	if d.starved {
+		return 0
+	}
+	return d.n
+}
 
 // fast reports whether any of the two fast tiers is left.
 func (d *dueSlots) fast() bool { return d.used&3 != 0 }
@@ -134,7 +142,17 @@ func (c *core) appendUpdates(b []byte, s *session, room int) []byte {
 	last := len(b) + room - wire.MaxUpdateSize - wire.RecordOverhead
 	frame := c.frameFor(s)
 	b, start := wire.BeginUpdates(b, f.batch, &frame)
+	// While there are fast players, the others may spend only what the feed limit
+	// has saved up, and a trickle: a debt would hold up the next fast state.
+	lastSlow := last
+	if f.flushEvery < feedBurst {
+		saved := int(min(c.now-s.credit.paid, feedBurst).Seconds() * float64(c.cfg.FeedLimit))
+		lastSlow = min(last, saved-secure.Overhead)
+	}
 	for members := f.set.Entries(); due.left() > 0 && len(b) <= last; {
+		if !due.fast() && len(b) > lastSlow {
+			due.starved = true // after this one
+		}
 		slot := due.take()
 		e, h := &f.entries[slot], members[slot].Handle()
 		u, brief := &r.pulses[h], [wire.BriefSize]byte{}

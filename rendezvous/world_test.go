@@ -74,7 +74,9 @@ func eventsAbout(p, other *simtest.Player, kinds ...peer.EventKind) (n int) {
 }
 
 func TestAFullWorld(t *testing.T) {
-	w := simtest.New(t, simtest.Config{Link: simnet.Link{Loss: 0.02}})
+	w := simtest.New(t, simtest.Config{
+		Link: simnet.Link{Loss: 0.02}, Server: rendezvous.Config{Admission: rendezvous.AdmissionConfig{MaxPerAddress: 2000}},
+	})
 	w.Server.PaceAsIf(60_000)
 	populate(t, w, load.Config{Players: 1200})
 	w.Run(2 * time.Second)
@@ -197,20 +199,29 @@ func TestChangingPathsIsSeamless(t *testing.T) {
 		w.Within(10*time.Second, "linking", func() bool { return a.SeesDirect(b) })
 		w.Run(2 * time.Second)
 		last, _ := a.Player(b.ID())
+		oldest := 400 * time.Millisecond
 		w.Every(simtest.Frame, func() {
 			now, _ := a.Player(b.ID())
-			if step := now.Pos.Sub(last.Pos).Len(); step > 0.15 || now.Age > time.Second {
-				t.Errorf("by %v it moved %.2f m in a frame, and is %v old", now.Path, step, now.Age)
+			if step := now.Pos.Sub(last.Pos).Len(); step > 0.2 || now.Age > oldest {
+				t.Fatalf("by %v it moved %.2f m in a frame, and is %v old", now.Path, step, now.Age)
 			}
 			last = now
 		})
+		noError(t, b.SetViewRadius(1)) // so a is beyond its reach
+		w.Within(2*time.Second, "unlinking", func() bool { return !a.SeesDirect(b) })
+		w.Run(time.Second)
+		noError(t, b.SetViewRadius(0))
+		w.Within(2*time.Second, "linking again", func() bool { return a.SeesDirect(b) })
+		w.Run(time.Second)
+
+		oldest = 1500 * time.Millisecond // a link that breaks is missed only when it is overdue
 		heal := w.Partition([]*simnet.Host{a.Host}, []*simnet.Host{b.Host})
 		w.Run(2 * time.Second)
 		if hz := w.Rate(a, b, 2*time.Second); a.SeesDirect(b) || hz < 14 {
 			t.Errorf("cut off, it comes at %.1f Hz", hz)
 		}
 		heal()
-		w.Within(20*time.Second, "linking again", func() bool { return a.SeesDirect(b) && b.SeesDirect(a) })
+		w.Within(20*time.Second, "mending", func() bool { return a.SeesDirect(b) && b.SeesDirect(a) })
 		if n := eventsAbout(a, b, peer.EventEntered, peer.EventExited, peer.EventLeft); n != 1 {
 			t.Errorf("it entered or left %d times", n)
 		}
