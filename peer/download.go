@@ -10,7 +10,7 @@ import (
 const (
 	// With no DownloadLimit, states may take this many times the budget's bytes.
 	usualDownload  = 1.2
-	farFedDownload = 1.65
+	farFedDownload = 1.6
 	// fedSize is a fed state with its share of a datagram's headers.
 	fedSize = wire.BriefSize + 2
 	// downloadGain is per second. It is low, since a sender hears that it is
@@ -46,6 +46,9 @@ func (c *core) limitDownload() (stepped bool) {
 	excess := min(rate/limit-1, 1)
 	if line := c.paths.congestion.down.Limit(); line > 0 {
 		excess = max(excess, min(c.meter.down.ByteRate/line-1, 1))
+	}
+	if excess > 0 {
+		excess *= 2 // it is a limit: better to stay under it than to swing about it
 	}
 	*slow = min(max(*slow+downloadGain*min(elapsed, 1)*excess, 0), 1)
 	was := d.step

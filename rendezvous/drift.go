@@ -94,7 +94,7 @@ func (ch *chooser) scanned(now time.Duration, adaptive bool) {
 	if ch.pooled = ch.spare && adaptive; ch.pooled {
 		rate := float64(ch.asked) * tiers.Distant.Hz()
 		excess := float64(ch.chosen)/rate - min(now-ch.at, tiers.Far.Period()).Seconds()
-		ch.level = min(max(ch.level+float32(min(excess, 1)), -7), 6)
+		ch.level = min(max(ch.level+float32(excess/2), -7), 6)
 		ch.bar = uint32(200 * math.Exp2(float64(ch.level)))
 	}
 	ch.at, ch.asked, ch.chosen, ch.spare = now, 0, 0, false

@@ -46,12 +46,6 @@ func (t *Track) Known() bool { return t.known }
 // Sampled returns when the newest state was true.
 func (t *Track) Sampled() time.Duration { return t.now.at }
 
-// Reported returns the newest state's position, as it was sent.
-func (t *Track) Reported() predict.Vec3 { return t.now.pos }
-
-// Yaw returns the newest state's yaw.
-func (t *Track) Yaw() float64 { return float64(t.now.yaw) }
-
 // Position returns the predicted position, without smoothing or constraint.
 func (t *Track) Position(m *Model, at time.Duration) predict.Vec3 {
 	return m.Position(&t.now.Sample, at)
