@@ -93,6 +93,7 @@ func (p *Peer) Send(to ID, ch Channel, data []byte) error {
 	if d.Idle() && c.now-d.used > renewAfter {
 		d.Abort()
 	}
+	d.Redate(reliable.Epoch(c.stamp()))
 	err := c.queue(d, ch, data)
 	if err == nil {
 		c.interact(to, true)
@@ -139,6 +140,7 @@ func (c *core) dialogueWith(id ID) *dialogue {
 	if _, near := c.byID[id]; len(t.all) < maxDialogues/2 || near && len(t.all) < maxDialogues {
 		d = &dialogue{with: id, used: c.now, heardBy: PathDirect}
 		d.Init(&c.reliable, reliable.Epoch(c.stamp()))
+		d.RefuseUpTo(reliable.Epoch(wire.StampOf(c.clock.room(c.uplink.began))))
 		put(&t.byPlayer, id, d)
 		t.all = append(t.all, d)
 	}

@@ -368,3 +368,20 @@ func TestSleeperDoesNotRepeatAMessageThatWasForgotten(t *testing.T) {
 	wantTexts(t, "delivered", texts(b, peer.EventMessage), "once", "awake")
 	wantTexts(t, "unconfirmed", texts(a, peer.EventUnconfirmed), "once")
 }
+
+func TestNewProcessDoesNotRepeatWhatTheCrashedOneGot(t *testing.T) {
+	w := simtest.New(t, simtest.Config{})
+	cfg := peer.Config{IdentityFile: filepath.Join(t.TempDir(), "id")}
+	players := talkers(w, peer.Config{}, cfg)
+	a, old := players[0], players[1]
+	w.Drop(func(p simnet.Packet) bool { return p.Sender == old.Host }) // its acknowledgement
+	succeed(t, a.Send(old.ID(), 0, []byte("once")))
+	w.Run(200 * time.Millisecond)
+	old.Crash()
+	b := w.Join(cfg, predict.Vec3{X: 2})
+	w.Run(5 * time.Second)
+	succeed(t, a.Send(b.ID(), 0, []byte("next")))
+	w.Run(time.Second)
+	wantTexts(t, "delivered", append(texts(old, peer.EventMessage), texts(b, peer.EventMessage)...), "once", "next")
+	wantTexts(t, "unconfirmed", texts(a, peer.EventUnconfirmed), "once")
+}

@@ -71,6 +71,19 @@ func (c *Conn) Init(pool *Pool, epoch Epoch) {
 // Prefetch hints that c will soon be used.
 func (c *Conn) Prefetch() { prefetch.Value(c.out) }
 
+// RefuseUpTo follows Init, and holds the far end's epochs up to this one to be
+// over. Where epochs are times, the time at which this process began keeps it
+// from delivering an opening that its predecessor may have delivered.
+func (c *Conn) RefuseUpTo(epoch Epoch) { c.far = min(epoch, maxEpoch) }
+
+// Redate raises the epoch of a conversation that has yet to open, so that a far
+// end that began meanwhile does not refuse it.
+func (c *Conn) Redate(epoch Epoch) {
+	if !c.met && c.Idle() {
+		c.epoch = max(c.epoch, min(epoch, maxEpoch))
+	}
+}
+
 // Send queues a copy of data.
 func (c *Conn) Send(ch Channel, data []byte) error { return c.send(ch, data, false) }
 
