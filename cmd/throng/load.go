@@ -8,11 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/throngnet/throng/internal/hugepage"
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/load"
 )
 
 func init() { register(newLoadCommand) }
+
+const loadHeapPerClient = 16 << 10
 
 type loadFlags struct {
 	cfg        load.Config
@@ -35,8 +38,10 @@ They are spread over all the hosts in the URL, and move when one fails or drains
 
 Recall is checked on a sample of them against where all truly are, so it is right
 only in a room that has no other players, pools of 510 and no visibility hook.
-The exit status is 1 if some were refused or never joined.`,
-		Example: `  throng load 'throng://127.0.0.1:7777/main?key=...' --players 60000
+All clients come from one address, so a server on another machine needs its
+--max-per-address and --join-rate raised. The exit status is 1 if some
+were refused or never joined.`,
+		Example: `  throng load 'throng://127.0.0.1:7777/world?key=...' --players 60000
   throng load "$URL" --players 60000 --hot-spots 50 --json`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
@@ -84,6 +89,7 @@ func (f *loadFlags) run(cmd *cobra.Command, url string) (err error) {
 		}
 		f.cfg.Signer = key.Signer()
 	}
+	hugepage.Advise(loadHeapPerClient * min(f.cfg.Players, 60_000))
 	var last load.Phase
 	var lastAt time.Time
 	f.plan.Progress = func(phase load.Phase, s load.Status) {
