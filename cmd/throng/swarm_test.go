@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -123,15 +124,19 @@ func TestBotAndSwarmJoinARunningServer(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer server.Close()
+	ctx, interrupt := context.WithCancel(t.Context())
 	var swarm sync.WaitGroup
 	defer swarm.Wait()
+	defer interrupt()
 	swarm.Go(func() {
-		line := "swarm --players 2 --warmup 1s --duration 3s --min visible.max=2 --min server.kbps_per_player=1"
-		if status, stdout, stderr := call(t, line, "--server", server.URL("")); status != exitOK {
-			t.Error(stdout, stderr)
+		var out, log bytes.Buffer
+		line := "swarm --players 2 --warmup 0s --duration 1h --min visible.max=2 --min server.kbps_per_player=1 --server " + server.URL("")
+		status := execute(ctx, strings.Fields(line), &out, &log)
+		if status != exitFailure || !strings.HasSuffix(log.String(), ": interrupted\n") || !strings.HasPrefix(out.String(), "2 players") {
+			t.Errorf("status %d: %s%s", status, &out, &log)
 		}
 	})
-	status, stdout, stderr := call(t, "bot --private --at 3,4,0 --duration 2500ms --json --listen 127.0.0.1:0", server.URL(""))
+	status, stdout, stderr := call(t, "bot --private --at 3,4,0 --duration 3s --json --listen 127.0.0.1:0", server.URL(""))
 	var report struct {
 		ID      string
 		Players []struct {

@@ -33,9 +33,19 @@ type loopback struct {
 	listen string
 }
 
-func newLoopback(serverURL string) *loopback {
+// roundRate is how often each socket is read and written. The system calls of 511
+// sockets at 64 Hz, with the peers' own work, would leave two cores no slack. At
+// 48 Hz the same datagrams go in larger batches.
+func roundRate(players int) int {
+	if players > 256 {
+		return 48
+	}
+	return 64
+}
+
+func newLoopback(players int, serverURL string) *loopback {
 	l := &loopback{
-		pool:   udp.NewPool(udp.PoolOptions{Workers: min(runtime.GOMAXPROCS(0), maxWorkers)}),
+		pool:   udp.NewPool(udp.PoolOptions{Workers: min(runtime.GOMAXPROCS(0), maxWorkers), Rate: roundRate(players)}),
 		start:  udp.Now(),
 		listen: "127.0.0.1:0",
 	}
@@ -91,7 +101,7 @@ func (s *simulated) serverHost() (host.Host, error) {
 }
 
 func (s *simulated) peerHost(seat int) (host.Host, error) {
-	cfg := simnet.HostConfig{Coalesce: time.Second / 64} // as in a pool of real sockets
+	cfg := simnet.HostConfig{Coalesce: time.Second / 64} // one tick, as in a pool of real sockets
 	if !s.conditions.NAT {
 		return s.net.NewHost(cfg), nil
 	}

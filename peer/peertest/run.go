@@ -161,7 +161,7 @@ func (s *swarm) start(ctx context.Context) error {
 		sim.paced, sim.zero = s.screen != nil, time.Now()
 		s.net = sim
 	} else {
-		s.net = newLoopback(s.cfg.ServerURL)
+		s.net = newLoopback(len(s.seats), s.cfg.ServerURL)
 	}
 	if s.url = s.cfg.ServerURL; s.url != "" {
 		return nil

@@ -275,6 +275,6 @@ func TestLongAFullRoomKeepsItsPromises(t *testing.T) {
 		between(t, "a tier's share of its rate", tier.GotHz/tier.WantHz, least, 2)
 	}
 
-	cfg.Scenario, cfg.Configure, cfg.Duration = "duel", nil, 5*time.Second
+	cfg.Scenario, cfg.Configure, cfg.Duration = "../../testdata/scenarios/snipers.scenario", nil, 5*time.Second
 	between(t, "the wait for a new target", run(t, cfg).Targets.AcquireS.Max, 0, 2*latency.Seconds()+0.15)
 }
