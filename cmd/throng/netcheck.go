@@ -165,6 +165,10 @@ func newNetReport(server netip.AddrPort, found punch.Findings, self punch.Self, 
 	}
 	const exceptHard = "Direct links to most players. Those behind a symmetric NAT come through the server."
 	switch {
+	case !found.Translated && r.IPv6 == found.Observed && found.NAT != punch.Hard:
+		r.NAT, r.Meaning = "none", "The server is reached over IPv6, which has no NAT. That says nothing of your IPv4 router."
+		r.Expect = "Direct links to players who also have IPv6. Others come through the server."
+		return r
 	case !found.Translated && found.NAT != punch.Hard:
 		r.NAT, r.Meaning = "none", "There is no NAT between this machine and the server."
 		r.Expect = "Direct links to everyone who can reach " + found.Observed.Addr().String() + ", unless a firewall is in the way."
