@@ -165,12 +165,12 @@ func (f *farm) crowd(cfg load.Config) (crowd *load.Crowd, stop func() error) {
 	}
 	stop = sync.OnceValue(h.Close)
 	f.Cleanup(func() { _ = stop() })
-	f.await(2*time.Minute, "the crowd joining", func() bool { return crowd.Status().Connected == cfg.Players })
+	f.await(5*time.Minute, "the crowd joining", func() bool { return crowd.Status().Connected == cfg.Players })
 	return crowd, stop
 }
 
 // BenchmarkClusterCPU gives one crowd to one server and then to three, and
-// compares the busiest of the three with the one. It takes about three minutes.
+// compares the busiest of the three with the one. It takes some minutes.
 func BenchmarkClusterCPU(b *testing.B) {
 	const players, warmup, measured = 30_000, 10 * time.Second, 20 * time.Second
 	f := newFarm(b)

@@ -107,6 +107,9 @@ func (g *Gossip) memberlistConfig(ctx context.Context) (*memberlist.Config, erro
 		return nil, fmt.Errorf("cluster listen address: %w", err)
 	}
 	conf.BindAddr, conf.BindPort, conf.AdvertisePort = bind.Addr().String(), int(bind.Port()), int(bind.Port())
+	if g.cfg.Advertise == "" && bind.Addr() == netip.IPv6Unspecified() {
+		return nil, fmt.Errorf("a cluster that listens on %s needs an address to advertise", g.cfg.Listen)
+	}
 	if g.cfg.Advertise != "" {
 		public, err := resolveOne(ctx, g.cfg.Advertise)
 		if err == nil && (public.Addr().IsUnspecified() || public.Port() == 0 || bind.Port() == 0) {
@@ -151,7 +154,8 @@ func (g *Gossip) Poll(_ time.Duration, dst []Event) []Event {
 	return dst
 }
 
-// Close implements [Transport].
+// Close implements [Transport]. A probe of memberlist's that is under way runs out
+// some seconds later.
 func (g *Gossip) Close() error { return g.closed() }
 
 func (g *Gossip) close() error {
