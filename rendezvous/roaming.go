@@ -57,10 +57,30 @@ func (c *core) echoed(s *session, from netip.AddrPort, echo wire.Challenge) {
 func (c *core) setCandidates(s *session, body []byte) error {
 	candidates, err := punch.ParseCandidates(body)
 	if err == nil {
-		s.candidates = candidates
-		s.player.setCard(s.card())
+		s.candidates, s.claims.waiting = candidates, true
+		c.publishCandidates(s)
 	}
 	return err
+}
+
+// claims paces the changes of a player's candidates, each of which goes to all
+// its viewers and must be acknowledged by them.
+type claims struct {
+	paid    time.Duration // when the burst is whole again
+	waiting bool
+}
+
+const (
+	claimBurst = 4
+	claimRest  = 4 * time.Second
+)
+
+// publishCandidates passes on the newest candidates once their turn has come.
+func (c *core) publishCandidates(s *session) {
+	if k := &s.claims; k.waiting && k.paid <= c.now+(claimBurst-1)*claimRest {
+		k.waiting, k.paid = false, max(k.paid, c.now)+claimRest
+		s.player.setCard(s.card())
+	}
 }
 
 // appendObserved tells a peer its address, if that is news.

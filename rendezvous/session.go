@@ -39,6 +39,7 @@ type session struct {
 	prompt   bool // a packet should leave even with nothing in it
 
 	control  reliable.Conn
+	claims   claims
 	roaming  roaming
 	talk     sessionTalk
 	entities sessionEntities
@@ -104,6 +105,7 @@ func (c *core) receivePacket(s *session, d *host.Datagram, p secure.Packet) {
 	s.intake.spend(c.now, time.Second, 1, maxPacketRate)
 	s.heard = c.now
 	s.received++
+	c.publishCandidates(s)
 	if d.Addr != s.addr && p.Newest {
 		c.challenge(s, d)
 	}

@@ -17,6 +17,9 @@ const (
 	answerGap = 100 * time.Millisecond
 	// echoGap is a little less than an honest remote leaves between challenges.
 	echoGap = 400 * time.Millisecond
+	// After a burst, a link that keeps asking gets an echo only now and then.
+	echoBurst = 4
+	echoRest  = 2 * time.Second
 	// After a low-TTL packet, holdOff covers the time between the two ends
 	// learning of a link. Where the remote need not hold off for us, waiting
 	// costs nothing, and longHoldOff covers its whole queue of new links too.
@@ -37,7 +40,8 @@ type link struct {
 	punch    schedule       // for Path.addr
 	answerAt time.Duration  // when a packet is owed to Path.addr
 	lastSent time.Duration
-	echoedAt time.Duration
+	echoAt   time.Duration // the earliest for the next echo
+	echoPaid time.Duration // when their burst is whole again
 	spent    ration
 	echo     uint64 // owed to Path.addr
 	card     Card
@@ -125,7 +129,7 @@ func (a *Agent) clear(p *Path, l *link, reason Reason) {
 	a.unregister(p)
 	*l = link{
 		card: l.card, chosen: l.chosen, invited: l.invited, barred: l.barred, spent: l.spent,
-		lastSent: -answerGap, echoedAt: -echoGap, answerAt: host.Never, punch: schedule{at: host.Never},
+		lastSent: -answerGap, answerAt: host.Never, punch: schedule{at: host.Never},
 	}
 	*p = Path{slot: p.slot, reason: reason}
 }
@@ -241,9 +245,11 @@ func (a *Agent) route(now time.Duration, p *Path) (r Route, ok bool) {
 	case !p.Streaming():
 		return r, false
 	}
-	if r.TTL == 0 {
+	// An echo on every state would make a stream two fifths dearer.
+	if r.TTL == 0 && (l.echo == 0 || now >= l.echoAt) {
 		if l.echo != 0 {
-			l.echoedAt = now
+			l.echoPaid = max(l.echoPaid, now) + echoRest
+			l.echoAt = max(now+echoGap, l.echoPaid-(echoBurst-1)*echoRest)
 		}
 		r.Proof.Echo, l.echo, l.answerAt, l.lastSent = l.echo, 0, host.Never, now
 	}
@@ -353,8 +359,8 @@ func (a *Agent) received(now time.Duration, p *Path, in Arrival) {
 	switch {
 	case in.Proof.Challenge != 0:
 		l.echo = in.Proof.Challenge
-		if l.answer(now); now < l.echoedAt+echoGap {
-			l.answerAt = l.echoedAt + echoGap // or sooner, on a state that goes anyway
+		if l.answer(now); now < l.echoAt {
+			l.answerAt = l.echoAt
 		}
 	case !in.Acked && !l.acked && l.answers < eagerTries:
 		// Our punch came too early, or we have not sent it yet.
