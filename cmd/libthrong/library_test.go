@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"debug/pe"
 	"fmt"
 	"net"
 	"os"
@@ -30,24 +31,49 @@ type toolchain struct {
 var strict = []string{"-Wall", "-Wextra", "-Wpedantic", "-Wpadded", "-Werror", "-I."}
 
 func TestLongLibrary(t *testing.T) {
+	tc := toolchain{cc: "cc", cxx: "c++", library: "libthrong.so"}
+	tc.run(t, tc.buildLibrary(t))
+}
+
+func TestLongWindowsLibrary(t *testing.T) {
+	const cc = "x86_64-w64-mingw32-gcc"
+	tc := toolchain{env: []string{"GOOS=windows", "GOARCH=amd64", "CGO_ENABLED=1", "CC=" + cc}, cc: cc, library: "throng.dll", runner: []string{"wine"}}
+	library := tc.buildLibrary(t)
+	// This program calls every function, so it links only if all are exported.
+	tc.build(t, cc, append(strict, "testdata/api.c", library, "-o", library+".exe")...)
+	dll, err := pe.Open(library)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer dll.Close()
+	imports, err := dll.ImportedSymbols()
+	if err != nil || len(imports) == 0 {
+		t.Fatalf("%d imports: %v", len(imports), err)
+	}
+	for _, symbol := range imports {
+		if strings.Contains(symbol, ":lib") {
+			t.Errorf("it needs %s, which is MinGW's and not part of Windows", symbol)
+		}
+	}
+	if os.Getenv("THRONG_TEST_WINE") == "1" {
+		tc.run(t, library)
+	}
+}
+
+func (tc toolchain) buildLibrary(t *testing.T) string {
 	if os.Getenv("THRONG_TEST_LONG") != "1" {
 		t.Skip("set THRONG_TEST_LONG=1 to run")
 	}
-	toolchain{cc: "cc", cxx: "c++", library: "libthrong.so"}.test(t)
-}
-
-func TestWindowsLibraryUnderWine(t *testing.T) {
-	if os.Getenv("THRONG_TEST_WINE") != "1" {
-		t.Skip("set THRONG_TEST_WINE=1 to run; it needs mingw-w64, and wine 9 or later")
+	if _, err := exec.LookPath(tc.cc); err != nil {
+		t.Skip(err)
 	}
-	const cc = "x86_64-w64-mingw32-gcc"
-	toolchain{env: []string{"GOOS=windows", "GOARCH=amd64", "CGO_ENABLED=1", "CC=" + cc}, cc: cc, library: "throng.dll", runner: []string{"wine"}}.test(t)
+	library := filepath.Join(t.TempDir(), tc.library)
+	tc.build(t, "go", "build", "-buildmode=c-shared", "-o", library, ".")
+	return library
 }
 
-func (tc toolchain) test(t *testing.T) {
-	dir := t.TempDir()
-	library := filepath.Join(dir, tc.library)
-	tc.build(t, "go", "build", "-buildmode=c-shared", "-o", library, ".")
+func (tc toolchain) run(t *testing.T, library string) {
+	dir := filepath.Dir(library)
 	// program returns a command that runs in a directory of its own.
 	program := func(t *testing.T, compiler string, flags []string, source string, args ...string) *exec.Cmd {
 		exe := filepath.Join(dir, filepath.Base(t.Name())+".exe")

@@ -41,7 +41,7 @@ func runSeeds(t *testing.T, first, count uint64) {
 	for seed := first; seed < first+count; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
-			c := newChaos(t, seed, 10)
+			c := newChaos(t, seed, 10, 0)
 			c.shake(time.Minute, 2500*ms)
 			c.settle()
 		})
@@ -55,9 +55,8 @@ func TestLongSoak(t *testing.T) {
 	if *hours == 0 {
 		skipUnlessLong(t)
 	}
-	c := newChaos(t, 1, 3)
-	c.spared, c.quiet = 2, true
-	length := time.Duration(cmp.Or(*hours, 2.5) * float64(time.Hour))
+	c := newChaos(t, 1, 4, 2)
+	length := time.Duration(cmp.Or(*hours, 2) * float64(time.Hour))
 	var early int
 	for start := c.Now(); c.Now()-start < length; {
 		c.shake(29*time.Minute, 5*time.Minute)
@@ -68,6 +67,9 @@ func TestLongSoak(t *testing.T) {
 		} else if size > early+early/2 {
 			c.fatalf("the server and two peers hold %d bytes, up from %d", size, early)
 		}
+	}
+	if want := 16 * length.Seconds(); float64(c.audit.opened) < want {
+		t.Errorf("only %d link packets passed", c.audit.opened)
 	}
 	t.Logf("%v: %d link packets, %d messages delivered and %d returned, %d joins",
 		c.Now().Round(time.Minute), c.audit.opened, c.ledger.delivered, c.ledger.returned, len(c.Players))
@@ -84,13 +86,13 @@ type chaos struct {
 	target  map[*player]peer.ID
 	servers int
 
-	spared int  // this many players, and with them the server, are never ended
-	quiet  bool // no log
+	// The first so many players are plain ones, and they and the server never end.
+	spared int
 	calm   bool // no new messages or writes
 }
 
-func newChaos(tb testing.TB, seed uint64, seats int) *chaos {
-	c := &chaos{seats: seats, seatOf: map[*player]int{}, written: map[*player]string{}, target: map[*player]peer.ID{}}
+func newChaos(tb testing.TB, seed uint64, seats, spared int) *chaos {
+	c := &chaos{seats: seats, spared: spared, seatOf: map[*player]int{}, written: map[*player]string{}, target: map[*player]peer.ID{}}
 	config := rendezvous.Config{Grace: 5 * time.Second, Hooks: rendezvous.Hooks{
 		Message: func(p *rendezvous.Player, ch rendezvous.Channel, data []byte) {
 			c.ledger.arrived(p.ID(), 0, peer.Channel(ch), data)
@@ -116,7 +118,7 @@ func (c *chaos) span(limits ...time.Duration) time.Duration {
 }
 
 func (c *chaos) notef(format string, args ...any) {
-	if !c.quiet {
+	if c.spared == 0 { // a soak's log would run to days
 		c.logf(format, args...)
 	}
 }
@@ -143,6 +145,9 @@ func (c *chaos) sit(seat int) {
 	config.ViewRadius = pick(c, 0.0, 0, 0, 20)
 	var h *simnet.Host
 	nat := pick(c, "none", "none", "cone", "cone", "symmetric")
+	if len(c.Players) < c.spared {
+		config, nat = peer.Config{IdentityFile: config.IdentityFile}, "none"
+	}
 	switch nat {
 	case "none":
 		h = c.NewHost(machine)
