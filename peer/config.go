@@ -28,10 +28,13 @@ type Team = game.Team
 
 // Limits on a [Config] and on the arguments of a [Peer]'s methods.
 const (
-	MaxProfile = wire.MaxProfile // bytes
-	MaxHorizon = wire.MaxHorizon // players
-	MaxTargets = wire.MaxTargets // players
+	MaxProfile = 256  // bytes
+	MaxHorizon = 1000 // players
+	MaxTargets = 8    // players
 )
+
+// They are spelled out for the reader, and this holds them to the wire's.
+var _ = [1]struct{}{}[MaxProfile^wire.MaxProfile|(MaxHorizon^wire.MaxHorizon)|(MaxTargets^wire.MaxTargets)]
 
 // Config says where and how to join. Only URL is needed.
 type Config struct {

@@ -64,7 +64,8 @@ func (c *core) initUplink() {
 	c.uplink = uplink{
 		servers: slices.Clone(c.origin.servers), dialAt: c.now, began: c.now,
 		hello: wire.Hello{
-			Incarnation: wire.Incarnation(c.rand.Uint64()), Private: c.cfg.Private, LinkVersion: wire.LinkVersion,
+			Incarnation: wire.Incarnation(c.rand.Uint64()), Run: wire.Run(c.rand.Uint32()),
+			Private: c.cfg.Private, LinkVersion: wire.LinkVersion,
 			Room: c.origin.url.Room, GameVersion: c.cfg.GameVersion, Token: c.cfg.Token, Profile: c.cfg.Profile,
 		},
 	}
@@ -260,39 +261,4 @@ func (c *core) leave() {
 		c.uplink.byes = 3
 	}
 	c.stop(ErrClosed)
-}
-
-// passing reports whether a refusal may not hold a moment later, or on another node.
-func passing(code secure.Code) bool {
-	switch code {
-	case secure.CodeServerFull, secure.CodeRoomFull, secure.CodeTooManyRooms, secure.CodeAddressLimit, secure.CodeDraining:
-		return true
-	default:
-		return false
-	}
-}
-
-func refused(code secure.Code, text string) *RefusedError {
-	reason := RefusedByGame
-	switch code {
-	case secure.CodeWrongKey:
-		reason = RefusedWrongKey
-	case secure.CodeVersion, secure.CodeBadHello:
-		reason = RefusedProtocol
-	case secure.CodeGameVersion:
-		reason = RefusedGameVersion
-	case secure.CodeTokenMissing, secure.CodeTokenInvalid, secure.CodeTokenExpired:
-		reason = RefusedToken
-	case secure.CodeBanned:
-		reason = RefusedBanned
-	case secure.CodeServerFull, secure.CodeTooManyRooms, secure.CodeDraining:
-		reason = RefusedServerFull
-	case secure.CodeRoomFull:
-		reason = RefusedRoomFull
-	case secure.CodeAddressLimit:
-		reason = RefusedTooMany
-	case secure.CodeReplaced:
-		reason = RefusedReplaced
-	}
-	return &RefusedError{Reason: reason, Text: text}
 }

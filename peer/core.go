@@ -193,13 +193,15 @@ func (c *core) stop(err error) {
 	}
 	c.err = err
 	c.uplink.lookup.stop()
-	if c.joined && !errors.Is(err, ErrClosed) {
-		for i := range c.remotes {
-			if c.remotes[i].id != 0 {
-				c.remove(index(i), EventExited)
-			}
+	c.uplink.connected = false
+	for i := range c.remotes {
+		if c.remotes[i].id != 0 {
+			c.remove(index(i), EventExited)
 		}
-		c.clearEntities()
+	}
+	c.clearEntities()
+	c.talk.roster, c.population = roster{}, 0
+	if c.joined && !errors.Is(err, ErrClosed) {
 		c.stopTalk()
 		c.emit(EventClosed, 0, "")
 	}

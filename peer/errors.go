@@ -20,30 +20,3 @@ var (
 	// ErrReadOnly is a field that only the server may write.
 	ErrReadOnly = errors.New("field is written by the server alone")
 )
-
-// Refusal says why a server turned a player away.
-type Refusal uint8
-
-// The reasons for a [RefusedError]. Later servers may add more.
-const (
-	RefusedWrongKey    Refusal = iota + 1 // the URL's key is not this server's
-	RefusedProtocol                       // no protocol version in common
-	RefusedGameVersion                    // another [Config.GameVersion]
-	RefusedServerFull                     // no room for another player, or another room
-	RefusedRoomFull                       // the room is at its limit
-	RefusedToken                          // the token is missing, expired, altered or for another room
-	RefusedBanned                         // this identity is banned
-	RefusedTooMany                        // too many players at this address
-	RefusedByGame                         // the server's own game code said no
-	RefusedKicked                         // removed from the room after joining
-	RefusedReplaced                       // the same identity joined from elsewhere
-)
-
-// RefusedError is a server's refusal, from [Join] or from [Peer.Err].
-type RefusedError struct {
-	Reason Refusal
-	// Text is fit to show to the player.
-	Text string
-}
-
-func (e *RefusedError) Error() string { return "server refused: " + e.Text }

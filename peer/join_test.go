@@ -124,3 +124,21 @@ func TestIdentityFileKeepsTheID(t *testing.T) {
 		t.Errorf("a damaged file gave %v, and now holds %q", err, kept)
 	}
 }
+
+func TestNothingIsLeftInViewAfterTheEnd(t *testing.T) {
+	w := simtest.New(t, simtest.Config{})
+	kicked, closed := w.Join(peer.Config{}, predict.Vec3{}), w.Join(peer.Config{}, predict.Vec3{})
+	w.Meet(kicked, closed, w.Join(peer.Config{}, predict.Vec3{}))
+	w.Server.Do("", func(r *rendezvous.Room) { r.Player(kicked.ID()).Kick("asleep") })
+	closed.Close()
+	w.Run(time.Second)
+	var refused *peer.RefusedError
+	if !errors.As(kicked.Err(), &refused) || refused.Reason.String() != "kicked" || refused.Text != "asleep" {
+		t.Errorf("after a kick: %v", kicked.Err())
+	}
+	for _, p := range []*simtest.Player{kicked, closed} {
+		if p.Stats().Connected || len(p.Players(nil)) > 0 || len(p.Roster(nil)) > 0 {
+			t.Errorf("%v: %+v, %v, %v", p.Err(), p.Stats(), p.Players(nil), p.Roster(nil))
+		}
+	}
+}

@@ -48,7 +48,7 @@ type Drops struct {
 // Link is how one player is reaching this peer.
 type Link struct {
 	Path   Path
-	Reason Reason
+	Reason PathReason
 	Tier   tiers.Tier
 	// Hz is the rate at which its states have been arriving.
 	Hz float64

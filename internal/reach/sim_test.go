@@ -98,7 +98,7 @@ func (p *player) updates(of *player) uint32 {
 	return seen.Updates
 }
 
-func (p *player) reason(of *player) peer.Reason {
+func (p *player) reason(of *player) peer.PathReason {
 	link, ok := p.Link(of.ID())
 	if !ok {
 		return peer.ReasonNotLinked
@@ -132,7 +132,7 @@ func (s *sim) watch(d time.Duration, subject *player, viewers ...*player) (hz fl
 }
 
 // expect checks that two players get each other at the top rate, and for what reason.
-func (s *sim) expect(when string, a, b *player, reason peer.Reason) {
+func (s *sim) expect(when string, a, b *player, reason peer.PathReason) {
 	s.t.Helper()
 	ab, ba := a.reason(b), b.reason(a)
 	fromA, fromB := b.updates(a), a.updates(b)

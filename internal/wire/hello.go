@@ -21,9 +21,14 @@ const (
 // Incarnation is drawn at each Join, and makes the keys of its links new.
 type Incarnation uint64
 
+// Run is drawn at each Join too, but outlasts a new incarnation. It tells a
+// peer that is coming back from another that has the same identity.
+type Run uint32
+
 // Hello is the payload of a peer's handshake.
 type Hello struct {
 	Incarnation Incarnation
+	Run         Run
 	Serial      uint32 // counts this Join's attempts to connect: the newest wins
 	Private     bool
 	Again       bool  // this Join has been in the room before
@@ -37,6 +42,7 @@ type Hello struct {
 // Append appends the payload.
 func (h *Hello) Append(b []byte) []byte {
 	b = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(b, uint64(h.Incarnation)), h.Serial)
+	b = binary.BigEndian.AppendUint32(b, uint32(h.Run))
 	b = append(b, bit(h.Private, 1)|bit(h.Again, 2), h.LinkVersion)
 	for _, s := range [...]string{h.Room, h.GameVersion, h.Token} {
 		b = appendBytes(b, []byte(s))
@@ -46,9 +52,9 @@ func (h *Hello) Append(b []byte) []byte {
 
 // Hello takes a Hello.
 func (r *Reader) Hello() Hello {
-	incarnation, serial, flags := Incarnation(r.uint(8)), r.u32(), r.u8()
+	incarnation, serial, run, flags := Incarnation(r.uint(8)), r.u32(), Run(r.u32()), r.u8()
 	return Hello{
-		Incarnation: incarnation, Serial: serial, Private: flags&1 != 0, Again: flags&2 != 0, LinkVersion: r.u8(),
+		Incarnation: incarnation, Serial: serial, Run: run, Private: flags&1 != 0, Again: flags&2 != 0, LinkVersion: r.u8(),
 		Room: string(r.bounded(MaxRoomName)), GameVersion: string(r.bounded(MaxGameVersion)),
 		Token: string(r.bounded(MaxToken)), Profile: r.bounded(MaxProfile),
 	}

@@ -149,7 +149,7 @@ func TestGoldenVectors(t *testing.T) {
 	long := examplePacket()
 	long.Long, long.From, long.Refer, long.Muted = true, 1, true, true
 	base := examplePacket()
-	hello := Hello{Incarnation: 0x0102030405060708, Serial: 1, Again: true, LinkVersion: 1, Room: "world", GameVersion: "1.0", Profile: []byte("Ada")}
+	hello := Hello{Incarnation: 0x0102030405060708, Serial: 1, Run: 0x0a0b0c0d, Again: true, LinkVersion: 1, Room: "world", GameVersion: "1.0", Profile: []byte("Ada")}
 	if r := NewReader(hello.Append(nil)); !reflect.DeepEqual(r.Hello(), hello) {
 		t.Error("a hello does not read back")
 	}
