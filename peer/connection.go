@@ -116,6 +116,8 @@ func (c *core) receiveServerRecord(at time.Duration, t wire.Type, body []byte) e
 		}
 	case wire.TypeControl:
 		return n.control.Receive(c.now, body)
+	case wire.TypeQuiet:
+		n.heard = c.now + wire.LongSilence - wire.MaxSilence
 	case wire.TypeChallenge:
 		n.echo, c.uplink.urgent = r.Challenge(), true
 	case wire.TypeDemand:

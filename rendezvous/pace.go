@@ -26,6 +26,8 @@ const (
 	// up to a limit that recall sets.
 	stretchPlayers = 19_000
 	maxStretch     = 3
+	// From so many on, heartbeats alone would take a tenth of a core.
+	quietPlayers = 30_000
 	// In a room this small, rounds are cheap enough to run several times a second.
 	smallRoom  = 64
 	smallRound = 250 * time.Millisecond
@@ -90,6 +92,10 @@ func (c *core) neighbourhood(s *session, pos predict.Vec3) uint64 {
 	return hash
 }
 
+// mayBeQuiet reports whether to spare a viewer its heartbeats between rounds. The
+// price is that it would notice a crash of the server 2.6 s later.
+func (c *core) mayBeQuiet(s *session) bool { return s.feed.idle && c.connections() >= quietPlayers }
+
 // mustSpeak reports whether a packet should leave now even with nothing in it.
 func (c *core) mustSpeak(s *session) bool {
 	f := &s.feed
@@ -103,7 +109,11 @@ func (c *core) mustSpeak(s *session) bool {
 	if round := f.roundAt + c.wheel.lag() + 10*grain; round > c.now {
 		chance = min(chance, round)
 	}
-	return chance-s.sentAt > wire.MaxSilence || s.control.Due() < chance && s.control.Want(c.now) > 0
+	silence := wire.MaxSilence
+	if s.quiet {
+		silence = wire.LongSilence
+	}
+	return chance-s.sentAt > silence || s.control.Due() < chance && s.control.Want(c.now) > 0
 }
 
 // controlDue is when a session should be served for its control stream.

@@ -36,6 +36,7 @@ type session struct {
 	pingedAt time.Duration // 0 when no pong is owed
 	lastPing time.Duration
 	pings    uint8
+	quiet    bool // the last packet said that the next may be long in coming
 	prompt   bool // a packet should leave even with nothing in it
 
 	control  reliable.Conn

@@ -113,13 +113,15 @@ func (c *core) beginPacket(s *session) []byte {
 	}
 	if t := s.player.wanted(c.now); t < heartbeatTier {
 		b = wire.AppendDemand(b, t)
+	} else if c.mayBeQuiet(s) {
+		b = append(b, byte(wire.TypeQuiet), 0)
 	}
 	return b
 }
 
 func (c *core) endPacket(s *session, b []byte) {
 	c.out.Send(s.addr, s.secure.Seal(b))
-	s.sentAt, s.pingedAt, s.prompt = c.now, 0, false
+	s.sentAt, s.pingedAt, s.prompt, s.quiet = c.now, 0, false, c.mayBeQuiet(s) && s.player.wanted(c.now) >= heartbeatTier
 }
 
 // sendApart sends a record of up to 1,100 bytes now, outside the feed limit.

@@ -21,9 +21,10 @@ const (
 	maxServed = 256
 	maxRounds = 16
 	// So many arrivals in a step mean that more are waiting. Rounds then give way,
-	// until they are as late as maxLag.
-	backlog = 256
-	maxLag  = 8 * time.Second
+	// though less once they are as late as maxLag. If they did not, lost reports
+	// would bring retries, and those more losses.
+	backlog = 192
+	maxLag  = 15 * time.Second
 )
 
 // wheel wakes each session when it is due, at no cost for those that are not.
@@ -122,10 +123,10 @@ func (w *wheel) run(now time.Duration, serve func(*session)) {
 		}
 	}
 	share := maxRounds
-	if w.lag() > maxLag {
-		share += w.arrivals / 8
-	} else if w.arrivals >= backlog {
-		share = maxRounds / 4
+	if w.arrivals >= backlog {
+		if share = maxRounds / 4; w.lag() > maxLag {
+			share = maxRounds / 2
+		}
 	}
 	turns := w.rounds.take(share)
 	w.arrivals = 0

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/predict"
 )
 
@@ -80,6 +81,7 @@ func (g *Grid) gather(s *search, c *chunk) bool {
 	room := 0
 	for _, id := range ids[:n] {
 		room += len(g.chunks[id].members)
+		prefetch.Slice(g.chunks[id].members)
 	}
 	s.hits = slices.Grow(s.hits, room)
 	start := len(s.hits)

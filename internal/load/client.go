@@ -177,6 +177,8 @@ func (c *Crowd) receive(cl *client, now time.Duration, d *host.Datagram) {
 			c.receiveUpdates(cl, &r)
 		case wire.TypePong:
 			cl.ponged(now, d.At, r.Pong())
+		case wire.TypeQuiet:
+			cl.heard = now + wire.LongSilence - wire.MaxSilence
 		case wire.TypeDemand:
 			cl.demand, cl.demandUntil = r.Tier(), now+wire.DemandLife
 			cl.reportAt = min(cl.reportAt, now+cl.period(now))

@@ -21,6 +21,7 @@ import (
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/keys"
+	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/internal/reliable"
 	"github.com/throngnet/throng/internal/secure"
 )
@@ -28,7 +29,7 @@ import (
 // Defaults and limits of a Config.
 const (
 	DefaultArea     = 100
-	DefaultJoinRate = 1000
+	DefaultJoinRate = 800
 	MaxPlayers      = 1_000_000
 )
 
@@ -130,6 +131,8 @@ type Crowd struct {
 	pool     reliable.Pool
 	jury     jury
 	scratch  []byte
+	senders  []*client
+	unsorted host.Outbox
 }
 
 // node is a server's address.
@@ -241,34 +244,79 @@ func (s *stepper) Step(now time.Duration, in []host.Datagram, out *host.Outbox) 
 	c := (*Crowd)(s)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.unsorted.Reset()
+	c.receiveAll(now, in, &c.unsorted)
+	c.serveDue(now, &c.unsorted)
+	c.admit(now, &c.unsorted)
+	c.judge(now)
+	// Datagrams of one size to one address are the cheapest for the system to send.
+	slices.SortStableFunc(c.unsorted.Datagrams, func(a, b host.Datagram) int {
+		if a.Addr != b.Addr {
+			return a.Addr.Compare(b.Addr)
+		}
+		return len(b.Data) - len(a.Data)
+	})
+	for _, d := range c.unsorted.Datagrams {
+		out.Send(d.Addr, d.Data)
+	}
+	return time.Duration(c.tick) * tick
+}
+
+func (c *Crowd) receiveAll(now time.Duration, in []host.Datagram, out *host.Outbox) {
+	c.senders = c.senders[:0]
 	for i := range in {
+		route, _ := secure.RouteOf(in[i].Data)
+		c.senders = append(c.senders, c.routes[route])
+	}
+	for i := range in {
+		fetch(len(in)-i, func(ahead int) *client { return c.senders[i+ahead] }, false)
 		route, ok := secure.RouteOf(in[i].Data)
 		if !ok {
 			continue // a real peer trying its link
 		}
 		c.status.Datagrams++
 		c.status.Bytes += uint64(host.WireSize(in[i].Addr, len(in[i].Data)))
-		if cl := c.routes[route]; cl != nil {
+		if cl := c.routes[route]; cl != nil { // an earlier datagram may have changed it
 			c.receive(cl, now, &in[i])
 			c.serve(cl, now, out)
 		}
 	}
-	// Catching up a little at a time keeps both ends' socket buffers from overflowing.
-	for sent := len(out.Datagrams); c.tick <= int64(now/tick) && len(out.Datagrams) < sent+256; {
+}
+
+// serveDue catches up a little at a time, which keeps both ends' socket buffers
+// from overflowing.
+func (c *Crowd) serveDue(now time.Duration, out *host.Outbox) {
+	for sent := len(out.Datagrams); c.tick <= int64(now/tick) && len(out.Datagrams) < sent+512; {
 		at := c.tick
 		due := c.wheel[at%wheelTicks]
 		c.tick++
-		for _, i := range due {
-			if cl := &c.clients[i]; cl.tick == at {
+		for i, index := range due {
+			fetch(len(due)-i, func(ahead int) *client { return &c.clients[due[i+ahead]] }, true)
+			if cl := &c.clients[index]; cl.tick == at {
 				cl.tick = 0
 				c.serve(cl, now, out)
 			}
 		}
 		c.wheel[at%wheelTicks] = due[:0]
 	}
-	c.admit(now, out)
-	c.judge(now)
-	return time.Duration(c.tick) * tick
+}
+
+// fetch asks for the memory of the next few of n clients, a level of pointers each.
+func fetch(n int, next func(ahead int) *client, seal bool) {
+	for ahead := min(n-1, 3); ahead > 0; ahead-- {
+		switch cl := next(ahead); {
+		case cl == nil:
+		case ahead == 3:
+			prefetch.Value(cl)
+		case ahead == 2:
+			prefetch.Value(cl.session)
+		case cl.session != nil:
+			cl.session.Prefetch(seal)
+			if !seal || len(cl.asks) > 0 {
+				prefetch.Slice(cl.slots)
+			}
+		}
+	}
 }
 
 // wake has cl served at the last tick before due, if not sooner.

@@ -30,6 +30,7 @@ type feed struct {
 	// rim2 is the square of the distance at which players have lately come into view.
 	rim2  float32
 	shown int32
+	adds  uint8
 	// deleted is set until the next asks, which acknowledge deletions.
 	deleted bool
 }
@@ -145,24 +146,32 @@ func (c *Crowd) arrive(cl *client, now time.Duration) {
 	}
 }
 
+// applyAdd reads one ADD in eight whole, which is enough to know where the rim
+// is, and of the others only the head. A judge reads them all.
 func (c *Crowd) applyAdd(cl *client, frame *wire.Frame, r *wire.Reader) {
-	var add wire.Add
-	if r.Add(frame, &add); !add.Shown {
-		cl.put(add.Slot, 0)
+	ahead := *r
+	s, shown, linked := ahead.AddHead()
+	if !shown {
+		cl.put(s, 0)
 		return
 	}
 	c.status.Adds++
-	if cl.put(add.Slot, slotShown); cl.ids != nil {
-		cl.ids[add.Slot] = add.ID
+	if cl.put(s, slotShown); linked {
+		cl.slots[s] |= slotLinked
+		cl.want(s, wire.Direct)
+	}
+	const sampled = 8
+	if cl.adds++; cl.adds%sampled != 0 && cl.ids == nil {
+		return
+	}
+	var add wire.Add
+	if r.Add(frame, &add); cl.ids != nil {
+		cl.ids[s] = add.ID
 	}
 	if d := cl.dist2(add.Sample.Pos); d > cl.rim2 && cl.shown <= pool.Size {
 		cl.rim2 = d
-	} else {
-		cl.rim2 += (d - cl.rim2) / 32
-	}
-	if add.Linked {
-		cl.slots[add.Slot] |= slotLinked
-		cl.want(add.Slot, wire.Direct)
+	} else if cl.adds%sampled == 0 {
+		cl.rim2 += (d - cl.rim2) / 8
 	}
 }
 

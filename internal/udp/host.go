@@ -31,6 +31,10 @@ type Options struct {
 	// Reply makes a wildcard socket on Linux send from the address at which the
 	// remote last reached it, as NATs insist.
 	Reply bool
+	// Trains is for a socket that many clients share, on Linux. It sends small
+	// datagrams in trains too, and takes trains from the kernel uncut. A Step may
+	// then get more than Batch datagrams.
+	Trains bool
 
 	replies  *replyTable // nil for one of its own
 	portable bool        // use the fallback even on Linux
@@ -226,7 +230,7 @@ func (h *Host) run() {
 	for !h.closing.Load() {
 		began := Now()
 		got := h.turn(b)
-		if got == len(b.in) {
+		if got >= len(b.in) {
 			continue
 		}
 		// An arrival after a silence is served at once. One of many waits for

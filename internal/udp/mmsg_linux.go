@@ -61,6 +61,7 @@ func (m messages) rearm(i int) {
 type sysBuffers struct {
 	rx, tx  messages
 	payload []byte
+	in      []host.Datagram // cut from trains
 }
 
 func mmsg(call uintptr, fd int, headers []mmsghdr) (int, unix.Errno) {
@@ -69,12 +70,15 @@ func mmsg(call uintptr, fd int, headers []mmsghdr) (int, unix.Errno) {
 }
 
 func (s *linuxSocket) read(b *buffers) []host.Datagram {
-	sys := &b.sys
+	sys, slotSize, most := &b.sys, slotSize, host.MaxDatagram+1
+	if s.shared {
+		slotSize, most = maxTrainBytes+64, maxTrainBytes
+	}
 	if sys.payload == nil {
 		sys.rx, sys.payload = newMessages(len(b.in)), make([]byte, len(b.in)*slotSize)
 		for i := range b.in {
 			sys.rx.envelopes[i].iov.Base = &sys.payload[i*slotSize]
-			sys.rx.envelopes[i].iov.SetLen(host.MaxDatagram + 1)
+			sys.rx.envelopes[i].iov.SetLen(most)
 		}
 	}
 	n, errno := mmsg(unix.SYS_RECVMMSG, s.fd, sys.rx.headers)
@@ -83,7 +87,9 @@ func (s *linuxSocket) read(b *buffers) []host.Datagram {
 	}
 	clock := time.Now()
 	now, wall := clock.Sub(epoch), clock.UnixNano()
+	in := sys.in[:0]
 	for i := range n {
+		s.cut = 0
 		h, e := &sys.rx.headers[i], &sys.rx.envelopes[i]
 		start := i * slotSize
 		end := start + int(h.size)
@@ -92,11 +98,18 @@ func (s *linuxSocket) read(b *buffers) []host.Datagram {
 			// The stamp is on the wall clock, which may have been set since.
 			d.At = min(max(now-time.Duration(wall-stamp), s.newest), now)
 		}
-		b.in[i] = d
+		if s.shared {
+			in = uncouple(in, d, s.cut)
+		} else {
+			b.in[i] = d
+		}
 		sys.rx.rearm(i)
 	}
-	s.newest = b.in[n-1].At
-	return b.in[:n]
+	if sys.in = in; !s.shared {
+		in = b.in[:n]
+	}
+	s.newest = in[len(in)-1].At
+	return in
 }
 
 func (s *linuxSocket) parseName(name *[unix.SizeofSockaddrInet6]byte) netip.AddrPort {
@@ -122,6 +135,8 @@ func (s *linuxSocket) parseControl(b []byte, from netip.AddrPort) (stamp int64) 
 		switch data := b[unix.CmsgLen(0):h.Len]; {
 		case h.Level == unix.SOL_SOCKET && h.Type == unix.SCM_TIMESTAMPNS:
 			stamp = (*unix.Timespec)(unsafe.Pointer(&data[0])).Nano()
+		case h.Level == unix.IPPROTO_UDP && h.Type == unix.UDP_GRO:
+			s.cut = int(binary.NativeEndian.Uint32(data))
 		case h.Level == unix.IPPROTO_IPV6 && h.Type == unix.IPV6_PKTINFO:
 			s.replies.note(from, netip.AddrFrom16([16]byte(data)))
 		case h.Level == unix.IPPROTO_IP && h.Type == unix.IP_PKTINFO:

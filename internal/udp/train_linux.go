@@ -13,8 +13,9 @@ import (
 // shorter. It goes through the kernel once, and is cut up at the end (UDP GSO):
 // four cost 7.7 µs, against 18 one by one. They arrive as any others do.
 const (
-	minTrainSize = 1024
-	maxTrain     = 16
+	minTrainSize  = 1024
+	maxTrain      = 48
+	maxTrainBytes = 1 << 16
 )
 
 // trains is whether a socket can send them.
@@ -30,7 +31,7 @@ const (
 func (s *linuxSocket) train(out []host.Datagram) (n, total int) {
 	first := &out[0]
 	n, total = 1, len(first.Data)
-	if total < minTrainSize || first.TTL != 0 || s.trains == trainsFail {
+	if total < minTrainSize && !s.shared || total == 0 || first.TTL != 0 || s.trains == trainsFail {
 		return n, total
 	}
 	start := uintptr(unsafe.Pointer(&first.Data[0]))
@@ -59,6 +60,21 @@ func couple(h *mmsghdr, e *envelope, size, total int) {
 	control, data := appendControl(e.controlBytes()[:h.Controllen], unix.IPPROTO_UDP, unix.UDP_SEGMENT, 2)
 	binary.NativeEndian.PutUint16(data, uint16(size))
 	h.SetControllen(len(control))
+}
+
+// uncouple appends the datagrams of a message, which is a train unless size is zero.
+func uncouple(in []host.Datagram, d host.Datagram, size int) []host.Datagram {
+	for rest := d.Data; ; {
+		n := len(rest)
+		if size > 0 {
+			n = min(n, size)
+		}
+		kept := min(n, host.MaxDatagram+1)
+		d.Data, rest = rest[:kept:kept], rest[n:]
+		if in = append(in, d); len(rest) == 0 {
+			return in
+		}
+	}
 }
 
 // derailed reports whether an error means that the route cannot carry trains, as

@@ -53,3 +53,34 @@ func TestTrainsArriveAsSeparateDatagrams(t *testing.T) {
 		})
 	}
 }
+
+func TestASharedSocketCutsTrainsItself(t *testing.T) {
+	var ends [2]*linuxSocket
+	b := newBuffers(8)
+	for i := range ends {
+		h, err := Listen("127.0.0.1:0", Options{Trains: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer h.Close()
+		ends[i] = h.sock.(*linuxSocket)
+		b.out.Reset()
+		for j, size := range []int{70, 70, 70, 9, 0, 80} {
+			b.out.Send(h.LocalAddr(), bytes.Repeat([]byte{byte(j)}, size))
+		}
+	}
+	if failed, err := ends[0].write(b, b.out.Datagrams); failed > 0 {
+		t.Fatal(err)
+	}
+	for want, end := b.out.Datagrams, time.Now().Add(10*time.Second); len(want) > 0; {
+		for _, d := range ends[1].read(b) {
+			if !bytes.Equal(d.Data, want[0].Data) {
+				t.Fatalf("got %x, want %x", d.Data, want[0].Data)
+			}
+			want = want[1:]
+		}
+		if time.Now().After(end) {
+			t.Fatalf("%d never came", len(want))
+		}
+	}
+}

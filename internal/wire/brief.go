@@ -90,3 +90,9 @@ func PutShortOffer(dst *[ShortOfferSize]byte, version uint8, key *PairKey, card 
 	*(*PairKey)(dst[1:]) = *key
 	*(*[ShortCardSize]byte)(dst[2+len(key):]) = *card
 }
+
+// AddHead takes only the start of an Add's body.
+func (r *Reader) AddHead() (slot Slot, shown, linked bool) {
+	head := r.u16()
+	return Slot(head % Slots), head&addShown != 0, head&addLinked != 0
+}

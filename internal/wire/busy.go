@@ -7,6 +7,13 @@ import "time"
 // second, which the server answers at once, before it takes the server for lost.
 const MaxSilence = 2600 * time.Millisecond
 
+// TypeQuiet is an empty record with which a very busy server says that its next
+// packet may be as much as LongSilence away.
+const TypeQuiet Type = 111
+
+// LongSilence stands for MaxSilence after a packet with TypeQuiet.
+const LongSilence = 5200 * time.Millisecond
+
 // TypePadding is a record on a server connection that means nothing.
 const TypePadding Type = 110
 
