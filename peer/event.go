@@ -30,8 +30,9 @@ const (
 	// EventUnconfirmed: the message Data, sent to ID on Channel, may or may not
 	// have arrived, and will not be sent again.
 	EventUnconfirmed
-	// EventTeleported: the server put this player at State. Move there: until the
-	// game next calls Events or Teleport, the states that it sets are ignored.
+	// EventTeleported: the server put this player at State. Move there. The states
+	// that the game sets are ignored until it next calls Events or Teleport, or
+	// for a second; after that, its next state is a teleport of its own.
 	EventTeleported
 	// EventPath: the player ID moved to the other path, or an attempt at a direct
 	// link to it failed. [Peer.Link] says why.
@@ -142,7 +143,7 @@ func (p *Peer) Events(dst []Event) []Event {
 	dst = c.pullMessages(dst)
 	if c.self.moved {
 		c.self.moved = false
-		dst = append(dst, Event{Kind: EventTeleported, ID: c.id, Time: c.clock.room(c.now), State: c.toGame(c.self.state)})
+		dst = append(dst, Event{Kind: EventTeleported, ID: c.id, Time: c.clock.room(c.now), State: c.toGame(c.self.ordered)})
 	}
 	return append(dst, closed...)
 }

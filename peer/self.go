@@ -14,6 +14,9 @@ import (
 // maxSampleAge is how far from the present a state's own time may be.
 const maxSampleAge = 5 * time.Second
 
+// holdFor is how long a game has to notice a teleport by the server.
+const holdFor = time.Second
+
 // self is the player that this peer speaks for.
 type self struct {
 	source    *motion.Source
@@ -21,8 +24,13 @@ type self struct {
 	teleports wire.Teleports
 	team      Team
 
-	moves uint8 // the count in the server's last teleport
-	moved bool  // the game has yet to hear of it
+	moves     uint8         // the count in the server's last teleport
+	moved     bool          // the game has yet to hear of it
+	ordered   predict.State // where it put the player
+	heldUntil time.Duration // the game's states are ignored until then; 0 if not
+
+	jumpedAt time.Duration
+	rested   wire.Teleports // the count that viewers had before a burst of teleports
 
 	// A viewer who has acknowledged a packet sent at nearSince or later has a
 	// position within reach of a short one.
@@ -99,7 +107,8 @@ func (s *self) finishRecording() error {
 
 // SetState gives the player's state as of now. Call it each frame, or at least
 // ten times a second while the player moves. A state that is not valid gets an
-// error and changes nothing.
+// error and changes nothing. States are ignored for up to a second after the
+// server has moved the player: see [EventTeleported].
 func (p *Peer) SetState(s predict.State) error {
 	c := p.lock()
 	defer p.unlock()
@@ -125,29 +134,55 @@ func (p *Peer) Teleport(s predict.State) error {
 	if err := c.fromGame(&s); err != nil {
 		return err
 	}
-	c.self.moved = false
-	c.teleport(&s)
+	c.jump(&s)
 	return nil
 }
 
 func (c *core) setState(s *predict.State, at time.Duration) error {
-	if err := c.fromGame(s); err != nil || c.self.moved {
+	if err := c.fromGame(s); err != nil {
 		return err
 	}
-	if !c.self.source.Known() {
+	if c.self.moved && c.self.heldUntil != 0 {
+		if c.now >= c.self.heldUntil {
+			c.jump(s) // the game reads no events, and is still where it was
+		}
+		return nil
+	}
+	first := !c.self.source.Known()
+	if !c.self.source.Observe(at, s) {
+		return nil
+	}
+	if first {
 		c.reports.hurry()
 		c.wake()
 	}
 	c.self.state = *s
-	c.self.source.Observe(at, s)
 	c.self.record(at, c.id, false)
 	return nil
 }
 
+// teleport obeys the server.
 func (c *core) teleport(s *predict.State) {
-	c.self.state = *s
+	c.jump(s)
+	c.self.ordered, c.self.heldUntil = *s, c.now+holdFor
+}
+
+// countTeleport moves the count on. It has four bits, so a burst skips the value
+// that it began from, which a slow viewer still has and would take for no jump.
+func (s *self) countTeleport(now time.Duration) {
+	if now-s.jumpedAt >= time.Second {
+		s.rested = s.teleports
+	}
+	if s.teleports = s.teleports.Next(); s.teleports == s.rested {
+		s.teleports = s.teleports.Next()
+	}
+	s.jumpedAt = now
+}
+
+func (c *core) jump(s *predict.State) {
+	c.self.state, c.self.heldUntil = *s, 0
 	c.self.source.Teleport(c.now, s)
-	c.self.teleports = c.self.teleports.Next()
+	c.self.countTeleport(c.now)
 	c.self.nearSince = c.now + time.Millisecond
 	c.self.record(c.now, c.id, true)
 	c.scheduler.Teleported()

@@ -22,8 +22,9 @@ type Camera struct {
 }
 
 // Target names the players that this one attends to most, such as a lock-on,
-// in place of any named before. They come at 16 Hz however far they are, and
-// stay in view. No IDs clears the targets; only the first [MaxTargets] count.
+// in place of any named before. A target must be in view to begin with; it then
+// stays in view and comes at 16 Hz, however far it goes.
+// No IDs clears the targets; only the first [MaxTargets] count.
 // There is no need to target whom the player merely aims at.
 func (p *Peer) Target(ids ...ID) {
 	c := p.lock()

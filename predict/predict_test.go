@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -57,6 +58,20 @@ func TestBadStatesAreNamed(t *testing.T) {
 	}
 	if _, err := NewExtra(make([]byte, MaxExtra+1)); !errors.Is(err, ErrInvalidState) {
 		t.Errorf("too many extra bytes: %v", err)
+	}
+}
+
+func TestStateSurvivesJSON(t *testing.T) {
+	extra, _ := NewExtra([]byte{0, 1, 255})
+	want, got := State{Pos: Vec3{X: 1.5}, Flags: 3, Extra: extra}, State{}
+	text, _ := json.Marshal(want)
+	if err := json.Unmarshal(text, &got); err != nil || got != want {
+		t.Errorf("%s came back as %+v, %v", text, got, err)
+	}
+	for _, bad := range []string{"0", "zz", strings.Repeat("00", MaxExtra+1)} {
+		if err := got.Extra.UnmarshalText([]byte(bad)); !errors.Is(err, ErrInvalidState) || got != want {
+			t.Errorf("%q: %v", bad, err)
+		}
 	}
 }
 

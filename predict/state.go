@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
@@ -66,6 +67,22 @@ func NewExtra(b []byte) (Extra, error) {
 
 // Bytes returns the contents, which alias e.
 func (e *Extra) Bytes() []byte { return e.b[:e.n] }
+
+// MarshalText writes the bytes in hexadecimal, so that a state survives JSON.
+func (e Extra) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, e.b[:e.n]), nil }
+
+// UnmarshalText reads what MarshalText wrote.
+func (e *Extra) UnmarshalText(text []byte) error {
+	b, err := hex.AppendDecode(nil, text)
+	if err != nil {
+		return fmt.Errorf("%w: extra bytes: %w", ErrInvalidState, err)
+	}
+	extra, err := NewExtra(b)
+	if err == nil {
+		*e = extra
+	}
+	return err
+}
 
 // Validate names the first number in s that is not finite or is out of range.
 func (s *State) Validate() error {

@@ -25,11 +25,11 @@ func (s *Source) Model() *Model { return s.model }
 // Known reports whether there is a state.
 func (s *Source) Known() bool { return s.known }
 
-// Observe takes a valid state that was true at a time. It ignores one that is
+// Observe takes a valid state that was true at a time. It refuses one that is
 // older than the last.
-func (s *Source) Observe(at time.Duration, st *predict.State) {
+func (s *Source) Observe(at time.Duration, st *predict.State) bool {
 	if s.known && at < s.at {
-		return
+		return false
 	}
 	if s.known && at > s.at {
 		s.interval += (min(at-s.at, time.Second) - s.interval) / 4
@@ -38,6 +38,7 @@ func (s *Source) Observe(at time.Duration, st *predict.State) {
 	if s.model.fits() {
 		s.fit.observe(at, st)
 	}
+	return true
 }
 
 // Teleport is Observe for a state that does not follow from the last.
