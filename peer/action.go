@@ -11,7 +11,7 @@ import (
 )
 
 // MaxAction is the most bytes that an action carries.
-const MaxAction = wire.MaxAction
+const MaxAction = 64
 
 const (
 	// maxActions is how many may wait to be sent, and maxActionRate how many a

@@ -18,7 +18,7 @@ const (
 	// EventJoined: the player ID was added to the [Peer.Roster].
 	EventJoined
 	// EventLeft: the player ID, who was in view or on the roster, left the room.
-	// No EventExited comes with it.
+	// No EventExited comes with it, and the messages that it sent come before it.
 	EventLeft
 	// EventField: the field Name of ID changed. ID is zero for the room's fields.
 	// The fields that come with EventEntered raise none.
@@ -137,6 +137,9 @@ func (p *Peer) Events(dst []Event) []Event {
 		if e.kind == EventClosed {
 			closed = append(closed, Event{Kind: e.kind, Time: e.time}) // after the last messages
 			continue
+		}
+		if d := c.talk.byPlayer[e.id]; d != nil && e.kind == EventLeft {
+			dst = c.pullDialogue(dst, d) // its last words
 		}
 		dst = append(dst, Event{Kind: e.kind, ID: e.id, Time: e.time, Name: e.name, Data: e.data})
 	}

@@ -5,19 +5,21 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/reliable"
 	"github.com/throngnet/throng/internal/wire"
 )
 
 // Channel numbers an ordered stream of reliable messages, from 0 to
-// [Channels]-1. A message waits only for earlier ones on its own channel.
-type Channel uint8
+// [Channels]-1. A message waits only for earlier ones on its own channel. It is a
+// uint8 type, and the same as rendezvous.Channel.
+type Channel = game.Channel
 
 // Limits on reliable messages.
 const (
-	Channels   = reliable.Channels
-	MaxMessage = reliable.MaxMessage // bytes
+	Channels   = 8
+	MaxMessage = 65536 // bytes
 )
 
 const (
@@ -212,17 +214,22 @@ func (c *core) receiveMessages(from ID, frame []byte, by Path) error {
 
 // pullMessages appends the messages that have arrived or come back.
 func (c *core) pullMessages(dst []Event) []Event {
-	now := c.clock.room(c.now)
 	for _, d := range c.talk.active {
-		for m, ok := d.Next(); ok; m, ok = d.Next() {
-			dst = append(dst, Event{Kind: EventMessage, ID: d.with, Channel: Channel(m.Channel), Time: now, Data: bytes.Clone(m.Data)})
-			if d.with != 0 {
-				c.interact(d.with, false)
-			}
+		dst = c.pullDialogue(dst, d)
+	}
+	return dst
+}
+
+func (c *core) pullDialogue(dst []Event, d *dialogue) []Event {
+	now := c.clock.room(c.now)
+	for m, ok := d.Next(); ok; m, ok = d.Next() {
+		dst = append(dst, Event{Kind: EventMessage, ID: d.with, Channel: Channel(m.Channel), Time: now, Data: bytes.Clone(m.Data)})
+		if d.with != 0 {
+			c.interact(d.with, false)
 		}
-		for m, ok := d.Returned(); ok; m, ok = d.Returned() {
-			dst = append(dst, Event{Kind: EventUnconfirmed, ID: d.with, Channel: Channel(m.Channel), Time: now, Data: bytes.Clone(m.Data)})
-		}
+	}
+	for m, ok := d.Returned(); ok; m, ok = d.Returned() {
+		dst = append(dst, Event{Kind: EventUnconfirmed, ID: d.with, Channel: Channel(m.Channel), Time: now, Data: bytes.Clone(m.Data)})
 	}
 	return dst
 }

@@ -44,7 +44,9 @@ type Hooks struct {
 	// so it must be fast, and it must change nothing.
 	CanSee func(viewer, subject *Player) bool
 	// CheckMove refuses a reported state by returning false, and the player is
-	// put back. Without it, moves that are TooFast are refused.
+	// put back. Without it, moves that are TooFast are refused. It binds only
+	// what the server believes and feeds: on direct links, viewers apply
+	// [RoomConfig.SpeedLimit] alone. It is not asked of spectators.
 	CheckMove func(*Player, Move) bool
 }
 

@@ -5,23 +5,26 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/reliable"
 )
 
 // Channel numbers an ordered stream of reliable messages, from 0 to
-// [Channels]-1. A message waits only for earlier ones on its own channel.
-type Channel uint8
+// [Channels]-1. A message waits only for earlier ones on its own channel. It is a
+// uint8 type, and the same as peer.Channel.
+type Channel = game.Channel
 
 // Limits on reliable messages.
 const (
-	Channels   = reliable.Channels
-	MaxMessage = reliable.MaxMessage // bytes
+	Channels   = 8
+	MaxMessage = 65536 // bytes
 )
 
 // Send queues a copy of data, which reaches the player once and in its channel's
 // order, or else comes back to [Hooks.Unconfirmed]. For a player within its
 // grace it waits. The errors are [ErrTooLarge], [ErrQueueFull] at 256 KiB,
-// [ErrNoSuchPlayer] and [ErrInvalidArgument].
+// [ErrNoSuchPlayer] and [ErrInvalidArgument]. For a player on another node of a
+// cluster, a full queue is no error here: the message goes to Unconfirmed there.
 func (p *Player) Send(ch Channel, data []byte) error {
 	switch {
 	case ch >= Channels:

@@ -38,7 +38,13 @@ func (c *core) reported(p *Player, r *wire.Report) {
 		t.firstReport = new(*r)
 		return
 	}
-	if (p.room.speedLimit > 0 || c.cfg.Hooks.CheckMove != nil) && !c.checkMove(p, s) {
+	checked := p.room.speedLimit > 0 || c.cfg.Hooks.CheckMove != nil
+	if checked && p.spectator {
+		// A camera may fly. The body stays, and its next move is checked from there.
+		c.moveCamera(p.session, s.Pos.Vec())
+		return
+	}
+	if checked && !c.checkMove(p, s) {
 		return
 	}
 	m.pending = false
@@ -96,7 +102,8 @@ func (p *Player) likelyPos() predict.Vec3 {
 
 // State returns the newest state that the player has reported. It is false until
 // the first. Players report about once a second, unless
-// [RoomConfig.MinReportRate] asks for more.
+// [RoomConfig.MinReportRate] asks for more. Where moves are checked, a
+// spectator's states move only its camera, and do not show here.
 func (p *Player) State() (predict.State, bool) {
 	return p.room.core.cfg.Space.FromState(p.sample.State()), p.placed
 }

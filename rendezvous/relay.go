@@ -16,7 +16,7 @@ import (
 )
 
 // MaxAction is the most bytes that an action carries.
-const MaxAction = wire.MaxAction
+const MaxAction = 64
 
 const (
 	// maxRelayed is the most that one relay holds: a frame, or what fits beside a smaller one.

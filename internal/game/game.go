@@ -50,3 +50,6 @@ func (t RoomTime) Sub(u RoomTime) time.Duration { return time.Duration(t - u) }
 
 // Team groups players for fields whose audience is the team. Zero is no team.
 type Team uint16
+
+// Channel numbers an ordered stream of reliable messages.
+type Channel uint8

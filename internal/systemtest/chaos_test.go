@@ -94,11 +94,11 @@ type chaos struct {
 func newChaos(tb testing.TB, seed uint64, seats, spared int) *chaos {
 	c := &chaos{seats: seats, spared: spared, seatOf: map[*player]int{}, written: map[*player]string{}, target: map[*player]peer.ID{}}
 	config := rendezvous.Config{Grace: 5 * time.Second, Hooks: rendezvous.Hooks{
-		Message: func(p *rendezvous.Player, ch rendezvous.Channel, data []byte) {
-			c.ledger.arrived(p.ID(), 0, peer.Channel(ch), data)
+		Message: func(p *rendezvous.Player, ch peer.Channel, data []byte) {
+			c.ledger.arrived(p.ID(), 0, ch, data)
 		},
-		Unconfirmed: func(p *rendezvous.Player, ch rendezvous.Channel, data []byte) {
-			c.ledger.cameBack(0, p.ID(), peer.Channel(ch), data)
+		Unconfirmed: func(p *rendezvous.Player, ch peer.Channel, data []byte) {
+			c.ledger.cameBack(0, p.ID(), ch, data)
 		},
 	}}
 	c.room = newRoom(tb, seed, config)

@@ -1,0 +1,14 @@
+package rendezvous
+
+import (
+	"github.com/throngnet/throng/internal/reliable"
+	"github.com/throngnet/throng/internal/wire"
+)
+
+// The exported limits are written out, so that their documentation shows them.
+// This does not compile if one differs from the protocol's.
+var (
+	_ = [1]int{Channels - reliable.Channels: 0}
+	_ = [1]int{MaxMessage - reliable.MaxMessage: 0}
+	_ = [1]int{MaxAction - wire.MaxAction: 0}
+)
