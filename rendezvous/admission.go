@@ -37,8 +37,8 @@ const (
 	defaultPerAddress = 1024
 	defaultJoinRate   = 10
 	// Each new incarnation makes all of a player's viewers punch a new link.
-	runEvery = 5 * time.Second
-	runBurst = 5
+	incarnationEvery = 5 * time.Second
+	incarnationBurst = 5
 	// resumeLife is how long after its admission a player can connect again without
 	// a fresh token, to a server that has forgotten it.
 	resumeLife = 24 * time.Hour
@@ -57,7 +57,7 @@ func (a *AdmissionConfig) settle() error {
 type admission struct {
 	signer, resumer *keys.Signer
 	addresses       map[netip.Addr]addressUse
-	runs            map[ID]bucket // of new incarnations
+	incarnations    map[ID]bucket
 	prunedAt        time.Duration
 	refused         map[secure.Code]uint64
 	bans            bans
@@ -74,7 +74,7 @@ type ticket struct{ hello wire.Hello }
 func (c *core) initAdmission() {
 	c.admission = admission{
 		signer: c.key.Signer(), resumer: c.key.Resumer(),
-		addresses: map[netip.Addr]addressUse{}, runs: map[ID]bucket{}, refused: map[secure.Code]uint64{},
+		addresses: map[netip.Addr]addressUse{}, incarnations: map[ID]bucket{}, refused: map[secure.Code]uint64{},
 	}
 	c.initBans()
 }
@@ -116,8 +116,8 @@ func (c *core) readmit(a *secure.Accepted[ticket]) *secure.Refusal {
 		c.refused(id, a.Addr, refusal)
 		return refusal
 	}
-	if c.newRun(id, hello) {
-		c.admission.runs[id] = bucket{max(c.admission.runs[id].paid, c.now) + runEvery}
+	if c.newIncarnation(id, hello) {
+		c.admission.incarnations[id] = bucket{max(c.admission.incarnations[id].paid, c.now) + incarnationEvery}
 	}
 	if _, period, limited := c.addressLimits(a.Addr); limited {
 		network := secure.Network(a.Addr.Addr())
@@ -198,13 +198,13 @@ func (c *core) checkLimits(id ID, from netip.AddrPort, h *wire.Hello) *secure.Re
 		return secure.Refusef(secure.CodeAddressLimit, "the server takes at most %d players from one address", most)
 	case limited && use.paid-c.now > time.Duration(most-1)*period:
 		return secure.Refusef(secure.CodeAddressLimit, "too many joins from this address; try again in a moment")
-	case c.admission.runs[id].paid-c.now > (runBurst-1)*runEvery && c.newRun(id, h):
-		return secure.Refusef(secure.CodeAddressLimit, "this identity joins too often; try again in %v", runEvery)
+	case c.admission.incarnations[id].paid-c.now > (incarnationBurst-1)*incarnationEvery && c.newIncarnation(id, h):
+		return secure.Refusef(secure.CodeAddressLimit, "this identity joins too often; try again in %v", incarnationEvery)
 	}
 	return nil
 }
 
-func (c *core) newRun(id ID, h *wire.Hello) bool {
+func (c *core) newIncarnation(id ID, h *wire.Hello) bool {
 	p := c.find(h.Room, id)
 	return p == nil || p.incarnation != h.Incarnation
 }
@@ -247,6 +247,6 @@ func (c *core) countAddress(addr netip.AddrPort, n int) {
 	if c.now-a.prunedAt > 10*time.Second {
 		a.prunedAt = c.now
 		maps.DeleteFunc(a.addresses, func(_ netip.Addr, u addressUse) bool { return u.connections == 0 && u.paid <= c.now })
-		maps.DeleteFunc(a.runs, func(_ ID, b bucket) bool { return b.ready(c.now) })
+		maps.DeleteFunc(a.incarnations, func(_ ID, b bucket) bool { return b.ready(c.now) })
 	}
 }

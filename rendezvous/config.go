@@ -82,6 +82,9 @@ type RoomConfig struct {
 	// SpeedLimit, in the game's units a second, refuses movement that is faster
 	// over time, at the server and on direct links. Zero is no limit.
 	SpeedLimit float64
+	// MaxSize is the most that a player may claim as its size, in the game's
+	// units, since a large one is near to everyone. Zero means 50 m.
+	MaxSize float64
 	// Fields gives rules to fields by name. Any other is written by its owner
 	// and seen by all.
 	Fields   map[string]FieldRule
@@ -131,6 +134,7 @@ func (c *RoomConfig) settle() error {
 		within("Room.RosterLimit", float64(c.RosterLimit), 1, wire.MaxRoster),
 		within("Room.TickRate", c.TickRate, 0.01, 30),
 		within("Room.MinReportRate", c.MinReportRate, 0, 16),
+		within("Room.MaxSize", c.MaxSize, 0, 1e9),
 		within("Room.SpeedLimit", c.SpeedLimit, 0, 1e9),
 		checkFieldRules(c.Fields), c.Entities.check(),
 	)

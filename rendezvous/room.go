@@ -1,6 +1,7 @@
 package rendezvous
 
 import (
+	"cmp"
 	"iter"
 	"time"
 
@@ -33,6 +34,7 @@ type Room struct {
 	reportTier tiers.Tier // the slowest at which a player may report
 	farFeed    tiers.Tier
 	speedLimit float64 // metres a second
+	maxSize    float64 // metres
 
 	feed     roomFeed
 	talk     roomTalk
@@ -44,6 +46,8 @@ type droppedPlayer struct {
 	player *Player
 	until  time.Duration
 }
+
+const defaultMaxSize = 50 // metres
 
 // heartbeatTier is the tier of one report a second.
 const heartbeatTier tiers.Tier = 4
@@ -66,6 +70,7 @@ func (c *core) openRoom(name string) *Room {
 	r.reportTier = min(tierFor(r.cfg.MinReportRate), heartbeatTier)
 	r.farFeed = tierFor(r.cfg.FarFeedRate)
 	r.speedLimit = c.cfg.Space.ToMetres(r.cfg.SpeedLimit)
+	r.maxSize = cmp.Or(c.cfg.Space.ToMetres(r.cfg.MaxSize), defaultMaxSize)
 	if canSee := c.cfg.Hooks.CanSee; canSee != nil {
 		r.maySee = func(viewer, subject pool.Handle) bool { return canSee(r.players[viewer], r.players[subject]) }
 	}
