@@ -93,7 +93,7 @@ func TestConstantsAgree(t *testing.T) {
 		"ERR_GAME_VERSION": refusal(peer.RefusedGameVersion), "ERR_SERVER_FULL": refusal(peer.RefusedServerFull),
 		"ERR_ROOM_FULL": refusal(peer.RefusedRoomFull), "ERR_TOKEN": refusal(peer.RefusedToken), "ERR_BANNED": refusal(peer.RefusedBanned),
 		"ERR_TOO_MANY": refusal(peer.RefusedTooMany), "ERR_BY_GAME": refusal(peer.RefusedByGame),
-		"ERR_KICKED": refusal(peer.RefusedKicked), "ERR_REPLACED": refusal(peer.RefusedReplaced),
+		"ERR_KICKED": refusal(peer.RefusedKicked), "ERR_REPLACED": refusal(peer.RefusedReplaced), "ERR_OTHER_REFUSAL": refusal(peer.RefusedOther),
 	}
 	for kind := peer.EventKind(1); !strings.Contains(kind.String(), "("); kind++ {
 		want["EVENT_"+strings.ToUpper(kind.String())] = kind

@@ -127,7 +127,7 @@ var apiServer = rendezvous.Config{
 				p.SetTeam(peer.Team(profile[0]))
 			}
 		},
-		Message: func(p *rendezvous.Player, ch rendezvous.Channel, data []byte) {
+		Message: func(p *rendezvous.Player, ch peer.Channel, data []byte) {
 			if string(data) == "kick" {
 				p.Kick("as asked")
 			} else {

@@ -74,7 +74,8 @@ enum {
     THRONG_ERR_TOO_MANY = -108, /* too many players at this address */
     THRONG_ERR_BY_GAME = -109,  /* the server's own game code said no */
     THRONG_ERR_KICKED = -110,
-    THRONG_ERR_REPLACED = -111 /* the same identity joined from elsewhere */
+    THRONG_ERR_REPLACED = -111, /* the same identity joined from elsewhere */
+    THRONG_ERR_OTHER_REFUSAL = -112 /* a reason that this version does not know */
 };
 
 /* Copies the message of this thread's latest error. Like snprintf, it cuts the
