@@ -133,6 +133,9 @@ func (c *core) applyControl() {
 		if !ok {
 			return
 		}
+		if m.Channel != 0 {
+			continue // for a later version
+		}
 		n.batch++
 		n.age(c)
 		// A record's handler may take another message from the pool, which would overwrite this one.
@@ -184,6 +187,11 @@ func (c *core) applyRecord(t wire.Type, body []byte, frame *wire.Frame) error {
 		if i, ok := n.at(slot); ok && r.Err() == nil {
 			c.applyDelete(i, why)
 		}
+	case wire.TypeGone:
+		if i, ok := c.byID[r.ID()]; ok && c.remotes[i].stray != 0 {
+			c.remove(i, EventLeft) // its link was all that kept it
+		}
+		return c.applyTalkRecord(t, body)
 	case wire.TypeComplete:
 		c.sweep()
 	case wire.TypePopulation:

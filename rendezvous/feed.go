@@ -47,6 +47,8 @@ type feed struct {
 	chooser    chooser
 	view       wire.View
 	camera     predict.Vec3
+	viewed     bool // it has sent a View
+	early      *wire.Report
 	hasCamera  bool
 	population int // as last told
 

@@ -74,14 +74,28 @@ func (c *core) setView(s *session, v *wire.View) {
 		p.room.hurryNeighbours(p) // its reach changes, and so their links
 	}
 	targets := append(f.view.Targets[:0], v.Targets...)
-	resized := v.Size != f.view.Size
 	f.view, f.view.Targets = *v, targets
-	if p.size = v.Size; resized {
-		p.room.world.SetSize(p.handle, v.Size)
+	if size := v.Size; size != p.size {
+		p.size = size
+		p.room.world.SetSize(p.handle, size)
 		c.clusterChanged(p)
 		p.room.hurryNeighbours(p)
 	}
 	p.setHidden(v.Spectator, false)
+	early := f.early
+	if f.viewed, f.early = true, nil; early != nil {
+		c.reported(p, early)
+	}
+}
+
+// takeReport holds back a report that has overtaken the connection's first View,
+// which may say that the player is not to be seen.
+func (c *core) takeReport(s *session, r *wire.Report) {
+	if s.feed.viewed {
+		c.reported(s.player, r)
+	} else {
+		s.feed.early = new(*r)
+	}
 }
 
 // rescaled reports whether a view radius has changed by more than a little.

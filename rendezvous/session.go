@@ -139,7 +139,7 @@ func (c *core) receiveRecord(s *session, d *host.Datagram, t wire.Type, body []b
 		c.pinged(s, r.Ping(), min(d.At, c.now))
 	case wire.TypeReport:
 		if report := r.Report(); r.Err() == nil {
-			c.reported(s.player, &report)
+			c.takeReport(s, &report)
 		}
 	case wire.TypeCamera:
 		if at := r.Camera(); r.Err() == nil {

@@ -255,7 +255,7 @@ func TestATargetIsKeptHoweverFar(t *testing.T) {
 }
 
 func TestViewRadiusAndSize(t *testing.T) {
-	atBothPaces(t, simtest.Config{}, func(t *testing.T, w *simtest.World) {
+	atBothPaces(t, simtest.Config{Server: rendezvous.Config{Room: rendezvous.RoomConfig{MaxSize: 300}}}, func(t *testing.T, w *simtest.World) {
 		viewer, other := w.Join(peer.Config{ViewRadius: 100}, predict.Vec3{}), w.Join(peer.Config{}, predict.Vec3{Z: 300})
 		w.Within(8*time.Second, "the other's view", func() bool { return other.Sees(viewer) })
 		expect := func(what string, limit time.Duration, seen bool, err error) {
@@ -330,4 +330,34 @@ func TestUnderTheFeedLimitFarPlayersSlowFirst(t *testing.T) {
 	if rate := (viewer.Stats().Down.Bytes - before) / 5; rate > limit*11/10 || hz < 12 || viewer.Stats().Shown != 151 {
 		t.Errorf("%d bytes a second, %d shown, and the target at %.1f Hz", rate, viewer.Stats().Shown, hz)
 	}
+}
+
+func TestAJoiningSpectatorIsNeverSeen(t *testing.T) {
+	w := simtest.New(t, simtest.Config{})
+	viewer := w.Join(peer.Config{}, predict.Vec3{})
+	for range 40 {
+		h := w.NewHost(simnet.HostConfig{})
+		h.Site().SetLink(simnet.Link{Loss: 0.3})
+		w.Start(h, peer.Config{Spectator: true}, predict.Vec3{X: 5})
+		w.Run(100 * time.Millisecond)
+	}
+	w.Run(4 * time.Second)
+	if n := len(viewer.Got(peer.EventEntered)); n > 0 {
+		t.Errorf("%d were seen", n)
+	}
+}
+
+func TestSizeIsBoundedAndDoesNotOutliveAJoin(t *testing.T) {
+	w := simtest.New(t, simtest.Config{})
+	near, far := w.Join(peer.Config{ViewRadius: 10}, predict.Vec3{X: 55}), w.Join(peer.Config{ViewRadius: 10}, predict.Vec3{X: 100})
+	cfg, _ := newIdentity(t)
+	cfg.Size = 1e7
+	giant := w.Join(cfg, predict.Vec3{})
+	if w.Run(2 * time.Second); !near.Sees(giant) || far.Sees(giant) {
+		t.Errorf("it is seen from 55 m: %v, and from 100 m: %v", near.Sees(giant), far.Sees(giant))
+	}
+	giant.Crash()
+	cfg.Size = 0
+	dwarf := w.Join(cfg, predict.Vec3{})
+	w.Within(2*time.Second, "shrinking", func() bool { return !near.Sees(dwarf) })
 }

@@ -84,8 +84,10 @@ func (c *Crowd) receiveControl(cl *client, now time.Duration, frame []byte) {
 		if !ok {
 			return
 		}
-		cl.batch++
-		c.applyBatch(cl, now, m.Data)
+		if m.Channel == 0 {
+			cl.batch++
+			c.applyBatch(cl, now, m.Data)
+		}
 	}
 }
 
