@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/throngnet/throng/internal/pool"
-	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/internal/reliable"
 	"github.com/throngnet/throng/internal/wire"
 )
@@ -112,11 +111,7 @@ func (c *core) sendChanges(s *session, changes []pool.Change) {
 	}
 	f.jumped = f.jumped && len(changes) == 0
 	f.fit()
-	for _, ch := range changes {
-		if ch.Is != 0 {
-			prefetch.Value(&r.pulses[ch.Handle])
-		}
-	}
+	c.fetchSubjects(r, changes)
 	for i := range changes {
 		if !s.hasRoom() {
 			if len(f.backlog) == 0 {

@@ -82,6 +82,7 @@ type scratch struct {
 	batch   batch
 	due     dueSlots
 	fed     [pool.MaxSlots]pool.Slot
+	whole   []pool.Handle
 	senders []*session
 	inbound []byte
 	card    []byte
@@ -170,6 +171,9 @@ func (c *core) appendOwn(b []byte, s *session) []byte {
 
 // release frees the slots whose deletion the viewer has applied.
 func (f *feed) release(world *pool.World) {
+	for _, d := range f.deleted {
+		world.PrefetchRelease(&f.set, d.slot)
+	}
 	freed := 0
 	for ; freed < len(f.deleted) && !f.applied.Before(f.deleted[freed].batch); freed++ {
 		world.Release(&f.set, f.deleted[freed].slot)

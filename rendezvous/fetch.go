@@ -86,3 +86,23 @@ func fetchRounds(turns []turn, first bool) {
 		}
 	}
 }
+
+// fetchSubjects fetches what the records of these changes will be made from.
+func (c *core) fetchSubjects(r *Room, changes []pool.Change) {
+	for _, ch := range changes {
+		if ch.Is != 0 {
+			prefetch.Value(&r.pulses[ch.Handle])
+		}
+	}
+	whole := c.scratch.whole[:0] // those whose pulse will not be enough
+	for _, ch := range changes {
+		if u := &r.pulses[ch.Handle]; ch.Was == 0 && (!u.plain || u.brief.IsZero()) {
+			whole = append(whole, ch.Handle)
+			prefetch.Value(&r.players[ch.Handle])
+		}
+	}
+	for _, h := range whole {
+		prefetch.Head(r.players[h], unsafe.Offsetof(Player{}.handle))
+	}
+	c.scratch.whole = whole
+}

@@ -75,7 +75,7 @@ func (c *core) setView(s *session, v *wire.View) {
 	}
 	targets := append(f.view.Targets[:0], v.Targets...)
 	f.view, f.view.Targets = *v, targets
-	if size := v.Size; size != p.size {
+	if size := min(v.Size, p.room.maxSize); size != p.size {
 		p.size = size
 		p.room.world.SetSize(p.handle, size)
 		c.clusterChanged(p)

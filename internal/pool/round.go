@@ -22,7 +22,7 @@ const (
 	radiusSlack = 1.1
 	// maxEarly is the most that are shown before they are among the nearest
 	// Size, so that they are there when they become so between rounds.
-	maxEarly = 40
+	maxEarly = 46
 	// turnover is the share of a pool that may change between rounds.
 	turnover = 0.07
 )
@@ -127,7 +127,7 @@ func (r *round) interval() time.Duration {
 func (r *round) measure() {
 	size, horizon := r.size(), min(r.Horizon, MaxHorizon)
 	hold := (size*MaxShown + Size - 1) / Size
-	early := min(int(r.set.inflow*r.interval().Seconds()/2), maxEarly*size/Size)
+	early := min(int(r.set.inflow*r.interval().Seconds()*0.7), maxEarly*size/Size)
 	r.admit, r.keep = max(size+early, horizon), max(hold, horizon)
 	r.most = max(r.keep, size+len(r.Always)+len(r.Targets))
 	r.enter, r.stay = spanUpTo(r.Radius), spanUpTo(r.Radius*radiusSlack)

@@ -128,6 +128,11 @@ func (w *World) Release(s *Set, slot Slot) {
 	}
 }
 
+// PrefetchRelease hints that a slot will soon be released.
+func (w *World) PrefetchRelease(s *Set, slot Slot) {
+	prefetch.Value(&w.subjects[s.entries[slot].Handle()])
+}
+
 // Clear empties a set whose viewer has left or must start again. A set that is
 // dropped without it keeps its subjects' handles from ever being used again.
 func (w *World) Clear(s *Set) {

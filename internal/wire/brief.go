@@ -37,6 +37,9 @@ func BriefOf(s *Sample) Brief {
 	return b
 }
 
+// IsZero reports whether the sample had no brief form.
+func (s *Brief) IsZero() bool { return s.rest == 0 }
+
 // PutBrief writes an update. It reports false if s has no brief form, is too old
 // or too far for the frame, or is nearer to its origin than so many metres.
 func (f *Frame) PutBrief(dst *[BriefSize]byte, slot Slot, s *Brief, beyond int64) bool {
