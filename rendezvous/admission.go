@@ -157,7 +157,7 @@ func (c *core) checkToken(id ID, h *wire.Hello) (string, *secure.Refusal) {
 	if errors.Is(err, keys.ErrTokenInvalid) && h.Again {
 		err = resumer.Check(h.Token, id, h.Room, now)
 		// However long it has played, a player whom the room holds can change nodes.
-		if p := c.find(h.Room, id); errors.Is(err, keys.ErrTokenExpired) && p != nil && p.incarnation == h.Incarnation {
+		if p := c.find(h.Room, id); errors.Is(err, keys.ErrTokenExpired) && p != nil && p.run == h.Run {
 			err = nil
 		}
 	}
@@ -175,7 +175,7 @@ func (c *core) find(room string, id ID) *Player {
 }
 
 func (c *core) checkLimits(id ID, from netip.AddrPort, h *wire.Hello) *secure.Refusal {
-	if refusal := c.barred(id, h.Incarnation); refusal != nil {
+	if refusal := c.barred(id, h); refusal != nil {
 		return refusal
 	}
 	limits, network := &c.cfg.Admission, secure.Network(from.Addr())
@@ -229,10 +229,17 @@ func (c *core) askGame(id ID, from netip.AddrPort, h *wire.Hello) *secure.Refusa
 	if hook == nil {
 		return nil
 	}
-	if err := hook(Request{ID: id, Room: h.Room, Addr: from, Profile: h.Profile, Resuming: c.find(h.Room, id) != nil}); err != nil {
+	if err := hook(Request{ID: id, Room: h.Room, Addr: from, Profile: h.Profile, Resuming: c.find(h.Room, id) != nil, Returning: h.Again}); err != nil {
 		return &secure.Refusal{Code: secure.CodeDenied, Text: err.Error()}
 	}
 	return nil
+}
+
+// mayRoam reports whether an address has room for a session that wants to move there.
+func (c *core) mayRoam(s *session, to netip.AddrPort) bool {
+	most, _, limited := c.addressLimits(to)
+	network := secure.Network(to.Addr())
+	return !limited || network == secure.Network(s.addr.Addr()) || c.admission.addresses[network].connections < most
 }
 
 // admitted and released count a session against its address.

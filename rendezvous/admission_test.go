@@ -2,7 +2,9 @@ package rendezvous_test
 
 import (
 	"errors"
+	"net/netip"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -141,6 +143,67 @@ func TestIdentityCannotJoinWithoutEnd(t *testing.T) {
 	expectRefusal(t, w, nil, cfg, peer.RefusedTooMany, "too often")
 	w.Run(5 * time.Second)
 	w.Join(cfg, predict.Vec3{})
+}
+
+func TestWakingLaptopDoesNotEvictTheDesktop(t *testing.T) {
+	for desktopNode := range 2 {
+		k := newSimCluster(t, 2, rendezvous.Config{})
+		cfg, _ := newIdentity(t)
+		laptop := k.join(0, 0, cfg)
+		k.Run(time.Second)
+		laptop.Host.Sleep(5*time.Minute, true)
+		k.Run(4 * time.Minute) // past its grace
+		desktop := k.join(desktopNode, 0, cfg)
+		k.Run(90 * time.Second)
+		if !refusedFor(laptop.Err(), peer.RefusedReplaced) || desktop.Err() != nil {
+			t.Errorf("the laptop has %v, and the desktop %v", laptop.Err(), desktop.Err())
+		}
+	}
+}
+
+func TestHooksTellReturningPlayersAndCanBan(t *testing.T) {
+	var asked, joined []bool
+	w := simtest.New(t, simtest.Config{Server: rendezvous.Config{Hooks: rendezvous.Hooks{
+		Admit:   func(r rendezvous.Request) error { asked = append(asked, r.Returning); return nil },
+		Joined:  func(p *rendezvous.Player) { joined = append(joined, p.Returning()) },
+		Message: func(p *rendezvous.Player, _ rendezvous.Channel, _ []byte) { p.Ban("spam") },
+	}}})
+	cfg, _ := newIdentity(t)
+	p := w.Join(cfg, predict.Vec3{})
+	w.ServerHost.Crash()
+	w.StartServer()
+	w.Run(5 * time.Second)
+	if want := []bool{false, true}; !slices.Equal(asked, want) || !slices.Equal(joined, want) {
+		t.Errorf("Admit saw %v, and Joined %v", asked, joined)
+	}
+	noError(t, p.SendToServer(0, nil))
+	w.Within(time.Second, "the ban", func() bool { return refusedFor(p.Err(), peer.RefusedBanned) })
+	expectRefusal(t, w, nil, cfg, peer.RefusedBanned, "spam")
+}
+
+func TestKickRemovesAPlayerWhomOnlyItsLinksStillShow(t *testing.T) {
+	k := newSimCluster(t, 2, rendezvous.Config{})
+	cheat, near, far := k.join(0, 0, peer.Config{}), k.join(0, 1, peer.Config{}), k.join(1, 2, peer.Config{})
+	k.Run(3 * time.Second)
+	k.Partition([]*simnet.Host{cheat.Host}, []*simnet.Host{k.nodes[0].host, k.nodes[1].host})
+	k.Run(20 * time.Second)
+	if !near.Sees(cheat) || !far.Sees(cheat) {
+		t.Fatal("its links did not keep it in view")
+	}
+	k.do(0, func(r *rendezvous.Room) { r.Player(cheat.ID()).Kick("") })
+	k.Within(2*time.Second, "its going", func() bool { return !near.Sees(cheat) && !far.Sees(cheat) })
+}
+
+func TestRoamingKeepsToTheLimitPerAddress(t *testing.T) {
+	w := simtest.New(t, simtest.Config{Server: rendezvous.Config{Admission: rendezvous.AdmissionConfig{MaxPerAddress: 1}}})
+	resident, roamer := w.Join(peer.Config{}, predict.Vec3{}), w.Join(peer.Config{}, predict.Vec3{})
+	roamer.Host.SetAddrs(netip.AddrPortFrom(resident.Addr().Addr(), 9))
+	w.Run(15 * time.Second)
+	if s := w.Server.Stats(); s.Players != 1 || s.Dropped.Limited == 0 || !resident.Stats().Connected {
+		t.Fatalf("%+v", s)
+	}
+	roamer.Host.SetAddrs(w.NewAddr4())
+	w.Within(10*time.Second, "coming back", func() bool { return w.Server.Stats().Players == 2 })
 }
 
 func TestKickedPlayerWhoMissedTheWordStaysOut(t *testing.T) {

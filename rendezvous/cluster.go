@@ -90,6 +90,7 @@ type clusterNode struct {
 // remoteNode is another node, for as long as one link to it lasts.
 type remoteNode struct {
 	id     cluster.NodeID
+	alien  bool // it shares no version with this one, and is not listened to
 	status cluster.Status
 	heard  time.Duration // when status came
 	clock  clockReadings
@@ -172,12 +173,21 @@ func (c *core) linked(id cluster.NodeID) {
 	n := &remoteNode{id: id, heard: c.now, rooms: map[string]cluster.Open{}}
 	c.cluster.nodes = append(c.cluster.nodes, n)
 	c.log.Info("node linked", "node", id.String(), "nodes", len(c.cluster.nodes)+1)
+	n.tell(&cluster.Hello{Versions: cluster.Versions()})
 	c.restateBans(n)
 	for _, r := range c.roomList {
 		n.tell(r.opening())
 	}
 	// After the rooms, so that whoever has a node's status knows those too.
 	c.tellStatus(n)
+}
+
+func (c *core) takeHello(n *remoteNode, h *cluster.Hello) {
+	if _, ok := cluster.Versions().Common(h.Versions); !ok {
+		n.alien = true
+		c.log.Error("ignoring a node whose release is too far from this one", "node", n.id.String(),
+			"its_versions", h.Versions.String(), "our_versions", cluster.Versions().String())
+	}
 }
 
 func (c *core) unlinked(n *remoteNode) {
@@ -297,7 +307,7 @@ func (c *core) populated() bool {
 }
 
 // silent suspects a node sooner than its players do, and long before the membership does.
-func (c *core) silent(n *remoteNode) bool { return c.now-n.heard > 4*statusEvery }
+func (c *core) silent(n *remoteNode) bool { return !n.alien && c.now-n.heard > 4*statusEvery }
 
 // tellNodes sends a record that is about no room to every node.
 func (c *core) tellNodes(r cluster.Record) {

@@ -103,6 +103,24 @@ func (k *simCluster) do(i int, f func(*rendezvous.Room)) {
 	}
 }
 
+// impersonate links to the only node as another, and has it take one batch.
+func (k *simCluster) impersonate(batch []byte) {
+	mesh, links := cluster.NewMesh(1, k.hub.Open(1)), 0
+	k.opened++
+	for range 30 {
+		for _, e := range mesh.Step(k.Now()) {
+			if e.Kind == cluster.Up {
+				links++
+				mesh.Send(k.Now(), e.Node, batch)
+			}
+		}
+		k.Run(20 * time.Millisecond)
+	}
+	if links != 1 || !mesh.Flushed() {
+		k.t.Fatalf("linked %d times, acknowledged %v", links, mesh.Flushed())
+	}
+}
+
 func (k *simCluster) connections() (n int) {
 	for _, node := range k.nodes {
 		n += node.Stats().Players

@@ -6,7 +6,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/throngnet/throng/internal/cluster"
 	"github.com/throngnet/throng/internal/wire"
@@ -20,7 +19,7 @@ func FuzzClusterBatch(f *testing.F) {
 	noError(f, err)
 	var all []byte
 	for line := range strings.Lines(string(vectors)) {
-		if name, text, _ := strings.Cut(strings.TrimSpace(line), " "); name != "#" && name != "envelope" && name != "close" && name != "leave" {
+		if name, text, _ := strings.Cut(strings.TrimSpace(line), " "); name != "#" && name != "envelope" && name != "hello" && name != "close" && name != "leave" {
 			record, err := hex.DecodeString(text)
 			noError(f, err)
 			all = append(all, record...)
@@ -34,19 +33,7 @@ func FuzzClusterBatch(f *testing.F) {
 		if aboutLocal {
 			batch = bytes.ReplaceAll(batch, wire.AppendID(nil, 1), wire.AppendID(nil, p.ID()))
 		}
-		mesh, up := cluster.NewMesh(1, k.hub.Open(1)), 0
-		for range 30 {
-			for _, e := range mesh.Step(k.Now()) {
-				if e.Kind == cluster.Up {
-					up++
-					opening := cluster.Append(nil, &cluster.Open{Name: rendezvous.DefaultRoom, Key: 1})
-					mesh.Send(k.Now(), e.Node, append(cluster.Append(opening, &cluster.Room{Key: 1}), batch...))
-				}
-			}
-			k.Run(20 * time.Millisecond)
-		}
-		if up != 1 || !mesh.Flushed() {
-			t.Fatalf("linked %d times, acknowledged %v", up, mesh.Flushed())
-		}
+		opening := cluster.Append(nil, &cluster.Open{Name: rendezvous.DefaultRoom, Key: 1})
+		k.impersonate(append(cluster.Append(opening, &cluster.Room{Key: 1}), batch...))
 	})
 }

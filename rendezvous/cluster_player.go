@@ -114,9 +114,9 @@ func (p *Player) list() {
 
 func (p *Player) description() cluster.Player {
 	return cluster.Player{
-		ID: p.id, Incarnation: p.incarnation, Serial: p.serial, Joined: p.cluster.joined, Token: p.token,
+		ID: p.id, Incarnation: p.incarnation, Run: p.run, Serial: p.serial, Joined: p.cluster.joined, Token: p.token,
 		LinkVersion: p.linkVersion, Team: p.team, Size: p.size, Card: p.card, Profile: p.profile,
-		Private: p.private, Spectator: p.spectator, Absent: p.absent, Always: p.alwaysVisible(),
+		Private: p.private, Spectator: p.spectator, Absent: p.absent, Always: p.alwaysVisible(), Returning: p.returning,
 	}
 }
 
@@ -226,7 +226,7 @@ func (r *Room) takePlayer(s *share, d *cluster.Player) {
 	if d.Orphaned != 0 {
 		pc.orphaned = max(c.now-d.Orphaned, 1)
 	}
-	p.serial, p.profile = d.Serial, slices.Clone(d.Profile)
+	p.run, p.serial, p.returning, p.profile = d.Run, d.Serial, d.Returning, slices.Clone(d.Profile)
 
 	c.cluster.applying = true
 	if !known || p.incarnation != d.Incarnation || p.team != d.Team {
@@ -259,7 +259,7 @@ func (c *core) surrender(p *Player, newer *cluster.Player) {
 			c.part(s, replaced)
 		}
 	}
-	if newer.Incarnation != p.incarnation {
+	if newer.Run != p.run {
 		c.expel(p, replaced)
 	}
 	p.local, p.demand = false, demand{}
@@ -296,6 +296,8 @@ func (r *Room) takeLeave(s *share, leave *cluster.Leave) {
 	case p == nil || p.cluster.home != s:
 	case leave.Moved:
 		p.orphan()
+	case leave.Why == wire.LeftRoom:
+		r.throwOut(p)
 	default:
 		r.forget(p, leave.Why)
 	}
@@ -377,7 +379,7 @@ func (p *Player) forwardTeleport(to *wire.Sample) bool {
 func (p *Player) forwardKick(reason string) bool {
 	if !p.local && !p.tellHome(&cluster.Kick{ID: p.id, Reason: reason}) {
 		p.room.core.expel(p, wire.Closed{Reason: secure.CodeDenied, Text: reason})
-		p.room.forget(p, wire.LeftRoom)
+		p.room.throwOut(p)
 	}
 	return !p.local
 }

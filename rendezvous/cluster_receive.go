@@ -10,7 +10,7 @@ import (
 func (c *core) takeBatch(n *remoteNode, batch []byte) {
 	var room *Room
 	var from *share
-	for r := wire.NewReader(batch); r.More(); {
+	for r := wire.NewReader(batch); r.More() && !n.alien; {
 		t, body := r.Record()
 		in := inbound{body: body, err: r.Err()}
 		kind := cluster.Kind(t)
@@ -51,6 +51,10 @@ func (in *inbound) read(r cluster.Record) bool {
 
 func (c *core) takeNodeRecord(n *remoteNode, kind cluster.Kind, in *inbound) {
 	switch kind {
+	case cluster.KindHello:
+		if m := new(cluster.Hello); in.read(m) {
+			c.takeHello(n, m)
+		}
 	case cluster.KindStatus:
 		if m := new(cluster.Status); in.read(m) {
 			c.takeStatus(n, m)

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/throngnet/throng/internal/cluster"
+	"github.com/throngnet/throng/internal/secure"
 	"github.com/throngnet/throng/internal/simnet"
 	"github.com/throngnet/throng/internal/simtest"
 	"github.com/throngnet/throng/peer"
@@ -232,6 +234,16 @@ func TestClusterFailsOverToANodeThatLackedTheRoom(t *testing.T) {
 			if !p.Stats().Connected || witness && (!p.Resumed() || !hasField(p, p.ID(), "gold", "5")()) {
 				t.Errorf("witness %v: player %d is not back as it was", witness, i)
 			}
+		}
+	}
+}
+
+func TestClusterIgnoresANodeWithNoVersionInCommon(t *testing.T) {
+	for oldest, wantNodes := range map[secure.Version]int{1: 2, 200: 1} {
+		k := newSimCluster(t, 1, rendezvous.Config{})
+		k.impersonate(cluster.Append(cluster.Append(nil, &cluster.Hello{Versions: secure.Versions{Min: oldest, Max: 200}}), &cluster.Status{Players: 1}))
+		if got := k.nodes[0].Stats().Cluster; got.Nodes != wantNodes || got.Players != wantNodes-1 {
+			t.Errorf("with versions from %d: %+v", oldest, got)
 		}
 	}
 }

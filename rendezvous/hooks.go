@@ -58,6 +58,8 @@ type Request struct {
 	Profile []byte
 	// Resuming says that the room still holds this player.
 	Resuming bool
+	// Returning is as for [Player.Returning].
+	Returning bool
 }
 
 // Move is a state that a player has reported.

@@ -23,25 +23,26 @@ func (c *core) join(a *secure.Accepted[ticket]) *session {
 	if !resumed {
 		p = r.addPlayer(id)
 	}
-	sameRun := resumed && p.incarnation == hello.Incarnation
-	if sameRun && hello.Serial < p.serial {
+	sameKeys := resumed && p.incarnation == hello.Incarnation
+	if sameKeys && hello.Serial < p.serial {
 		return nil // a slow attempt, overtaken by a later one
 	}
 	if old := p.session; old != nil {
 		c.disconnect(old)
-		if !hello.Again || !sameRun {
+		if !hello.Again || !sameKeys {
 			c.part(old, replaced)
 		}
 	}
-	if resumed && !sameRun {
+	if resumed && p.run != hello.Run {
 		c.expel(p, replaced)
 	}
 
 	p.local, p.session, s.player = true, s, p
 	p.incarnation, p.serial, p.profile = hello.Incarnation, hello.Serial, hello.Profile
+	p.run, p.returning = hello.Run, hello.Again
 	c.sessions[a.Session.ID()] = s
 	c.stats.Joins++
-	if !sameRun {
+	if !sameKeys {
 		p.token = c.key.PlayerToken(r.name, a.Identity, uint64(hello.Incarnation))
 		p.private, p.linkVersion = hello.Private, min(hello.LinkVersion, wire.LinkVersion)
 		p.setCard(s.card())
@@ -109,14 +110,17 @@ func (c *core) remove(p *Player, reason LeaveReason, word wire.Closed) {
 			c.part(s, word)
 		}
 	}
-	why := wire.LeftRoom
-	if reason == LeftTimedOut {
-		why = wire.TimedOut
+	switch reason {
+	case LeftKicked:
+		if word.Reason != secure.CodeBanned {
+			c.expel(p, word)
+		}
+		p.room.throwOut(p)
+	case LeftTimedOut:
+		p.room.forget(p, wire.TimedOut)
+	default:
+		p.room.forget(p, wire.LeftRoom)
 	}
-	if reason == LeftKicked && word.Reason != secure.CodeBanned {
-		c.expel(p, word)
-	}
-	p.room.forget(p, why)
 	c.clusterLeft(p, reason)
 	c.closeTalk(p)
 	c.left(p, reason)

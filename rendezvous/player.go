@@ -45,7 +45,9 @@ type Player struct {
 	size      float64       // metres
 
 	incarnation wire.Incarnation
+	run         wire.Run
 	serial      uint32
+	returning   bool
 	profile     []byte
 
 	movement movement
@@ -136,6 +138,11 @@ func (p *Player) Profile() []byte { return p.profile }
 
 // Connected is false within a player's grace, and after it has left.
 func (p *Player) Connected() bool { return !p.absent && !p.gone }
+
+// Returning reports whether the player's peer connected again by itself, in the
+// middle of its game: after a restart of the server, [Hooks.Joined] runs for such
+// players too. It is the peer's own claim, so grant nothing of value on it.
+func (p *Player) Returning() bool { return p.returning }
 
 // Spectator reports whether the player sees without being seen.
 func (p *Player) Spectator() bool { return p.spectator }

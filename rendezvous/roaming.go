@@ -46,6 +46,11 @@ func (c *core) echoed(s *session, from netip.AddrPort, echo wire.Challenge) {
 	if r := &s.roaming; echo == 0 || echo != r.challenge || from != r.addr {
 		return
 	}
+	if !c.mayRoam(s, from) {
+		c.stats.Dropped.Limited++
+		c.drop(s.player) // its next hello is told why
+		return
+	}
 	c.released(s)
 	s.addr, s.roaming = from, roaming{}
 	c.admitted(s)

@@ -106,7 +106,8 @@ func reachable(addrs []netip.AddrPort) (best netip.AddrPort) {
 func (s *Server) Addr() netip.AddrPort { return s.addr }
 
 // URL returns the join URL of a room, or of [DefaultRoom] for an empty name. A
-// room opens when its first player joins.
+// room opens when its first player joins. A name is up to 64 bytes of UTF-8 with
+// no control characters; the URL of any other makes peer.Join say what is wrong.
 func (s *Server) URL(room string) string {
 	at := cmp.Or(s.core.cfg.Advertise, s.addr.String())
 	return keys.URL{Hosts: []string{at}, Room: cmp.Or(room, DefaultRoom), Key: s.core.key.Public()}.String()

@@ -72,7 +72,12 @@ func (s *Server) Stats() Stats {
 
 func (c *core) clusterStats() ClusterStats {
 	k := &c.cluster
-	stats := ClusterStats{Nodes: 1 + len(k.nodes), Players: len(c.sessions) + k.elsewhere}
+	stats := ClusterStats{Nodes: 1, Players: len(c.sessions) + k.elsewhere}
+	for _, n := range k.nodes {
+		if !n.alien {
+			stats.Nodes++
+		}
+	}
 	if k.mesh != nil {
 		m := k.mesh.Stats()
 		stats.BytesSent, stats.BytesReceived, stats.Resent, stats.LinksLost = m.BytesSent, m.BytesReceived, m.Resent, m.Resets

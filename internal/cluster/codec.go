@@ -52,7 +52,7 @@ func (c *coder) record(r Record) Kind {
 		return KindBan
 	case *Expel:
 		fixed(c, &r.ID)
-		fixed(c, &r.Incarnation)
+		number(c, &r.Run, math.MaxUint32)
 		number(c, &r.Code, math.MaxUint8)
 		c.text(&r.Text)
 		return KindExpel
@@ -67,6 +67,10 @@ func (c *coder) record(r Record) Kind {
 	case *Room:
 		fixed(c, &r.Key)
 		return KindRoom
+	case *Hello:
+		number(c, &r.Versions.Min, math.MaxUint8)
+		number(c, &r.Versions.Max, math.MaxUint8)
+		return KindHello
 	case *Player:
 		c.player(r)
 		return KindPlayer
@@ -157,13 +161,14 @@ func (c *coder) request(r Record) Kind {
 func (c *coder) player(p *Player) {
 	fixed(c, &p.ID)
 	fixed(c, &p.Incarnation)
+	number(c, &p.Run, math.MaxUint32)
 	number(c, &p.Serial, math.MaxUint32)
 	fixed(c, &p.Joined)
 	fixed(c, &p.Token)
 	number(c, &p.LinkVersion, math.MaxUint8)
 	number(c, &p.Team, math.MaxUint16)
 	c.metres(&p.Size)
-	c.flags(&p.Private, &p.Spectator, &p.Absent, &p.Always)
+	c.flags(&p.Private, &p.Spectator, &p.Absent, &p.Always, &p.Returning)
 	if c.reading {
 		card, n, err := punch.ParseCard(c.b)
 		c.bad = c.bad || err != nil || p.Size < 0

@@ -33,6 +33,7 @@ const (
 	KindOpen
 	KindClose
 	KindRoom
+	KindHello
 )
 
 // Records about the room that the last [Room] named.
@@ -61,6 +62,16 @@ const (
 	KindKick
 )
 
+// Versions is the range of the meanings of records that this release knows. A
+// change that an older release could not skip over needs a new one.
+func Versions() secure.Versions { return secure.Versions{Min: 1, Max: 1} }
+
+// Hello is the first record on a link. Both ends then use the newest version that they share.
+type Hello struct {
+	isRecord
+	Versions secure.Versions
+}
+
 // Status is a node's regular word on itself.
 type Status struct {
 	isRecord
@@ -84,13 +95,13 @@ type Ban struct {
 	Reason string
 }
 
-// Expel keeps one incarnation from connecting again.
+// Expel keeps one Join from connecting again.
 type Expel struct {
 	isRecord
-	ID          game.ID
-	Incarnation wire.Incarnation
-	Code        secure.Code
-	Text        string
+	ID   game.ID
+	Run  wire.Run
+	Code secure.Code
+	Text string
 }
 
 // RoomKey names one opening of a room on one node. It is never zero.
@@ -121,6 +132,7 @@ type Player struct {
 	isRecord
 	ID          game.ID
 	Incarnation wire.Incarnation
+	Run         wire.Run
 	Serial      uint32
 	Joined      game.RoomTime
 	Token       keys.PlayerToken
@@ -128,7 +140,7 @@ type Player struct {
 	Team        game.Team
 	Size        float64
 
-	Private, Spectator, Absent, Always bool
+	Private, Spectator, Absent, Always, Returning bool
 
 	Card    punch.Card
 	Profile []byte

@@ -28,12 +28,13 @@ func examples() []Record {
 	return []Record{
 		&Status{Ready: true, Settled: true, Players: 300, Born: 1, Time: 2, Sent: 3, Echo: 4, Hold: 5, Addrs: []netip.AddrPort{addr}},
 		&Ban{ID: 1, At: 2, Banned: true, Reason: "why"},
-		&Expel{ID: 1, Incarnation: 2, Code: secure.CodeDenied, Text: "why"},
+		&Expel{ID: 1, Run: 2, Code: secure.CodeDenied, Text: "why"},
 		&Open{Name: "world", Key: 1, At: 2},
 		&Close{Name: "world"},
 		&Room{Key: 1},
+		&Hello{Versions: secure.Versions{Min: 1, Max: 2}},
 		&Player{
-			ID: 1, Incarnation: 2, Serial: 3, Joined: 4, Token: 5, LinkVersion: 1, Team: 6, Size: 0.5, Spectator: true, Always: true,
+			ID: 1, Incarnation: 2, Run: 8, Serial: 3, Joined: 4, Token: 5, LinkVersion: 1, Team: 6, Size: 0.5, Spectator: true, Always: true,
 			Card: punch.NewCard(punch.Candidates{Direct: true}, addr), Profile: data, Orphaned: 7,
 		},
 		&Fields{ID: 1, Changes: []byte("\x02hp\x01Z")},
