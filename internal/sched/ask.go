@@ -31,10 +31,13 @@ func glimpse(was, is tiers.Tier) bool { return is == tiers.Near && was >= is+3 }
 
 // renewalDue returns when our own ask must be repeated, lest it expire.
 func (l *link) renewalDue() time.Duration {
-	// A fast ask is renewed even where the guess should uphold it, since the
-	// other end's guess may differ, but not to one who wants few packets.
-	needed := l.want+1 < l.guess && (l.favoured || l.want <= tiers.Close)
-	if l.fed || !needed && (l.want > tiers.Close || l.muted) {
+	needed := l.favoured && l.want+1 < l.guess
+	if l.want <= tiers.Close {
+		// The other end's guess may be slower than ours, so a fast ask is always
+		// renewed, unless it is mere nearness and that end wants few packets.
+		needed = l.favoured || l.want+1 < l.guess || !l.muted
+	}
+	if l.fed || !needed {
 		return math.MaxInt64
 	}
 	return l.last + askLife(l.want)*7/10 - roundTime
