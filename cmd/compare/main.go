@@ -64,7 +64,7 @@ func parseFlags(args []string) (options, error) {
 	flags := flag.NewFlagSet("compare", flag.ExitOnError)
 	flags.IntVar(&opt.links, "links", 510, "number of endpoints")
 	flags.DurationVar(&opt.warmup, "warmup", 8*time.Second, "unmeasured time after connecting")
-	flags.DurationVar(&opt.duration, "duration", 16*time.Second, "measured time; the rates repeat every 8s")
+	flags.DurationVar(&opt.duration, "duration", 8*time.Second, "measured time; the rates repeat every 8s")
 	only := flags.String("only", strings.Join(names, ","), "libraries to measure")
 	flags.BoolVar(&opt.json, "json", false, "print JSON in place of a table")
 	_ = flags.Parse(args) // it exits on an error
