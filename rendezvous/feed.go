@@ -138,7 +138,7 @@ func (c *core) flush(s *session, whole bool) {
 		}
 	}
 	c.sendChanges(s, changes)
-	if whole || f.scanAt < c.now+wire.Heartbeat/2 && f.scanAt < f.roundAt-wire.Heartbeat/2 {
+	if whole || c.scanDue(f) {
 		c.scan(s)
 	}
 	f.flushedAt, f.urgent = c.now, f.urgent && !whole
@@ -210,7 +210,8 @@ func (c *core) asked(s *session, r *wire.Reader) {
 		if want < was && want.Tier() < heartbeatTier {
 			c.flushBy(s, c.now)
 		} else if want < was && f.idle {
-			f.scanAt = min(f.scanAt, c.now+want.Tier().Period())
+			period := want.Tier().Period()
+			f.scanAt, f.flushEvery = min(f.scanAt, c.now+period), min(f.flushEvery, period)
 		}
 	}
 }

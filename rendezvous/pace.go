@@ -35,21 +35,19 @@ const (
 	reportGap = wire.Heartbeat + 50*time.Millisecond
 )
 
-// connections is the load by which the server sets its pace.
-func (c *core) connections() int { return len(c.sessions) + c.wheel.ballast }
+// connections is the load by which the server sets its pace. It is the same on
+// every node of a cluster, or links would not be mutual.
+func (c *core) connections() int { return len(c.sessions) + c.cluster.elsewhere + c.wheel.ballast }
 
 func (c *core) busy() bool { return c.connections() >= busyPlayers }
 
-func stretchFor(connections int) float64 {
-	return max(1, min(float64(connections)/stretchPlayers, maxStretch))
+func (c *core) stretch() float64 {
+	return max(1, min(float64(c.connections())/stretchPlayers, maxStretch))
 }
 
-func (c *core) stretch() float64 { return stretchFor(c.connections()) }
-
 // lead is how far ahead of its report a player is placed, in seconds: to the
-// middle of a round's life, less what players usually turn aside by then. It is
-// the same on every node, or links would not be mutual.
-func (c *core) lead() float64 { return 0.6 + 0.4*stretchFor(c.connections()+c.cluster.elsewhere) }
+// middle of a round's life, less what players usually turn aside by then.
+func (c *core) lead() float64 { return 0.6 + 0.4*c.stretch() }
 
 // nextRound is when a viewer whose pool can wait so long should have its next round.
 func (c *core) nextRound(s *session, wait time.Duration, pos predict.Vec3) time.Duration {
@@ -90,6 +88,15 @@ func (c *core) neighbourhood(s *session, pos predict.Vec3) uint64 {
 		}
 	}
 	return hash
+}
+
+// scanDue reports whether an idle viewer's states cannot wait for its round. When
+// rounds are running late, those slower than a heartbeat can.
+func (c *core) scanDue(f *feed) bool {
+	if f.flushEvery <= wire.Heartbeat {
+		return f.scanAt < c.now+wire.Heartbeat/2
+	}
+	return f.scanAt < min(c.now+wire.Heartbeat/2, f.roundAt-wire.Heartbeat) && c.wheel.lag() < wire.Heartbeat/2
 }
 
 // mayBeQuiet reports whether to spare a viewer its heartbeats between rounds. The

@@ -75,10 +75,10 @@ func (f *feed) fed(dst []pool.Slot) []pool.Slot {
 
 func (c *core) setFlushRate(s *session, fastest tiers.Tier) {
 	f := &s.feed
-	f.idle = c.busy() && fastest > heartbeatTier && f.complete
+	f.idle = c.busy() && fastest >= heartbeatTier && f.complete
 	switch {
 	case f.idle:
-		f.flushEvery = min(fastest.Period(), max(f.roundAt-c.now, wire.Heartbeat))
+		f.flushEvery = min(fastest.Period(), max(f.roundAt-c.now, 2*wire.Heartbeat))
 	case fastest < heartbeatTier:
 		f.flushEvery = max(fastest.Period()/2-grain, fastFlush)
 	default:

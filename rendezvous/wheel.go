@@ -24,7 +24,7 @@ const (
 	// though less once they are as late as maxLag. If they did not, lost reports
 	// would bring retries, and those more losses.
 	backlog = 192
-	maxLag  = 15 * time.Second
+	maxLag  = 20 * time.Second
 )
 
 // wheel wakes each session when it is due, at no cost for those that are not.
@@ -124,8 +124,8 @@ func (w *wheel) run(now time.Duration, serve func(*session)) {
 	}
 	share := maxRounds
 	if w.arrivals >= backlog {
-		if share = maxRounds / 4; w.lag() > maxLag {
-			share = maxRounds / 2
+		if share = 1; w.lag() > maxLag {
+			share = maxRounds / 4
 		}
 	}
 	turns := w.rounds.take(share)

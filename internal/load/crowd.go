@@ -29,7 +29,7 @@ import (
 // Defaults and limits of a Config.
 const (
 	DefaultArea     = 100
-	DefaultJoinRate = 800
+	DefaultJoinRate = 1200
 	MaxPlayers      = 1_000_000
 )
 
