@@ -181,6 +181,19 @@ func TestHooksTellReturningPlayersAndCanBan(t *testing.T) {
 	expectRefusal(t, w, nil, cfg, peer.RefusedBanned, "spam")
 }
 
+func TestKickRemovesAPlayerWhomOnlyItsLinksStillShow(t *testing.T) {
+	k := newSimCluster(t, 2, rendezvous.Config{})
+	cheat, near, far := k.join(0, 0, peer.Config{}), k.join(0, 1, peer.Config{}), k.join(1, 2, peer.Config{})
+	k.Run(3 * time.Second)
+	k.Partition([]*simnet.Host{cheat.Host}, []*simnet.Host{k.nodes[0].host, k.nodes[1].host})
+	k.Run(20 * time.Second)
+	if !near.Sees(cheat) || !far.Sees(cheat) {
+		t.Fatal("its links did not keep it in view")
+	}
+	k.do(0, func(r *rendezvous.Room) { r.Player(cheat.ID()).Kick("") })
+	k.Within(2*time.Second, "its going", func() bool { return !near.Sees(cheat) && !far.Sees(cheat) })
+}
+
 func TestRoamingKeepsToTheLimitPerAddress(t *testing.T) {
 	w := simtest.New(t, simtest.Config{Server: rendezvous.Config{Admission: rendezvous.AdmissionConfig{MaxPerAddress: 1}}})
 	resident, roamer := w.Join(peer.Config{}, predict.Vec3{}), w.Join(peer.Config{}, predict.Vec3{})

@@ -54,7 +54,7 @@ const (
 	// clusterTick is how often a node sends what others are waiting for. States
 	// that nobody wants fast go every slowFlush, as a large batch costs a connection.
 	clusterTick = 20 * time.Millisecond
-	slowFlush   = 100 * time.Millisecond
+	slowFlush   = 250 * time.Millisecond
 	statusEvery = 500 * time.Millisecond
 	batchSize   = 1 << 20
 )

@@ -1,7 +1,10 @@
 package rendezvous
 
 import (
+	"unsafe"
+
 	"github.com/throngnet/throng/internal/cluster"
+	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/internal/wire"
 )
 
@@ -10,7 +13,11 @@ import (
 func (c *core) takeBatch(n *remoteNode, batch []byte) {
 	var room *Room
 	var from *share
-	for r := wire.NewReader(batch); r.More() && !n.alien; {
+	fetched := 0
+	for r := wire.NewReader(batch); r.More() && !n.alien; fetched-- {
+		if fetched <= 0 && from != nil && c.busy() {
+			fetched = room.fetchStates(r)
+		}
 		t, body := r.Record()
 		in := inbound{body: body, err: r.Err()}
 		kind := cluster.Kind(t)
@@ -34,6 +41,34 @@ func (c *core) takeBatch(n *remoteNode, batch []byte) {
 			c.log.Debug("bad record from a node", "node", n.id.String(), "kind", kind, "error", in.err)
 		}
 	}
+}
+
+// fetchStates asks for the memory that the next run of states will touch, all at
+// once rather than one cache miss at a time. It returns the length of the run.
+func (r *Room) fetchStates(ahead wire.Reader) (n int) {
+	var window [32]*Player
+	players := window[:0]
+	for ; n < len(window); n++ {
+		t, body := ahead.Record()
+		if cluster.Kind(t) != cluster.KindState {
+			break
+		}
+		head := wire.NewReader(body)
+		if p := r.byID[head.ID()]; p != nil {
+			prefetch.Head(p, unsafe.Offsetof(p.demand))
+			prefetch.Value(&p.cluster.home)
+			players = append(players, p)
+		}
+	}
+	for _, p := range players {
+		prefetch.Value(&r.pulses[p.handle])
+	}
+	for step := range 3 {
+		for _, p := range players {
+			r.world.Prefetch(p.handle, step)
+		}
+	}
+	return n
 }
 
 // inbound is one record, and what went wrong with it.
