@@ -56,15 +56,15 @@ func (s *session) fetch(step int) {
 	case step == 1:
 		prefetch.Value(s.secure)
 		prefetch.Value(p)
+	case step == 2:
+		prefetch.Value(&p.room.pulses[p.handle])
+		p.room.world.Prefetch(p.handle, 0)
+	case step == 3:
+		s.secure.Prefetch(false)
+		p.room.world.Prefetch(p.handle, 1)
 	default:
-		if step == 2 {
-			prefetch.Value(&p.room.pulses[p.handle])
-		} else if step == 3 {
-			s.secure.Prefetch(false)
-		} else {
-			s.control.Prefetch()
-		}
-		p.room.world.Prefetch(p.handle, step-2)
+		s.control.Prefetch()
+		p.room.world.Prefetch(p.handle, 2)
 	}
 }
 

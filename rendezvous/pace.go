@@ -10,7 +10,7 @@ import (
 )
 
 // A server with few players flushes each of them every second, and runs their
-// rounds as often as the pool asks. That costs three times what one core can
+// rounds as often as the pool asks. That costs four times what one core can
 // give each of 60,000. So a busy server leaves idle, between rounds, the viewers
 // who take nobody fast from the feed:
 //

@@ -3,6 +3,7 @@ package rendezvous_test
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -360,4 +361,23 @@ func TestSizeIsBoundedAndDoesNotOutliveAJoin(t *testing.T) {
 	cfg.Size = 0
 	dwarf := w.Join(cfg, predict.Vec3{})
 	w.Within(2*time.Second, "shrinking", func() bool { return !near.Sees(dwarf) })
+}
+
+func TestMoreChangesThanTheWindowHoldsAllArrive(t *testing.T) {
+	w := simtest.New(t, simtest.Config{})
+	populate(t, w, load.Config{Players: 100})
+	viewer := w.Join(peer.Config{}, predict.Vec3{})
+	w.Within(4*time.Second, "seeing", func() bool { return viewer.Stats().Shown == 100 })
+	ids := nearestTo(w, viewer)
+	for _, mark := range []string{"a", "b"} { // the second while the first is on its way
+		w.Server.Do("", func(r *rendezvous.Room) {
+			for _, id := range ids {
+				noError(t, r.Player(id).SetField("x", []byte(strings.Repeat(mark, 250))), r.Player(id).SetField("y", make([]byte, 250)), r.Player(id).SetField("z", make([]byte, 250)))
+			}
+		})
+		w.Run(time.Second)
+	}
+	for _, id := range ids {
+		w.Within(5*time.Second, "hearing", hasField(viewer, id, "x", strings.Repeat("b", 250)))
+	}
 }

@@ -21,7 +21,7 @@ const (
 	// ChunkSize is the edge of the smallest chunks, in metres.
 	ChunkSize = 1 << chunkBits / perMetre
 
-	// Positions are kept as on the wire, in 1/64 m. Distances between integers
+	// Positions are kept in 1/64 m. Distances between integers
 	// are exactly the same in both directions.
 	perMetre  = 64
 	chunkBits = 11

@@ -94,8 +94,7 @@ func (g *Grid) gather(s *search, c *chunk) bool {
 }
 
 // Measuring and sifting are two loops because, in one, each store's address
-// would wait on the distance before it. Under a hypervisor that forbids loads to
-// pass such stores, that takes twice as long.
+// would wait on the distance before it.
 
 func measure(dst []Hit, things []member, centre point) int {
 	dst = dst[:len(things)]

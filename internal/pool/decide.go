@@ -24,7 +24,8 @@ func (r *round) decideNear() {
 	verdicts, n := slices.Grow(r.verdicts[:0], len(order))[:len(order)], 0
 	for i, c := range order {
 		sub, d := &r.subjects[c.handle()], c.span()
-		m, is := sub.mark, State(0)
+		m := sub.mark
+		var is State
 		if (m|special)&(isBarred|pinShown|pinLinked)|mark(sub.traits&isSized) != 0 {
 			is = r.judge(c.handle(), d, r.settled+i)
 		} else { // the same for the plain case, with no branch to mispredict

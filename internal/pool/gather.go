@@ -40,7 +40,8 @@ func (r *round) collect(radius float64, most int) bool {
 		if r.grids[class].Len() == 0 {
 			continue
 		}
-		start, ok := len(r.hits), false
+		start := len(r.hits)
+		var ok bool
 		if r.hits, ok = r.grids[class].WithinAtMost(r.hits, r.Pos, radius+classSizes[class], most); !ok {
 			return false
 		}
