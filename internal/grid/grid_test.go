@@ -70,7 +70,7 @@ func checkSearches(t *testing.T, g *Grid, truth map[Handle]predict.Vec3, centre 
 	slices.SortFunc(within, byDistance)
 	got := g.Within(nil, centre, radius)
 	slices.SortFunc(got, byDistance)
-	if g.Len() != len(all) || !slices.Equal(got, within) || g.Any(centre, radius) != (len(within) > 0) {
+	if g.Len() != len(all) || !slices.Equal(got, within) {
 		t.Fatalf("within %v of %v: got %d, want %d", radius, centre, len(got), len(within))
 	}
 	if got := g.Nearest(nil, centre, k, math.Inf(1)); !slices.Equal(got, all[:min(k, len(all))]) {
@@ -90,7 +90,7 @@ func TestPositionsOutOfRangeSitOnTheEdge(t *testing.T) {
 	if p := g.Position(0); p.X != predict.MaxCoordinate || p.Y != -predict.MaxCoordinate || math.IsNaN(p.Z) {
 		t.Errorf("it is at %v", p)
 	}
-	if g.Any(predict.Vec3{}, math.NaN()) || !g.Any(predict.Vec3{}, math.Inf(1)) {
+	if len(g.Within(nil, predict.Vec3{}, math.NaN())) != 0 || len(g.Within(nil, predict.Vec3{}, math.Inf(1))) != 1 {
 		t.Error("a NaN radius must hold nothing, and an infinite one everything")
 	}
 }

@@ -115,26 +115,6 @@ func sift(hits []Hit, radius2 float32) int {
 	return n
 }
 
-// Any reports whether anything is at most radius from centre. It stops at the
-// first, so a crowd costs no more than one.
-func (g *Grid) Any(centre predict.Vec3, radius float64) bool {
-	s := newSearch(centre, radius)
-	return g.Len() > 0 && g.touches(&s, &g.chunks[root])
-}
-
-func (g *Grid) touches(s *search, c *chunk) bool {
-	for _, m := range c.members {
-		if c.level == 0 {
-			if s.centre.dist2(m.point) <= s.radius2 {
-				return true
-			}
-		} else if s.centre.nearest2(m.point, edge(c.level-1)) <= s.radius2 && g.touches(s, &g.chunks[m.id]) {
-			return true
-		}
-	}
-	return false
-}
-
 // Nearest appends the k things nearest to centre and at most radius from it,
 // nearest first. Of two equally far, the lower handle comes first.
 func (g *Grid) Nearest(dst []Hit, centre predict.Vec3, k int, radius float64) []Hit {

@@ -21,7 +21,7 @@ func TestLinksAreMutual(t *testing.T) {
 			c.settle()
 			links, oneSided := 0, 0
 			for _, p := range c.players {
-				if p.count(Shown) != Size {
+				if n := p.count(Shown); n < Size || n > MaxShown {
 					t.Fatalf("%d shown", p.count(Shown))
 				}
 				for h, is := range p.screen {

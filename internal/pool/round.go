@@ -128,6 +128,9 @@ func (r *round) measure() {
 	size, horizon := r.size(), min(r.Horizon, MaxHorizon)
 	hold := (size*MaxShown + Size - 1) / Size
 	early := min(int(r.set.inflow*r.interval().Seconds()*0.7), maxEarly*size/Size)
+	if r.jumped { // nothing is known of the crowd's pace, or of how many in it have crashed
+		early = maxEarly * size / Size
+	}
 	r.admit, r.keep = max(size+early, horizon), max(hold, horizon)
 	r.most = max(r.keep, size+len(r.Always)+len(r.Targets))
 	r.enter, r.stay = spanUpTo(r.Radius), spanUpTo(r.Radius*radiusSlack)
