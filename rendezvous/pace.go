@@ -82,7 +82,9 @@ func (c *core) neighbourhood(s *session, pos predict.Vec3) uint64 {
 	if radius < 2 { // a pile has no cells
 		mix(uint64(s.player.id))
 	} else if !math.IsInf(radius, 1) {
-		_, scale := math.Frexp(radius * 0.6)
+		// A cluster's node has only a share of those in a cell.
+		share := float64(len(c.sessions)) / float64(len(c.sessions)+c.cluster.elsewhere)
+		_, scale := math.Frexp(radius * 0.6 / math.Sqrt(share))
 		for _, x := range [...]float64{pos.X, pos.Y, pos.Z} {
 			mix(uint64(int64(math.Floor(math.Ldexp(x, -scale) + 0.5))))
 		}
