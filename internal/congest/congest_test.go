@@ -145,7 +145,7 @@ func TestPolicerIsFoundByLoss(t *testing.T) {
 	}
 }
 
-func TestLongerRouteIsNotAQueueForLong(t *testing.T) {
+func TestALongerRouteIsNotAQueueForLong(t *testing.T) {
 	b := newBench(1, path{delay: 30 * ms})
 	b.run(5 * time.Second)
 	b.delay += 120 * ms
