@@ -10,7 +10,7 @@ import (
 const (
 	// With no DownloadLimit, states may take this many times the budget's bytes.
 	usualDownload  = 1.2
-	farFedDownload = 1.6
+	farFedDownload = 1.55
 	// fedSize is a fed state with its share of a datagram's headers.
 	fedSize = wire.BriefSize + 2
 	// downloadGain is per second. It is low, since a sender hears that it is
