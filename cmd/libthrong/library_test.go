@@ -32,7 +32,10 @@ var strict = []string{"-Wall", "-Wextra", "-Wpedantic", "-Wpadded", "-Werror", "
 
 func TestLongLibrary(t *testing.T) {
 	tc := toolchain{cc: "cc", cxx: "c++", library: "libthrong.so"}
-	tc.run(t, tc.buildLibrary(t))
+	library := tc.buildLibrary(t)
+	tc.build(t, tc.cc, append(strict, "testdata/load.c", "-ldl", "-pthread", "-o", library+".loader")...)
+	tc.build(t, library+".loader", library)
+	tc.run(t, library)
 }
 
 func TestLongWindowsLibrary(t *testing.T) {

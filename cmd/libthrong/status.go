@@ -1,20 +1,6 @@
 package main
 
-/*
-// MinGW keeps thread-local storage in libgcc, whose DLL players do not have.
-#cgo windows LDFLAGS: -static-libgcc
-#include "throng.h"
-#include <stdio.h>
-
-// An exported function runs on its caller's thread, and so does the C that it calls.
-static _Thread_local char message[2048];
-
-static void keep_message(_GoString_ s) {
-	snprintf(message, sizeof message, "%.*s", (int)_GoStringLen(s), _GoStringPtr(s));
-}
-
-static const char *kept_message(void) { return message; }
-*/
+// #include "throng.h"
 import "C"
 
 import (
@@ -81,7 +67,7 @@ func call(body func() error) status {
 	err := catch(body)
 	s := statusOf(err)
 	if s < 0 {
-		C.keep_message(err.Error())
+		keepError(err.Error())
 	}
 	return s
 }
@@ -95,8 +81,6 @@ func catch(body func() error) (err error) {
 	}()
 	return body()
 }
-
-func lastError() string { return C.GoString(C.kept_message()) }
 
 func invalid(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", peer.ErrInvalidArgument, fmt.Sprintf(format, args...))

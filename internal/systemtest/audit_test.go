@@ -75,6 +75,9 @@ func (a *audit) watch(p *player) {
 }
 
 func (a *audit) see(p simnet.Packet) {
+	if a.room.tb.Failed() {
+		return // cleaning up would show it the same packets again
+	}
 	const typeHello = 0x42
 	s := a.senders[p.Sender]
 	if p.Data[0] == typeHello {
