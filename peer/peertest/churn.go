@@ -84,15 +84,17 @@ func (s *swarm) seek(st *seat) {
 	p := st.player
 	now := s.players(p)
 	s.updateTruth(now)
+	// Where most are newcomers few are asked for by name, so the number counts too.
+	short := func(k int) bool { return float64(len(s.shown)) < fullRecall*float64(min(k, s.joined-1)) }
 	if !p.nearSeen {
-		if found, wanted := s.nearestShown(st, nearestFew, st.arrived-settling); found < wanted {
+		if found, wanted := s.nearestShown(st, nearestFew, st.arrived-settling); found < wanted || short(nearestFew) {
 			return
 		}
 		p.nearSeen = true
 		s.stats.nearest.add(now - st.arrived)
 	}
 	found, wanted := s.nearestShown(st, poolSize, st.arrived-settling)
-	if len(s.shown) >= wanted && float64(found) >= fullRecall*float64(wanted) {
+	if !short(poolSize) && len(s.shown) >= wanted && float64(found) >= fullRecall*float64(wanted) {
 		p.seeking, p.nearSeen = false, false
 		s.stats.filled.add(now - st.arrived)
 	}

@@ -143,29 +143,40 @@ func (s *swarm) measurePool(st *seat) {
 	}
 }
 
-// nearestShown counts how many of a seat's true k nearest are in s.shown, among
-// those who had arrived by some time. Of players who tie, any will do.
+// nearestShown counts how many of a seat's true k nearest are in s.shown. Those
+// of them who arrived after some time are not asked for. Of players who tie, any will do.
 func (s *swarm) nearestShown(st *seat, k int, arrivedBy time.Duration) (found, wanted int) {
 	me := s.truth[st.index].Pos
 	s.distances, s.ranking = s.distances[:0], s.ranking[:0]
 	for i := range s.joined {
 		d := math.Inf(1)
-		if i != st.index && s.seats[i].arrived <= arrivedBy {
+		if i != st.index {
 			to := s.truth[i].Pos.Sub(me)
 			d = to.Dot(to)
 			s.ranking = append(s.ranking, d)
 		}
 		s.distances = append(s.distances, d)
 	}
-	rim, inside := math.MaxFloat64, len(s.ranking)
-	if wanted = min(k, len(s.ranking)); wanted < len(s.ranking) {
-		rim, inside = kthSmallest(s.ranking, k-1), 0
-		for _, d := range s.ranking {
-			if d < rim {
-				inside++
-			}
+	rim, places := math.MaxFloat64, min(k, len(s.ranking))
+	if places < len(s.ranking) {
+		rim = kthSmallest(s.ranking, k-1)
+	}
+	inside, tied := 0, 0
+	for i, d := range s.distances {
+		if d < rim {
+			places--
+		}
+		switch {
+		case d > rim:
+		case s.seats[i].arrived > arrivedBy:
+			s.distances[i] = math.Inf(1)
+		case d < rim:
+			inside++
+		default:
+			tied++
 		}
 	}
+	wanted = inside + min(tied, places)
 	onRim := 0
 	for i := range s.shown {
 		if other, ok := s.seatOf.Get(s.shown[i].ID); ok && s.distances[other] < rim {

@@ -187,7 +187,8 @@ func TestTargetsAreTimed(t *testing.T) {
 		t.Fatalf("got %+v", r.Targets)
 	}
 	between(t, "the worst rate", r.Targets.MinHz, 14, 17)
-	between(t, "the mean wait", r.Targets.AcquireS.Mean, 2*latency.Seconds(), 2*latency.Seconds()+0.15)
+	// Some targets are at 16 Hz already, so only the longest wait must be a round trip.
+	between(t, "the longest wait", r.Targets.AcquireS.Max, 2*latency.Seconds(), 2*latency.Seconds()+0.15)
 }
 
 func TestARecordingReplays(t *testing.T) {
