@@ -252,6 +252,9 @@ func (c *core) reincarnate() {
 		c.closeLink(index(i))
 		c.remotes[i].stamp = 0
 	}
+	for _, d := range c.talk.all {
+		d.Withdraw()
+	}
 }
 
 // leave has the next step say goodbye. It is said three times, since nobody

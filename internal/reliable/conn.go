@@ -84,6 +84,14 @@ func (c *Conn) Redate(epoch Epoch) {
 	}
 }
 
+// Withdraw gives up an opening that has had no answer. It is for an owner whose
+// clock has stepped back, so that RefuseUpTo no longer guards the far end.
+func (c *Conn) Withdraw() {
+	if !c.met {
+		c.Restart()
+	}
+}
+
 // Send queues a copy of data.
 func (c *Conn) Send(ch Channel, data []byte) error { return c.send(ch, data, false) }
 

@@ -32,6 +32,10 @@ func TestChaos(t *testing.T) {
 	runSeeds(t, max(*firstSeed, 1), cmp.Or(*seeds, count))
 }
 
+// A player crashes with a message unconfirmed, and returns to a server whose
+// clock has gone back.
+func TestChaosSeedsThatOnceFailed(t *testing.T) { runSeeds(t, 443, 1) }
+
 func TestLongChaos(t *testing.T) {
 	skipUnlessLong(t)
 	runSeeds(t, 13, 100)

@@ -126,9 +126,12 @@ func BenchmarkSwarm(b *testing.B) {
 	}
 }
 
+// bareRounds is the swarm's own rate of rounds, so that both batch alike.
+const bareRounds = 48
+
 // bareSwarm returns the cores that a full room of bare sockets takes.
 func bareSwarm(b *testing.B, rate float64, d time.Duration) float64 {
-	pool := udp.NewPool(udp.PoolOptions{})
+	pool := udp.NewPool(udp.PoolOptions{Rate: bareRounds})
 	defer pool.Close()
 	var hosts []*udp.Host
 	var addrs []netip.AddrPort
