@@ -112,7 +112,7 @@ func start(config *C.const_config, timeoutMillis C.uint32_t, out *C.throng_peer)
 		return nil, invalid("peer is NULL")
 	}
 	*out = 0
-	c, err := load((*C.throng_config)(config), "config")
+	c, err := load(config, "config")
 	if err != nil {
 		return nil, err
 	}

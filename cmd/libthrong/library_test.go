@@ -124,7 +124,9 @@ var apiServer = rendezvous.Config{
 	GameVersion: "1",
 	Room:        rendezvous.RoomConfig{Fields: map[string]rendezvous.FieldRule{"health": {ServerOnly: true}}},
 	Hooks: rendezvous.Hooks{
-		Opened: func(r *rendezvous.Room) { _, _ = r.Spawn(rendezvous.EntitySpec{Kind: 7, State: predict.State{Pos: predict.Vec3{X: 2}}}) },
+		Opened: func(r *rendezvous.Room) {
+			_, _ = r.Spawn(rendezvous.EntitySpec{Kind: 7, State: predict.State{Pos: predict.Vec3{X: 2}}})
+		},
 		Joined: func(p *rendezvous.Player) {
 			if profile := p.Profile(); len(profile) > 0 {
 				p.SetTeam(peer.Team(profile[0]))

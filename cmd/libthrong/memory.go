@@ -136,7 +136,7 @@ func returnText(buffer *C.char, capacity C.size_t, s string) C.size_t {
 }
 
 // text copies a string in. NULL is empty.
-func text(s *C.const_char) string { return C.GoString((*C.char)(s)) }
+func text(s *C.const_char) string { return C.GoString(s) }
 
 func flag(b bool) C.uint8_t {
 	if b {

@@ -20,7 +20,7 @@ func cVec(v predict.Vec3) C.throng_vec3 {
 }
 
 func loadState(p *C.const_state) (predict.State, error) {
-	c, err := load((*C.throng_state)(p), "state")
+	c, err := load(p, "state")
 	if err != nil {
 		return predict.State{}, err
 	}
@@ -99,7 +99,7 @@ func throng_set_camera(h C.throng_peer, in *C.const_camera) C.throng_status {
 			s.peer.ClearCamera()
 			return nil
 		}
-		c, err := load((*C.throng_camera)(in), "camera")
+		c, err := load(in, "camera")
 		if err != nil {
 			return err
 		}
