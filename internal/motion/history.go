@@ -47,12 +47,13 @@ func (k *knot) pose() pose {
 
 // remember turns the older segment, which is about to be dropped, into knots.
 func (t *Track) remember(m *Model, now time.Duration) {
+	// It is made at the first chance, needed or not, so that no later packet allocates.
+	if t.past == nil {
+		t.past = &history{first: math.MinInt64, end: math.MinInt64, jumps: [2]time.Duration{math.MinInt64, math.MinInt64}}
+	}
 	seg, until := &t.before, t.now.start
 	if until <= now-Memory || until == seg.start {
 		return
-	}
-	if t.past == nil {
-		t.past = &history{first: math.MinInt64, end: math.MinInt64, jumps: [2]time.Duration{math.MinInt64, math.MinInt64}}
 	}
 	h := t.past
 	if t.now.fade == 0 {

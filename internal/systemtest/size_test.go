@@ -34,7 +34,8 @@ func (w *walker) walk(v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Pointer:
 		t := v.Type().Elem()
-		if pkg := t.PkgPath(); strings.HasSuffix(pkg, "/simnet") || strings.HasSuffix(pkg, "/meter") {
+		// The outbox is the host's too, and all the hosts of a simulated network share it.
+		if pkg := t.PkgPath(); strings.HasSuffix(pkg, "/simnet") || strings.HasSuffix(pkg, "/meter") || strings.HasSuffix(pkg, "/host") {
 			return
 		}
 		if w.first(v, t.Size()) {
