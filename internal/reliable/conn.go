@@ -88,7 +88,7 @@ func (c *Conn) Redate(epoch Epoch) {
 // clock has stepped back, so that RefuseUpTo no longer guards the far end.
 func (c *Conn) Withdraw() {
 	if !c.met {
-		c.Restart()
+		c.reset(c.epoch+1, false) // the far end's epochs that were over stay over
 	}
 }
 

@@ -32,9 +32,12 @@ func TestChaos(t *testing.T) {
 	runSeeds(t, max(*firstSeed, 1), cmp.Or(*seeds, count))
 }
 
-// A player crashes with a message unconfirmed, and returns to a server whose
-// clock has gone back.
-func TestChaosSeedsThatOnceFailed(t *testing.T) { runSeeds(t, 443, 1) }
+// In these a message is unconfirmed, across a crash or a sleep, when the server's
+// clock goes back.
+func TestChaosWithAClockThatStepsBack(t *testing.T) {
+	runSeeds(t, 443, 1)
+	runSeeds(t, 628, 1)
+}
 
 func TestLongChaos(t *testing.T) {
 	skipUnlessLong(t)
