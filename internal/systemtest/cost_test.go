@@ -11,6 +11,7 @@ import (
 	"github.com/throngnet/throng/internal/bots"
 	"github.com/throngnet/throng/internal/cputime"
 	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/hugepage"
 	"github.com/throngnet/throng/internal/simtest"
 	"github.com/throngnet/throng/internal/udp"
 	"github.com/throngnet/throng/internal/wire"
@@ -109,8 +110,11 @@ func BenchmarkPlayers(b *testing.B) {
 // BenchmarkSwarm runs the default swarm on loopback, and then bare sockets that
 // send as many datagrams through the same batching driver, with no protocol.
 func BenchmarkSwarm(b *testing.B) {
+	hugepage.Advise(fullRoom * 2 << 20) // as `throng swarm` does; the bare sockets get the same heap
 	for b.Loop() {
-		report, err := peertest.Run(b.Context(), peertest.Config{Players: fullRoom, Seed: 1, Warmup: 10 * time.Second, Duration: 10 * time.Second})
+		cfg := peertest.DefaultConfig()
+		cfg.Warmup, cfg.Duration = 10*time.Second, 10*time.Second
+		report, err := peertest.Run(b.Context(), cfg)
 		if err != nil {
 			b.Fatal(err)
 		}
