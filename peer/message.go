@@ -63,6 +63,7 @@ type dialogue struct {
 	heardAt time.Duration
 
 	restarts  perSecond
+	vetted    bool          // a frame has come
 	deafUntil time.Duration // after too many
 
 	since    time.Duration // when it became active, or last sent data
@@ -203,6 +204,12 @@ func (c *core) receiveMessages(from ID, frame []byte, by Path) error {
 	}
 	d.used, d.heardAt, d.heardBy = c.now, c.now, by
 	c.activate(d)
+	// An opening from the future was dated before the room's clock stepped back,
+	// so it may be older than this process. The one that follows our refusal is not.
+	if e := reliable.Opening(frame); from != 0 && !d.vetted && e > reliable.Epoch(wire.StampOf(c.clock.room(c.now+stepBack))) {
+		d.RefuseUpTo(e)
+	}
+	d.vetted = true
 	epoch := d.Epoch()
 	err := d.Receive(c.now, frame)
 	if from != 0 && d.Epoch() != epoch && d.restarts.count(c.now) > maxRestarts {

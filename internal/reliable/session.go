@@ -1,6 +1,7 @@
 package reliable
 
 import (
+	"encoding/binary"
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
@@ -57,7 +58,11 @@ func (c *Conn) admit(h *header) bool {
 	}
 	named := h.flags&flagMet != 0
 	if h.to > c.epoch || h.to == c.epoch && !named {
+		spent := c.met         // we may have delivered messages of this very epoch
 		c.reset(h.to+1, false) // the far end holds our epoch to be over
+		if spent {
+			return false
+		}
 	}
 	if named && h.to != c.epoch {
 		if !c.met {
@@ -88,4 +93,13 @@ func (c *Conn) reset(epoch Epoch, returnUnsent bool) {
 		}
 		c.pool.freeSender(s)
 	}
+}
+
+// Opening returns the epoch of a frame that opens a conversation, or zero.
+func Opening(frame []byte) Epoch {
+	if len(frame) == 0 || frame[0]&(flagEpochs|flagMet) != flagEpochs {
+		return 0
+	}
+	from, _ := binary.Uvarint(frame[1:])
+	return Epoch(from)
 }

@@ -36,6 +36,7 @@ func TestChaos(t *testing.T) {
 // clock goes back.
 func TestChaosWithAClockThatStepsBack(t *testing.T) {
 	runSeeds(t, 443, 1)
+	runSeeds(t, 594, 1)
 	runSeeds(t, 628, 1)
 }
 
