@@ -171,9 +171,6 @@ func (c *core) appendOwn(b []byte, s *session) []byte {
 
 // release frees the slots whose deletion the viewer has applied.
 func (f *feed) release(world *pool.World) {
-	for _, d := range f.deleted {
-		world.PrefetchRelease(&f.set, d.slot)
-	}
 	freed := 0
 	for ; freed < len(f.deleted) && !f.applied.Before(f.deleted[freed].batch); freed++ {
 		world.Release(&f.set, f.deleted[freed].slot)

@@ -26,6 +26,7 @@ const (
 	perMetre  = 64
 	chunkBits = 11
 	levelBits = 2
+	children  = 1 << (3 * levelBits)
 	rootLevel = 10 // one chunk of 2^31 units holds every valid position
 
 	// origin makes coordinates positive. Its bits keep the world's origin, and
@@ -47,11 +48,6 @@ func toUnits(metres float64) int32 {
 
 func (p point) vec() predict.Vec3 {
 	return predict.Vec3{X: float64(p.x - origin), Y: float64(p.y - origin), Z: float64(p.z - origin)}.Scale(1.0 / perMetre)
-}
-
-func (p point) dist2(q point) int64 {
-	x, y, z := int64(p.x-q.x), int64(p.y-q.y), int64(p.z-q.z)
-	return x*x + y*y + z*z
 }
 
 func shift(level uint8) uint8 { return chunkBits + levelBits*level }
@@ -83,7 +79,7 @@ type member struct {
 type place struct{ chunk, index uint32 }
 
 type chunk struct {
-	members []member
+	members []member // with a capacity of whole blocks
 	key     Key
 	in      place
 	count   int32 // things at any depth
@@ -100,6 +96,7 @@ type Grid struct {
 	spare    [rootLevel][]uint32 // emptied chunks, which keep their memory
 	things   []place
 	frontier frontier
+	runs     [children][]member
 }
 
 // Len returns the number of things.
@@ -208,6 +205,9 @@ func (g *Grid) occupy(p point, level uint8) uint32 {
 
 func (g *Grid) list(id uint32, m member) place {
 	c := &g.chunks[id]
+	if n := len(c.members); n == cap(c.members) {
+		c.members = append(make([]member, 0, max(2*n, block)), c.members...)
+	}
 	c.members = append(c.members, m)
 	return place{id, uint32(len(c.members) - 1)}
 }

@@ -78,7 +78,7 @@ func checkSearches(t *testing.T, g *Grid, truth map[Handle]predict.Vec3, centre 
 	}
 	if k <= len(all) {
 		least := truth[all[k-1].Handle].Sub(centre).Len()
-		if r := g.RadiusFor(centre, k); r > least+math.Sqrt(3)*ChunkSize+2 {
+		if r := g.RadiusFor(centre, k); r > least*(1+1e-6)+math.Sqrt(3)*ChunkSize+2 {
 			t.Fatalf("RadiusFor gives %v where %v would do", r, least)
 		}
 	}

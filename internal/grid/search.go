@@ -6,34 +6,24 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/predict"
 )
-
-// Hit is a thing that a search found.
-type Hit struct {
-	Handle Handle
-	Dist2  float32 // square metres
-}
-
-func squareMetres(units2 int64) float32 { return float32(units2) * (1.0 / perMetre / perMetre) }
-
-// Dist2 returns the square of the distance from a to b, exactly as a [Hit] would.
-func Dist2(a, b predict.Vec3) float32 { return squareMetres(toPoint(a).dist2(toPoint(b))) }
 
 // search is the state of one walk through the chunks that touch a sphere.
 type search struct {
 	centre  point
-	radius2 int64
+	radius2 int64   // for chunks, in units
+	limit   float32 // for things, in square metres
 	most    int
 	hits    []Hit
 }
 
 func newSearch(centre predict.Vec3, radius float64) search {
-	s := search{centre: toPoint(centre), radius2: -1}
+	s := search{centre: toPoint(centre), radius2: -1, limit: -1}
 	if radius >= 0 {
 		r := min(radius, 3.5*predict.MaxCoordinate) * perMetre // past the world's diagonal
-		s.radius2 = int64(r * r)
+		// Chunks are searched a little wider, since a thing's distance is rounded.
+		s.radius2, s.limit = int64(r*r*(1+1e-6)), float32(r*r)*squareMetre
 	}
 	return s
 }
@@ -64,7 +54,7 @@ func (g *Grid) gather(s *search, c *chunk) bool {
 	for i, m := range c.members {
 		near |= uint64(s.centre.nearest2(m.point, edge)-s.radius2-1) >> 63 << (i & 63)
 	}
-	var ids [1 << (3 * levelBits)]uint32
+	var ids [children]uint32
 	n := 0
 	for ; near != 0; near &= near - 1 {
 		ids[n] = c.members[bits.TrailingZeros64(near)].id
@@ -79,40 +69,14 @@ func (g *Grid) gather(s *search, c *chunk) bool {
 		return true
 	}
 	room := 0
-	for _, id := range ids[:n] {
-		room += len(g.chunks[id].members)
-		prefetch.Slice(g.chunks[id].members)
+	for i, id := range ids[:n] {
+		g.runs[i] = g.chunks[id].members
+		room += len(g.runs[i])
 	}
-	s.hits = slices.Grow(s.hits, room)
 	start := len(s.hits)
-	found, end := s.hits[start:start+room], 0
-	for _, id := range ids[:n] {
-		end += measure(found[end:], g.chunks[id].members, s.centre)
-	}
-	s.hits = s.hits[:start+sift(found, squareMetres(s.radius2))]
+	s.hits = slices.Grow(s.hits, room+block)
+	s.hits = s.hits[:start+measure(s.hits[start:cap(s.hits)], g.runs[:n], s.centre, s.limit)]
 	return len(s.hits) <= s.most
-}
-
-// Measuring and sifting are two loops because, in one, each store's address
-// would wait on the distance before it.
-
-func measure(dst []Hit, things []member, centre point) int {
-	dst = dst[:len(things)]
-	for i := range things {
-		m := &things[i]
-		dst[i] = Hit{Handle(m.id), squareMetres(centre.dist2(m.point))}
-	}
-	return len(things)
-}
-
-// sift moves the hits that are in range to the front, and counts them.
-func sift(hits []Hit, radius2 float32) int {
-	n, limit := 0, int64(math.Float32bits(radius2))+1
-	for _, hit := range hits {
-		hits[n] = hit
-		n += int(uint64(int64(math.Float32bits(hit.Dist2))-limit) >> 63) // a branch would often be mispredicted
-	}
-	return n
 }
 
 // Nearest appends the k things nearest to centre and at most radius from it,
@@ -130,8 +94,8 @@ func (g *Grid) Nearest(dst []Hit, centre predict.Vec3, k int, radius float64) []
 }
 
 // RadiusFor returns a radius around centre that holds at least k things, and is
-// at most a chunk's diagonal more than the least that does. It is infinite if
-// there are fewer than k. It reads only the chunks' counts.
+// at most a chunk's diagonal and a millionth more than the least that does. It is
+// infinite if there are fewer than k. It reads only the chunks' counts.
 func (g *Grid) RadiusFor(centre predict.Vec3, k int) float64 {
 	if k > g.Len() {
 		return math.Inf(1)
@@ -150,7 +114,7 @@ func (g *Grid) RadiusFor(centre predict.Vec3, k int) float64 {
 			g.frontier.push(lead{p.nearest2(m.point, edge(c.level-1)), m})
 		}
 	}
-	return (math.Sqrt(float64(radius2)) + 0.5) / perMetre
+	return (math.Sqrt(float64(radius2))*(1+1e-6) + 0.5) / perMetre
 }
 
 // edge is the distance from a chunk's lowest coordinate to its highest.

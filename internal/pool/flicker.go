@@ -34,10 +34,10 @@ func (r *round) markExits() {
 	}
 	s.exits = slices.Delete(s.exits, 0, over)
 	for _, e := range s.exits {
-		if m := &r.subjects[e.handle].mark; m.state()&Shown != 0 {
+		if m := r.markOf(e.handle); m.state()&Shown != 0 {
 			r.pin(e.handle, pinShown)
 		} else if now-e.entered < calmTicks {
-			*m |= isBarred
+			r.setMark(e.handle, m|isBarred)
 		}
 	}
 }

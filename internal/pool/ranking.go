@@ -26,9 +26,13 @@ type ranking struct {
 	sorted bool
 }
 
-// fill ranks cs, whose spans lie from lo to hi. Buckets are even in the square
-// of distance, so an even crowd on a plane fills them evenly.
-func (r *ranking) fill(cs []candidate, lo, hi span) {
+// fill ranks cs. Buckets are even in the square of distance, so an even crowd on
+// a plane fills them evenly.
+func (r *ranking) fill(cs []candidate) {
+	lo, hi := endless, span(0)
+	for _, c := range cs {
+		lo, hi = min(lo, c.span()), max(hi, c.span())
+	}
 	r.order = slices.Grow(r.order[:0], len(cs))[:len(cs)]
 	r.bucket = slices.Grow(r.bucket[:0], len(cs))[:len(cs)]
 	order, bucket, ends := r.order, r.bucket[:len(cs)], &r.ends

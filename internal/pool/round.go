@@ -16,8 +16,6 @@ const (
 )
 
 const (
-	// coreShare is the share of a pool that is safely inside its next rim.
-	coreShare = 0.94
 	// radiusSlack is how far past the view radius one who is shown may go.
 	radiusSlack = 1.1
 	// maxEarly is the most that are shown before they are among the nearest
@@ -61,12 +59,17 @@ type round struct {
 	now  time.Duration
 	tick tick
 
-	hits       []grid.Hit
-	candidates []candidate
-	settled    int // the hits that are not candidates; all are nearer than set.core
-	ranking    ranking
-	verdicts   []verdict
-	left       []Handle
+	number  note
+	unseen  unseen
+	hits    []grid.Hit
+	selfHit bool
+	sieve   sieve
+	// The core is nearly all of a pool, and needs no ranking. Those inside it need a
+	// decision, as do the candidates around it.
+	inCore             int
+	inside, candidates []candidate
+	ranking            ranking
+	verdicts           verdicts
 
 	reach       Reach
 	admit, keep int  // the ranks below which one enters, and stays
@@ -78,28 +81,28 @@ type round struct {
 	// Of the most who may be shown, so many are, or are pinned and will be.
 	most, promised int
 
-	changes, later []Change
+	changes []Change
 }
 
 // Round brings a viewer's set up to date, and sets its reach. It returns what
 // to tell it, which is valid until the next Round or Sweep, and how long its
 // next round can wait. Whoever stops being shown comes first, so that the
-// viewer never shows too many, and then the rest, nearest first: exactly so
-// for a view that is new, and otherwise nearly.
+// viewer never shows too many, then newcomers, and last the changes of links.
+// Newcomers to a view that is new come nearest first, and to any other, those in
+// its core before those at its rim.
 func (w *World) Round(now time.Duration, s *Set, v Viewer) (changes []Change, wait time.Duration) {
 	r := &w.round
 	if !(v.Radius > 0) {
 		v.Radius = math.Inf(1)
 	}
 	r.World, r.Viewer, r.set, r.now, r.tick = w, v, s, now, tickAt(now)
-	r.changes, r.later, r.entered, r.promised = r.changes[:0], r.later[:0], 0, 0
+	r.promised = 0
 	r.jumped = v.Teleported || s.search == 0 || v.Radius > s.radius*radiusSlack || s.radius > v.Radius*radiusSlack
 
 	r.markKnown()
 	r.measure()
-	r.decideNear()
-	r.decideRest()
-	r.changes = append(r.changes, r.later...)
+	r.decide()
+	r.apply()
 
 	if elapsed := (now - s.at).Seconds(); !r.jumped && elapsed > 0 {
 		s.inflow += (float64(r.entered)/elapsed - s.inflow) * min(elapsed/3, 0.75)
@@ -139,16 +142,12 @@ func (r *round) measure() {
 	r.linkable = self.traits&isLinkable != 0 && r.Present(r.Self)
 
 	r.gather(r.keep, r.Radius*radiusSlack)
-	r.set.core = min(r.set.core, r.enter)
+	core := min(size, r.most-r.promised)
 	if r.jumped || r.MaySee != nil || self.traits&isSized != 0 {
-		r.set.core = 0
+		core = 0
 	}
-	if r.sift() >= size || r.promised+r.settled > r.most { // the core no longer lies inside the rim
-		r.set.core = 0
-		r.remark()
-		r.sift()
-	}
-	r.promised += r.settled
+	r.sift(core, r.enter)
+	r.promised += r.inCore - len(r.inside)
 	if r.jumped {
 		r.ranking.sort()
 	}
@@ -156,7 +155,7 @@ func (r *round) measure() {
 	slices.Sort(ranks[:])
 	done, last := 0, endless
 	for _, n := range ranks {
-		last, done = r.ranking.cut(done, n-r.settled), n-r.settled
+		last, done = r.ranking.cut(done, n-r.inCore), n-r.inCore
 		if n == size {
 			r.reach.Link = min(last, r.enter)
 		}
@@ -169,25 +168,4 @@ func (r *round) measure() {
 	}
 	r.SetReach(r.Self, r.reach)
 	r.inner = r.innerSpan()
-}
-
-// sift ranks the hits that need a decision. It returns how many of all the hits
-// are within the core.
-func (r *round) sift() int {
-	s := sieve{core: r.set.core, mine: r.subjects[r.Self].traits}
-	if r.linkable {
-		s.linkable = 1
-	}
-	r.candidates = slices.Grow(r.candidates[:0], len(r.hits))
-	all := s.pass(r.subjects, r.hits, r.candidates[:len(r.hits)])
-	r.settled = len(r.hits) - len(all)
-	others, inCore, lo, hi := all[:0], r.settled, endless, span(0)
-	for _, c := range all {
-		if c.handle() != r.Self {
-			others, lo, hi = append(others, c), min(lo, c.span()), max(hi, c.span())
-			inCore += int(below(c.span(), s.core))
-		}
-	}
-	r.ranking.fill(others, lo, hi)
-	return inCore
 }

@@ -60,7 +60,6 @@ type Set struct {
 	radius float64
 	search float64 // a radius that held just enough; zero before the first round
 	inflow float64 // subjects entering per second, smoothed
-	core   span    // well within the reach
 	asked  int     // how many were put to the filter
 
 	full  int // so many words of taken have no free slot
@@ -126,11 +125,6 @@ func (w *World) Release(s *Set, slot Slot) {
 		s.full = min(s.full, int(slot/64))
 		w.unref(s.entries[slot].Handle())
 	}
-}
-
-// PrefetchRelease hints that a slot will soon be released.
-func (w *World) PrefetchRelease(s *Set, slot Slot) {
-	prefetch.Value(&w.subjects[s.entries[slot].Handle()])
 }
 
 // Clear empties a set whose viewer has left or must start again. A set that is

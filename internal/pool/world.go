@@ -38,16 +38,16 @@ type Reach struct {
 }
 
 // subject is what a round reads for everyone near its viewer, kept small so
-// that a whole room's fit in the processor's cache.
+// that a whole room's fit in the processor's cache. sieve_amd64.s relies on
+// its layout.
 type subject struct {
 	limits [2]span // just past its Link and Hold, or zero if it is not linkable
-	refs   int32   // the entries that name it, and one until it is removed
-	mark   mark
+	note   note
 	traits
 }
 
 // traits are a subject's tie-break bits, with flags above them.
-type traits uint16
+type traits uint32
 
 const (
 	tieBits           = 10
@@ -84,6 +84,7 @@ type World struct {
 
 	subjects []subject
 	bodies   []body
+	refs     []int32 // the entries that name each, and one until it is removed
 	free     []Handle
 	grids    [len(classSizes)]grid.Grid
 
@@ -101,14 +102,14 @@ func (w *World) Add(key uint64) Handle {
 	if n := len(w.free); n > 0 {
 		h, w.free = w.free[n-1], w.free[:n-1]
 	} else {
-		w.subjects, w.bodies = append(w.subjects, subject{}), append(w.bodies, body{})
+		w.subjects, w.bodies, w.refs = append(w.subjects, subject{}), append(w.bodies, body{}), append(w.refs, 0)
 		if h%64 == 0 {
 			w.present = append(w.present, 0)
 		}
 	}
 	const golden = 0x9E3779B97F4A7C15 // spreads keys that are not random
-	w.subjects[h] = subject{refs: 1, traits: isLinkable | traits(key*golden>>(64-tieBits))}
-	w.bodies[h] = body{}
+	w.subjects[h] = subject{traits: isLinkable | traits(key*golden>>(64-tieBits))}
+	w.bodies[h], w.refs[h] = body{}, 1
 	return h
 }
 
@@ -120,7 +121,7 @@ func (w *World) Remove(h Handle) {
 }
 
 func (w *World) unref(h Handle) {
-	if w.subjects[h].refs--; w.subjects[h].refs == 0 {
+	if w.refs[h]--; w.refs[h] == 0 {
 		w.free = append(w.free, h)
 	}
 }
@@ -138,7 +139,7 @@ func (w *World) Len() int {
 func (w *World) Present(h Handle) bool { return w.present[h/64]>>(h%64)&1 != 0 }
 
 // Known reports whether any set holds h, which must not have been removed.
-func (w *World) Known(h Handle) bool { return w.subjects[h].refs > 1 }
+func (w *World) Known(h Handle) bool { return w.refs[h] > 1 }
 
 // Move sets a subject's position.
 func (w *World) Move(h Handle, pos predict.Vec3) {
