@@ -88,6 +88,7 @@ func (c *core) receiveFromServer(at time.Duration, _ netip.AddrPort, b []byte) {
 		return
 	}
 	n.heard = c.now
+	n.control.AwaitLazyAcks(0)
 	if !n.ending && !u.spent {
 		u.dials, u.dialAt = nil, 0 // it is still there after all
 	}
@@ -118,6 +119,7 @@ func (c *core) receiveServerRecord(at time.Duration, t wire.Type, body []byte) e
 		return n.control.Receive(c.now, body)
 	case wire.TypeQuiet:
 		n.heard = c.now + wire.LongSilence - wire.MaxSilence
+		n.control.AwaitLazyAcks(wire.LongSilence)
 	case wire.TypeChallenge:
 		n.echo, c.uplink.urgent = r.Challenge(), true
 	case wire.TypeDemand:

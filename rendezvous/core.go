@@ -26,7 +26,7 @@ type core struct {
 	out     *host.Outbox // during a step
 	closed  bool
 
-	sessions map[secure.ConnID]*session
+	sessions sessionTable
 	wheel    wheel
 	rooms    map[string]*Room
 	roomList []*Room // in the order of opening
@@ -69,14 +69,14 @@ func (c *core) init(cfg *Config, env host.Env, key *keys.Server) (err error) {
 	// Anchored to Unix time, the clock goes on from where an earlier run left it.
 	c.started, c.offset = c.now, time.Duration(max(env.Host.Wall().UnixNano(), int64(time.Hour)))-c.now
 	c.rand, c.pairer = rand.New(rand.NewChaCha8(seed)), key.NewPairer()
-	c.sessions, c.rooms = map[secure.ConnID]*session{}, map[string]*Room{}
+	c.rooms = map[string]*Room{}
 	c.wheel.at = tickOf(c.now)
 	c.drain.done = make(chan struct{})
 	c.initAdmission()
 	c.initTalk(env)
 	c.gate, err = secure.NewGate(secure.GateConfig[ticket]{
 		Key: key, Versions: wire.Versions(), Rand: env.Host.Rand(), Admit: c.admit,
-		InUse: func(id secure.ConnID) bool { return c.sessions[id] != nil },
+		InUse: func(id secure.ConnID) bool { return c.sessions.get(id) != nil },
 	})
 	return err
 }

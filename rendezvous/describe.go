@@ -110,9 +110,10 @@ func (c *core) sendChanges(s *session, changes []pool.Change) {
 		b.keyframe(firstKeyframe)
 	}
 	f.jumped = f.jumped && len(changes) == 0
-	f.fit()
+	f.slots.fit(f.set.Entries())
 	c.fetchSubjects(r, changes)
-	for i := range changes {
+	keys := c.pairKeys(s, changes)
+	for i := 0; i < len(changes); {
 		if !s.hasRoom() {
 			if len(f.backlog) == 0 {
 				changes = slices.Clone(changes)
@@ -121,7 +122,13 @@ func (c *core) sendChanges(s *session, changes []pool.Change) {
 			b.finish()
 			return
 		}
-		c.tell(s, &changes[i])
+		told := b.tellPlain(changes[i:], &keys)
+		if told == 0 {
+			c.tell(s, &changes[i])
+			told, keys = 1, keys[changes[i].Is/pool.Linked:]
+		}
+		i += told
+		b.spill()
 	}
 	f.backlog = nil
 	// After a restart, a set is not whole until the others have had time to return.
@@ -129,17 +136,6 @@ func (c *core) sendChanges(s *session, changes []pool.Change) {
 		b.bytes, f.complete = wire.AppendRecord(b.bytes, wire.TypeComplete, nil), true
 	}
 	b.finish()
-}
-
-// fit gives each slot of the set an entry.
-func (f *feed) fit() {
-	members := f.set.Entries()
-	if len(members) > cap(f.entries) {
-		f.entries = append(make([]entry, 0, cap(members)), f.entries...)
-	}
-	for len(f.entries) < len(members) {
-		f.entries = append(f.entries, entry{want: untold})
-	}
 }
 
 func (f *feed) fieldsAt(slot pool.Slot) (v fieldsVersion) {
@@ -158,6 +154,7 @@ func (f *feed) setFieldsAt(slot pool.Slot, v fieldsVersion) {
 	}
 }
 
+// tell appends the record of any change.
 func (c *core) tell(s *session, ch *pool.Change) {
 	f, b, r := &s.feed, &c.scratch.batch, s.player.room
 	slot := wire.Slot(ch.Slot)
@@ -168,17 +165,15 @@ func (c *core) tell(s *session, ch *pool.Change) {
 			why = r.players[ch.Handle].departure
 		}
 		b.bytes = wire.AppendDelete(b.bytes, slot, why)
-		f.entries[slot].want = untold
-		f.deleted = append(f.deleted, deletion{ch.Slot, f.batch + 1})
+		f.forget(ch.Slot)
 	case ch.Was == 0 || (ch.Was^ch.Is)&pool.Shown != 0:
-		f.entries[slot].want = untold
+		f.slots.wants[slot] = untold
 		c.describe(s, ch.Slot, ch.Handle, ch.Is)
 	case ch.Is&pool.Linked != 0:
 		c.sendOffer(s, ch.Slot, ch.Handle)
 	default:
 		b.bytes = wire.AppendUnlink(b.bytes, slot)
 	}
-	b.spill()
 }
 
 // describe appends an ADD.
@@ -187,13 +182,8 @@ func (c *core) describe(s *session, slot pool.Slot, h pool.Handle, state pool.St
 	shown, linked := state&pool.Shown != 0, state&pool.Linked != 0
 	if shown {
 		b.needFrame()
-		e, u := &f.entries[slot], r.pulseOf(h)
-		if e.sentAt, e.sample, e.drift = millisOf(c.now), u.sample, u.drift; e.want == untold {
-			e.want = wire.DefaultWant
-		}
-		if e.want == wire.DefaultWant && b.addShort(slot, u, linked) {
-			f.setFieldsAt(slot, 0)
-			return
+		if f.slots.noteSent(slot, millisOf(c.now), r.pulseOf(h)); f.slots.wants[slot] == untold {
+			f.slots.wants[slot] = wire.DefaultWant
 		}
 	}
 	p := r.players[h]
@@ -217,11 +207,6 @@ func (c *core) offer(viewer, p *Player) wire.Offer {
 
 func (c *core) sendOffer(s *session, slot pool.Slot, h pool.Handle) {
 	b, r := &c.scratch.batch, s.player.room
-	if u := r.pulseOf(h); u.serves(b.viewer) {
-		b.bytes = wire.BeginShortLink(b.bytes, wire.Slot(slot))
-		b.offerShort(u)
-		return
-	}
 	offer := c.offer(s.player, r.players[h])
 	b.bytes = wire.AppendLink(b.bytes, wire.Slot(slot), &offer)
 }

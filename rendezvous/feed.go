@@ -5,8 +5,8 @@ import (
 
 	"github.com/throngnet/throng/internal/grid"
 	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/pool"
-	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/tiers"
@@ -18,8 +18,8 @@ const placeWait = 500 * time.Millisecond
 
 // feed is what one viewer has been told of the other players.
 type feed struct {
-	entries []entry         // by slot, beside the set's own
-	fields  []fieldsVersion // likewise, but only as far as the last slot that has any
+	slots   slots
+	fields  []fieldsVersion // by slot, but only as far as the last slot that has any
 	backlog []pool.Change
 	deleted []deletion // in the order sent
 	// The last batch that was sent, and the last whose deletions are acknowledged.
@@ -55,22 +55,6 @@ type feed struct {
 	set pool.Set // last, with the part that only a round reads
 }
 
-// entry is the feed's state for one slot. There are thirty million.
-type entry struct {
-	sentAt millis
-	drift  drift
-	sample uint8
-	want   wire.Want
-}
-
-// untold is the want of a slot whose ADD has not been sent, or which is not shown.
-const untold wire.Want = 255
-
-// millis is the low bits of the local clock.
-type millis uint16
-
-func millisOf(t time.Duration) millis { return millis(t / time.Millisecond) }
-
 // deletion is a slot that stays taken until its viewer has applied a batch.
 type deletion struct {
 	slot  pool.Slot
@@ -83,6 +67,8 @@ type scratch struct {
 	due     dueSlots
 	fed     [pool.MaxSlots]pool.Slot
 	whole   []pool.Handle
+	tokens  []keys.PlayerToken
+	keys    []keys.PairKey
 	senders []*session
 	inbound []byte
 	card    []byte
@@ -169,6 +155,12 @@ func (c *core) appendOwn(b []byte, s *session) []byte {
 	return c.appendClusterControl(c.appendTalkControl(b, s), s)
 }
 
+// forget notes that a slot's DELETE is in the batch being written.
+func (f *feed) forget(slot pool.Slot) {
+	f.slots.wants[slot] = untold
+	f.deleted = append(f.deleted, deletion{slot, f.batch + 1})
+}
+
 // release frees the slots whose deletion the viewer has applied.
 func (f *feed) release(world *pool.World) {
 	freed := 0
@@ -187,22 +179,17 @@ func (c *core) asked(s *session, r *wire.Reader) {
 	if applied := r.BatchNumber(); r.Err() == nil && !f.batch.Before(applied) {
 		f.applied = applied
 	}
-	for ahead := *r; ahead.More(); {
-		if slot, _ := ahead.Ask(); int(slot) < len(f.entries) {
-			prefetch.Value(&f.entries[slot])
-		}
-	}
 	for r.More() {
 		slot, want := r.Ask()
-		if r.Err() != nil || int(slot) >= len(f.entries) || f.entries[slot].want == untold {
+		if r.Err() != nil || int(slot) >= len(f.slots.wants) || f.slots.wants[slot] == untold {
 			continue
 		}
-		e := &f.entries[slot]
-		was := e.want
-		e.want = want
+		was := f.slots.wants[slot]
+		f.slots.wants[slot] = want
 		if was == wire.Direct && want != wire.Direct {
 			// What it last had by its link is unknown, so the newest state is due.
-			e.sentAt, e.sample = millisOf(c.now-tiers.Distant.Period()), e.sample-1
+			f.slots.sent[slot].at = millisOf(c.now - tiers.Distant.Period())
+			f.slots.samples[slot]--
 		}
 		if want < was && want.Tier() < heartbeatTier {
 			c.flushBy(s, c.now)

@@ -23,10 +23,14 @@ func (c *core) receiveAll(in []host.Datagram) {
 		}
 		return
 	}
+	for i := range in {
+		id, _ := secure.ConnIDOf(in[i].Data)
+		c.sessions.prefetch(id)
+	}
 	senders := c.scratch.senders[:0]
 	for i := range in {
 		id, _ := secure.ConnIDOf(in[i].Data)
-		senders = append(senders, c.sessions[id])
+		senders = append(senders, c.sessions.get(id))
 	}
 	for i := -fetchSteps; i < len(in); i++ {
 		for step := range fetchSteps {
@@ -59,11 +63,16 @@ func (s *session) fetch(step int) {
 	case step == 2:
 		prefetch.Value(&p.room.pulses[p.handle])
 		p.room.world.Prefetch(p.handle, 0)
+		s.control.Prefetch(0)
+		if !s.control.Idle() { // asks come with the acknowledgement of a round
+			prefetch.Slice(s.feed.slots.wants)
+		}
 	case step == 3:
 		s.secure.Prefetch(false)
 		p.room.world.Prefetch(p.handle, 1)
+		s.control.Prefetch(1)
 	default:
-		s.control.Prefetch()
+		s.control.Prefetch(2)
 		p.room.world.Prefetch(p.handle, 2)
 	}
 }
@@ -82,7 +91,7 @@ func fetchRounds(turns []turn, first bool) {
 		}
 		if i == 0 {
 			s.secure.Prefetch(true)
-			prefetch.Slice(s.feed.entries)
+			s.feed.slots.prefetch()
 		}
 	}
 }

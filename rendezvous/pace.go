@@ -1,12 +1,10 @@
 package rendezvous
 
 import (
-	"math"
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/wire"
-	"github.com/throngnet/throng/predict"
 )
 
 // A server with few players flushes each of them every second, and runs their
@@ -15,17 +13,17 @@ import (
 // who take nobody fast from the feed:
 //
 //   - Its rounds come further apart, as far as recall allows.
-//   - Neighbours have theirs together, and find each other's data in the cache.
+//   - Neighbours have theirs in a row, and find each other's data in the cache.
 //   - News, heartbeats and acknowledgements wait for the viewer's next report,
 //     which has brought its memory into the cache already.
 
 const (
 	// busyPlayers is how many connections make a server busy.
 	busyPlayers = 5000
-	// Rounds come further apart in proportion to the connections beyond so many,
-	// up to a limit that recall sets.
-	stretchPlayers = 19_000
-	maxStretch     = 3
+	// Rounds come a second further apart for each so many connections, up to a limit
+	// that recall in a dense crowd sets.
+	delayPlayers = 20_000
+	maxDelay     = 2 * time.Second
 	// From so many on, heartbeats alone would take a tenth of a core.
 	quietPlayers = 30_000
 	// In a room this small, rounds are cheap enough to run several times a second.
@@ -37,20 +35,20 @@ const (
 
 // connections is the load by which the server sets its pace. It is the same on
 // every node of a cluster, or links would not be mutual.
-func (c *core) connections() int { return len(c.sessions) + c.cluster.elsewhere + c.wheel.ballast }
+func (c *core) connections() int { return c.sessions.len() + c.cluster.elsewhere + c.wheel.ballast }
 
 func (c *core) busy() bool { return c.connections() >= busyPlayers }
 
-func (c *core) stretch() float64 {
-	return max(1, min(float64(c.connections())/stretchPlayers, maxStretch))
+func (c *core) roundDelay() time.Duration {
+	return min(time.Duration(c.connections()/delayPlayers)*time.Second, maxDelay)
 }
 
 // lead is how far ahead of its report a player is placed, in seconds: to the
 // middle of a round's life, less what players usually turn aside by then.
-func (c *core) lead() float64 { return 0.6 + 0.4*c.stretch() }
+func (c *core) lead() float64 { return 1 + 0.1*c.roundDelay().Seconds() }
 
 // nextRound is when a viewer whose pool can wait so long should have its next round.
-func (c *core) nextRound(s *session, wait time.Duration, pos predict.Vec3) time.Duration {
+func (c *core) nextRound(s *session, wait time.Duration) time.Duration {
 	f, r := &s.feed, s.player.room
 	if !c.busy() {
 		if r.Len() <= smallRoom {
@@ -61,35 +59,24 @@ func (c *core) nextRound(s *session, wait time.Duration, pos predict.Vec3) time.
 		}
 		return c.now + wait
 	}
-	period := wait.Round(time.Second)
-	phase := time.Duration(c.neighbourhood(s, pos) % uint64(period))
-	earliest := c.now + period/4
-	return earliest + period - (earliest+phase)%period
+	period := wait.Round(time.Second) // so that few tours run at once
+	earliest := c.now + period/3
+	return earliest + period - (earliest+period-c.phase(s, period))%period
 }
 
-// neighbourhood hashes the cell that a viewer is in. Cells are about as wide as
-// its pool's radius, so each has a hundred or two viewers, however dense they are.
-func (c *core) neighbourhood(s *session, pos predict.Vec3) uint64 {
+// phase is when in each period a viewer's round comes. Rounds tour a room at an even
+// rate, so each finds the cache warm from the one before, and a player who has
+// walked on keeps nearly the same time.
+func (c *core) phase(s *session, period time.Duration) time.Duration {
 	r := s.player.room
-	if r.feed.salt == 0 {
-		r.feed.salt = c.rand.Uint64() | 1
+	place, ok := r.world.Order(s.player.handle)
+	if !ok {
+		return time.Duration(uint64(s.player.id) % uint64(period))
 	}
-	hash, radius := r.feed.salt, s.feed.set.Extent()
-	mix := func(n uint64) {
-		hash = (hash ^ n) * 0x9E3779B97F4A7C15
-		hash ^= hash >> 32
+	if r.feed.start == 0 {
+		r.feed.start = time.Duration(c.rand.Int64N(int64(time.Hour)))
 	}
-	if radius < 2 { // a pile has no cells
-		mix(uint64(s.player.id))
-	} else if !math.IsInf(radius, 1) {
-		// A cluster's node has only a share of those in a cell.
-		share := float64(len(c.sessions)) / float64(len(c.sessions)+c.cluster.elsewhere)
-		_, scale := math.Frexp(radius * 0.6 / math.Sqrt(share))
-		for _, x := range [...]float64{pos.X, pos.Y, pos.Z} {
-			mix(uint64(int64(math.Floor(math.Ldexp(x, -scale) + 0.5))))
-		}
-	}
-	return hash
+	return (r.feed.start + period*time.Duration(place)/time.Duration(c.connections())) % period
 }
 
 // scanDue reports whether an idle viewer's states cannot wait for its round. When

@@ -1,8 +1,6 @@
 package rendezvous
 
 import (
-	"slices"
-
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/pool"
 	"github.com/throngnet/throng/internal/wire"
@@ -60,26 +58,4 @@ func (u *pulse) describe(p *Player) {
 // serves reports whether u's card is the one to give to a viewer who may link.
 func (u *pulse) serves(viewer *pulse) bool {
 	return u.reach == forAnyone || u.reach == forStrangers && viewer.reach != forNobody && [4]byte(u.card[1:]) != [4]byte(viewer.card[1:])
-}
-
-// addShort appends the ADD of a shown player, if its pulse is enough for that.
-func (b *batch) addShort(slot pool.Slot, u *pulse, linked bool) bool {
-	if !u.plain || linked && !u.serves(b.viewer) {
-		return false
-	}
-	n := len(b.bytes)
-	grown := slices.Grow(b.bytes, wire.ShortAddSize)[:n+wire.ShortAddSize]
-	if !b.frame.PutShortAdd((*[wire.ShortAddSize]byte)(grown[n:]), wire.Slot(slot), u.id, &u.brief, briefBeyond, linked) {
-		return false
-	}
-	if b.bytes = grown; linked {
-		b.offerShort(u)
-	}
-	return true
-}
-
-func (b *batch) offerShort(u *pulse) {
-	n, key := len(b.bytes), wire.PairKey(b.core.pairer.Key(b.viewer.token, u.token))
-	b.bytes = slices.Grow(b.bytes, wire.ShortOfferSize)[:n+wire.ShortOfferSize]
-	wire.PutShortOffer((*[wire.ShortOfferSize]byte)(b.bytes[n:]), min(b.viewer.linkVersion, u.linkVersion), &key, &u.card)
 }

@@ -10,8 +10,8 @@ import (
 
 // roomFeed is what a room's viewers share.
 type roomFeed struct {
-	revision revision // counts the changes to all its players
-	salt     uint64
+	revision revision      // counts the changes to all its players
+	start    time.Duration // of its tour; see phase
 
 	// Each has a bit for every player revised after some revision. They are small
 	// enough to stay in the cache, which the pulses are not. Every few seconds the

@@ -151,7 +151,7 @@ func (c *core) round(s *session) []pool.Change {
 	f, p, r := &s.feed, s.player, s.player.room
 	v := pool.Viewer{
 		Self: p.handle, Pos: s.viewpoint(), Radius: f.view.Radius, Horizon: f.view.Horizon,
-		Teleported: f.jumped, MaySee: r.maySee, Always: r.always, Stretch: c.stretch(),
+		Teleported: f.jumped, MaySee: r.maySee, Always: r.always, Delay: c.roundDelay(),
 	}
 	if p.placed && !f.hasCamera {
 		v.Pos = r.world.Position(p.handle)
@@ -161,7 +161,7 @@ func (c *core) round(s *session) []pool.Change {
 	}
 	f.release(&r.world)
 	changes, wait := r.world.Round(c.now, &f.set, v)
-	f.roundAt = c.nextRound(s, wait, v.Pos)
+	f.roundAt = c.nextRound(s, wait)
 	f.started, f.roundedAt = true, c.now
 	f.jumped = f.jumped && len(changes) > 0
 	return changes

@@ -78,7 +78,7 @@ func (s *session) card() punch.Card {
 
 func (c *core) receiveSecure(d *host.Datagram) {
 	id, _ := secure.ConnIDOf(d.Data)
-	s := c.sessions[id]
+	s := c.sessions.get(id)
 	if s == nil {
 		if a := c.gate.Receive(c.now, d.Addr, d.Data, c.out); a != nil {
 			if s = c.join(a); s != nil {

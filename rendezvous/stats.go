@@ -56,7 +56,7 @@ func (s *Server) Stats() Stats {
 	defer s.mu.Unlock()
 	c := &s.core
 	stats, gate := c.stats, c.gate.Stats()
-	stats.Players, stats.Rooms = len(c.sessions), len(c.rooms)
+	stats.Players, stats.Rooms = c.sessions.len(), len(c.rooms)
 	stats.Refusals += gate.Refusals
 	stats.Dropped.Malformed += gate.Malformed
 	stats.Dropped.Forged += gate.Forged
@@ -72,7 +72,7 @@ func (s *Server) Stats() Stats {
 
 func (c *core) clusterStats() ClusterStats {
 	k := &c.cluster
-	stats := ClusterStats{Nodes: 1, Players: len(c.sessions) + k.elsewhere}
+	stats := ClusterStats{Nodes: 1, Players: c.sessions.len() + k.elsewhere}
 	for _, n := range k.nodes {
 		if !n.alien {
 			stats.Nodes++

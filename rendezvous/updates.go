@@ -21,11 +21,11 @@ const maxFastHz = 320
 // scan picks the states that are due to a viewer, and sets how often it is flushed.
 func (c *core) scan(s *session) {
 	f, r := &s.feed, s.player.room
-	fed, fastest := f.fed(c.scratch.fed[:0]), tiers.Distant
+	fed, fastest := f.slots.fed(c.scratch.fed[:0]), tiers.Distant
 	fastHz := 0
 	for _, slot := range fed {
 		prefetch.Value(&r.pulses[f.set.Entries()[slot].Handle()])
-		tier := f.entries[slot].want.Tier()
+		tier := f.slots.wants[slot].Tier()
 		if fastest = min(fastest, tier); tier <= tiers.Near {
 			fastHz += 16 >> tier
 		}
@@ -39,38 +39,23 @@ func (c *core) scan(s *session) {
 	early := max(f.flushEvery/2, f.flushEvery-wire.Heartbeat/2)
 	now, members := millisOf(c.now), f.set.Entries()
 	for _, slot := range fed {
-		e, member := &f.entries[slot], members[slot]
+		sent, member := f.slots.sent[slot], members[slot]
 		if member.State()&pool.Shown == 0 {
 			continue // its DELETE is in the backlog
 		}
-		tier, pulse := e.want.Tier(), &r.pulses[member.Handle()]
+		tier, pulse := f.slots.wants[slot].Tier(), &r.pulses[member.Handle()]
 		if tier <= tiers.Near {
 			tier = min(tier+slowed, heartbeatTier)
 		}
 		if tier < heartbeatTier {
 			c.want(r.players[member.Handle()], tier)
 		}
-		waited := time.Duration(now-e.sentAt) * time.Millisecond
-		if rank, ok := f.chooser.urgency(tier, pulse.sample != e.sample, waited+early, pulse.drift-e.drift); ok {
+		waited := time.Duration(now-sent.at) * time.Millisecond
+		if rank, ok := f.chooser.urgency(tier, pulse.sample != f.slots.samples[slot], waited+early, pulse.drift-sent.drift); ok {
 			c.scratch.due.add(rank, slot)
 		}
 	}
 	f.chooser.scanned(c.now, !f.view.ByRate)
-}
-
-// fed appends the slots that a viewer takes from the feed. They are one in six, at
-// random, so it finds them without a branch for each.
-func (f *feed) fed(dst []pool.Slot) []pool.Slot {
-	for start := 0; start < len(f.entries); start += 64 {
-		run, found := f.entries[start:min(start+64, len(f.entries))], uint64(0)
-		for i := len(run) - 1; i >= 0; i-- {
-			found = found<<1 | (uint64(run[i].want)-uint64(wire.Direct))>>63
-		}
-		for ; found != 0; found &= found - 1 {
-			dst = append(dst, pool.Slot(start+bits.TrailingZeros64(found)))
-		}
-	}
-	return dst
 }
 
 func (c *core) setFlushRate(s *session, fastest tiers.Tier) {
@@ -140,7 +125,7 @@ func (c *core) appendUpdates(b []byte, s *session, room int) []byte {
 		return b
 	}
 	last := len(b) + room - wire.MaxUpdateSize - wire.RecordOverhead
-	frame := c.frameFor(s)
+	frame, now := c.frameFor(s), millisOf(c.now)
 	b, start := wire.BeginUpdates(b, f.batch, &frame)
 	// While there are fast players, the others may spend only what the feed limit
 	// has saved up, and a trickle: a debt would hold up the next fast state.
@@ -154,14 +139,14 @@ func (c *core) appendUpdates(b []byte, s *session, room int) []byte {
 			due.starved = true // after this one
 		}
 		slot := due.take()
-		e, h := &f.entries[slot], members[slot].Handle()
+		h := members[slot].Handle()
 		u, brief := &r.pulses[h], [wire.BriefSize]byte{}
-		if e.want.Tier() > tiers.Near && frame.PutBrief(&brief, wire.Slot(slot), &u.brief, briefBeyond) {
+		if f.slots.wants[slot].Tier() > tiers.Near && frame.PutBrief(&brief, wire.Slot(slot), &u.brief, briefBeyond) {
 			b = append(b, brief[:]...)
 		} else {
 			b = frame.AppendUpdate(b, wire.Slot(slot), &r.players[h].sample)
 		}
-		e.sentAt, e.sample, e.drift = millisOf(c.now), u.sample, u.drift
+		f.slots.noteSent(slot, now, u)
 	}
 	return wire.End(b, start)
 }

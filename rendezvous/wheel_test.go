@@ -57,7 +57,7 @@ func TestRoundsGiveWayToABacklog(t *testing.T) {
 }
 
 func TestWhatThereAreMillionsOfIsSmall(t *testing.T) {
-	if size := unsafe.Sizeof(pool.Entry(0)) + unsafe.Sizeof(entry{}) + unsafe.Sizeof(fieldsVersion(0)); size > 24 {
+	if size := unsafe.Sizeof(pool.Entry(0)) + unsafe.Sizeof(sentState{}) + unsafe.Sizeof(fieldsVersion(0)); size > 24 {
 		t.Errorf("a known-set entry takes %d bytes", size)
 	}
 	if size := unsafe.Sizeof(pulse{}); size > 64 {

@@ -121,6 +121,21 @@ func (g *Grid) Count(k Key) int {
 	return 0
 }
 
+// Order returns h's place, from 0 to Len, on a tour that finishes each chunk before
+// the next. Things that are near each other mostly have near places. It must be
+// in the grid.
+func (g *Grid) Order(h Handle) int {
+	at := g.things[h]
+	before := int32(at.index)
+	for c := &g.chunks[at.chunk]; c.in.chunk != 0; c = &g.chunks[c.in.chunk] {
+		for _, m := range g.chunks[c.in.chunk].members {
+			sibling := &g.chunks[m.id]
+			before += sibling.count & int32(int64(sibling.key-c.key)>>63)
+		}
+	}
+	return int(before)
+}
+
 func (g *Grid) member(at place) *member { return &g.chunks[at.chunk].members[at.index] }
 
 // Prefetch hints that h will soon move. Finding it takes three dependent loads, so

@@ -167,6 +167,7 @@ func (c *Crowd) receive(cl *client, now time.Duration, d *host.Datagram) {
 		return
 	}
 	cl.heard = now
+	cl.control.AwaitLazyAcks(0)
 	for records := wire.NewReader(packet.Payload); records.More() && cl.session != nil; {
 		t, body := records.Record()
 		r := wire.NewReader(body)
@@ -179,6 +180,7 @@ func (c *Crowd) receive(cl *client, now time.Duration, d *host.Datagram) {
 			cl.ponged(now, d.At, r.Pong())
 		case wire.TypeQuiet:
 			cl.heard = now + wire.LongSilence - wire.MaxSilence
+			cl.control.AwaitLazyAcks(wire.LongSilence)
 		case wire.TypeDemand:
 			cl.demand, cl.demandUntil = r.Tier(), now+wire.DemandLife
 			cl.reportAt = min(cl.reportAt, now+cl.period(now))

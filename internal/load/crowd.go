@@ -42,6 +42,8 @@ type Config struct {
 	Area float64
 	// HotShare is the share of the players, from 0 to 1, who are in hot spots.
 	HotShare float64
+	// OneSpot makes a single hot spot, in the middle, for a sixth of such a world.
+	OneSpot bool
 	// JoinRate is the most joins a second. Zero is DefaultJoinRate. A server that
 	// is slow to finish them gets fewer.
 	JoinRate float64

@@ -37,8 +37,11 @@ func newWalker(cfg *Config, i int) walker {
 	side := func() float64 {
 		return 2 * HotSpotSigma * predict.Vec3{X: rng.NormFloat64(), Y: rng.NormFloat64(), Z: rng.NormFloat64()}.Len()
 	}
-	sin, cos := math.Sincos(2 * math.Pi * float64(hot%HotSpots) / HotSpots)
-	w := walker{centre: predict.Vec3{X: cos, Y: sin}.Scale(arena.Side / 3), width: side(), height: side()}
+	w := walker{width: side(), height: side()}
+	if !cfg.OneSpot {
+		sin, cos := math.Sincos(2 * math.Pi * float64(hot%HotSpots) / HotSpots)
+		w.centre = predict.Vec3{X: cos, Y: sin}.Scale(arena.Side / 3)
+	}
 	start := predict.Vec3{X: (rng.Float64() - 0.5) * w.width, Y: (rng.Float64() - 0.5) * w.height}
 	w.bot = bots.NewAt(cfg.Seed, i, bots.Arena{}, start)
 	return w

@@ -36,8 +36,8 @@ type Viewer struct {
 	// Horizon is how many it is shown in all, where that is more than the pool,
 	// up to MaxHorizon.
 	Horizon int
-	// Stretch, if over 1, makes the wait between rounds so many times longer.
-	Stretch float64
+	// Delay is added to the wait between rounds.
+	Delay time.Duration
 	// Teleported says that it has jumped since its last round.
 	Teleported bool
 	// MaySee, unless nil, hides subjects from viewers, pinned ones too. It is
@@ -108,7 +108,7 @@ func (w *World) Round(now time.Duration, s *Set, v Viewer) (changes []Change, wa
 		s.inflow += (float64(r.entered)/elapsed - s.inflow) * min(elapsed/3, 0.75)
 	}
 	s.at, s.radius, s.departures = now, v.Radius, w.departures
-	if r.jumped && v.Stretch <= 1 { // those who came with it have yet to find their reach
+	if r.jumped && v.Delay == 0 { // those who came with it have yet to find their reach
 		return r.changes, MinInterval
 	}
 	return r.changes, r.interval()
@@ -123,7 +123,7 @@ func (w *World) size() int {
 
 func (r *round) interval() time.Duration {
 	seconds := max(MinInterval.Seconds(), min(turnover*float64(r.size())/r.set.inflow, MaxInterval.Seconds()))
-	return time.Duration(seconds * max(r.Stretch, 1) * float64(time.Second))
+	return time.Duration(seconds*float64(time.Second)) + r.Delay
 }
 
 // measure ranks the viewer's neighbours and finds the round's limits.

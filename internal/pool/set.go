@@ -69,9 +69,6 @@ type Set struct {
 // Entries returns the set by slot, to read only. It grows only in a round.
 func (s *Set) Entries() []Entry { return s.entries }
 
-// Extent is about how far the viewer saw at its last round, in metres.
-func (s *Set) Extent() float64 { return s.search }
-
 // Prefetch hints that a round is coming.
 func (s *Set) Prefetch() {
 	prefetch.Slice(s.entries)

@@ -159,6 +159,19 @@ func (w *World) Prefetch(h Handle, step int) {
 	w.grids[class].Prefetch(h, step)
 }
 
+// Order returns a subject's place on a tour of the world, as [grid.Grid.Order] does.
+// It is false for one that is not present.
+func (w *World) Order(h Handle) (place int, ok bool) {
+	if !w.Present(h) {
+		return 0, false
+	}
+	class := w.bodies[h].class
+	for i := range class {
+		place += w.grids[i].Len()
+	}
+	return place + w.grids[class].Order(h), true
+}
+
 // Position returns what Move last set.
 func (w *World) Position(h Handle) predict.Vec3 { return w.bodies[h].pos }
 

@@ -5,10 +5,7 @@
 // read nothing, cannot fault, and do nothing on processors other than amd64.
 package prefetch
 
-import (
-	"reflect"
-	"unsafe"
-)
+import "unsafe"
 
 // Value fetches *p. It accepts nil.
 func Value[T any](p *T) {
@@ -24,12 +21,5 @@ func Head[T any](p *T, n uintptr) { fetch(unsafe.Pointer(p), n) }
 func Slice[T any](s []T) {
 	if len(s) > 0 {
 		fetch(unsafe.Pointer(&s[0]), uintptr(len(s))*unsafe.Sizeof(s[0]))
-	}
-}
-
-// Opaque fetches what an interface points to, if it holds a pointer.
-func Opaque(p any) {
-	if v := reflect.ValueOf(p); v.Kind() == reflect.Pointer {
-		fetch(v.UnsafePointer(), v.Type().Elem().Size())
 	}
 }

@@ -56,6 +56,8 @@ type Conn struct {
 	session
 	path estimate
 	held bool
+	// These are added to LazyDelay, for its own acknowledgements and the far end's.
+	slack, farSlack time.Duration
 }
 
 // Init readies c. The epoch should be above that of any earlier Conn between the
@@ -68,8 +70,29 @@ func (c *Conn) Init(pool *Pool, epoch Epoch) {
 	*c = Conn{pool: pool, session: newSession(min(max(epoch, 1), maxEpoch), 0), path: newEstimate()}
 }
 
-// Prefetch hints that c will soon be used.
-func (c *Conn) Prefetch() { prefetch.Value(c.out) }
+// HoldLazyAcks lets acknowledgements of lazy messages wait for up to d, where that
+// is longer than [LazyDelay]. The owner must tell the far end, which calls
+// AwaitLazyAcks, or that will send its messages again.
+func (c *Conn) HoldLazyAcks(d time.Duration) { c.slack = max(d-LazyDelay, 0) }
+
+// AwaitLazyAcks is the far end's side of HoldLazyAcks.
+func (c *Conn) AwaitLazyAcks(d time.Duration) { c.farSlack = max(d-LazyDelay, 0) }
+
+// Prefetch hints that an acknowledgement is about to come. It touches memory three
+// pointers deep, so call this with steps 0, 1 and 2, and other work between them.
+func (c *Conn) Prefetch(step int) {
+	switch {
+	case c.out == nil:
+	case step == 0:
+		prefetch.Value(c.out)
+	case step == 1:
+		prefetch.Slice(c.out.flight)
+	default:
+		for i := range min(len(c.out.flight), 8) {
+			prefetch.Value(c.out.flight[i].m)
+		}
+	}
+}
 
 // RefuseUpTo follows Init, and holds the far end's epochs up to this one to be
 // over. Where epochs are times, the time at which this process began keeps it

@@ -46,7 +46,7 @@ func (c *Conn) deadline(f *flown) time.Duration {
 	case f.overtaken:
 		return f.at + c.path.reorderTime()
 	case f.lazy:
-		return f.at + c.path.timeout(c.out.timeouts) + LazyDelay
+		return f.at + c.path.timeout(c.out.timeouts) + LazyDelay + c.farSlack
 	}
 	return f.at + c.path.timeout(c.out.timeouts)
 }

@@ -115,7 +115,10 @@ func (p *Pool) message(size int) *message {
 	}
 	p.spare[class], m.next, m.data = m.next, nil, m.data[:size]
 	p.spareBytes -= cap(m.data) + overhead
-	prefetch.Value(p.spare[class])
+	if next := p.spare[class]; next != nil { // spares have long left the cache
+		prefetch.Slice(next.data[:size])
+		prefetch.Value(next.next)
+	}
 	return m
 }
 

@@ -110,7 +110,7 @@ func (c *Conn) note(now time.Duration, h *header) {
 	case ahead > 1:
 		c.ackDue = min(c.ackDue, now)
 	case h.flags&flagLazy != 0:
-		c.ackDue = min(c.ackDue, now+LazyDelay)
+		c.ackDue = min(c.ackDue, now+LazyDelay+c.slack)
 	default:
 		c.ackDue = min(c.ackDue, now+ackDelay)
 	}

@@ -8,7 +8,8 @@ import "time"
 const MaxSilence = 2600 * time.Millisecond
 
 // TypeQuiet is an empty record with which a very busy server says that its next
-// packet may be as much as LongSilence away.
+// packet may be as much as LongSilence away, and with it the acknowledgement of
+// lazy control messages.
 const TypeQuiet Type = 111
 
 // LongSilence stands for MaxSilence after a packet with TypeQuiet.

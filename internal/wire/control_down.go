@@ -141,7 +141,9 @@ func AppendLink(b []byte, s Slot, o *Offer) []byte {
 func (r *Reader) Link() (Slot, Offer) { return r.slot(), r.offer() }
 
 // AppendUnlink withdraws an offer.
-func AppendUnlink(b []byte, s Slot) []byte { return End(beginSlot(b, TypeUnlink, s)) }
+func AppendUnlink(b []byte, s Slot) []byte {
+	return append(b, byte(TypeUnlink), 2, byte(s>>8), byte(s))
+}
 
 // Departure is why a slot is emptied.
 type Departure uint8
