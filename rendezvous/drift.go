@@ -88,6 +88,9 @@ func (ch *chooser) urgency(tier tiers.Tier, fresh bool, waited time.Duration, st
 	return rank, due
 }
 
+// glanced ends a scan of only some tiers. What it chose counts in the next whole one.
+func (ch *chooser) glanced() { ch.asked, ch.spare = 0, false }
+
 // scanned ends a scan, and moves the bar towards the rate that was asked for.
 // A viewer that is not adaptive gets each tier at its own rate.
 func (ch *chooser) scanned(now time.Duration, adaptive bool) {

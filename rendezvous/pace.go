@@ -5,6 +5,7 @@ import (
 
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/tiers"
 )
 
 // A server with few players flushes each of them every second, and runs their
@@ -86,6 +87,15 @@ func (c *core) scanDue(f *feed) bool {
 		return f.scanAt < c.now+wire.Heartbeat/2
 	}
 	return f.scanAt < min(c.now+wire.Heartbeat/2, f.roundAt-wire.Heartbeat) && c.wheel.lag() < wire.Heartbeat/2
+}
+
+// slowestScanned spares a very busy server the slowest tiers between rounds. They
+// are most of a viewer's fed players, and are due no more often than its rounds.
+func (c *core) slowestScanned(f *feed) tiers.Tier {
+	if c.roundDelay() == 0 || f.roundedAt == c.now || c.now-f.chooser.at >= tiers.Distant.Period() {
+		return tiers.Distant
+	}
+	return tiers.Far - 1
 }
 
 // mayBeQuiet reports whether to spare a viewer its heartbeats between rounds. The

@@ -3,13 +3,13 @@ package rendezvous
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 	"time"
 	"unsafe"
 
 	"github.com/throngnet/throng/internal/pool"
 	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/tiers"
 )
 
 // slots is the feed's state for each slot of a viewer's set. A server has thirty
@@ -53,24 +53,24 @@ func (s *slots) noteSent(slot pool.Slot, now millis, u *pulse) {
 	s.sent[slot], s.samples[slot] = sentState{now, u.drift}, u.sample
 }
 
-// fed appends the slots that a viewer takes from the feed. They are one in six, at
-// random, so it finds them without a branch for each.
-func (s *slots) fed(dst []pool.Slot) []pool.Slot {
+// fed appends the slots that a viewer takes from the feed, in a tier or a faster
+// one. They lie at random, so it finds them without a branch for each.
+func (s *slots) fed(dst []pool.Slot, slowest tiers.Tier) []pool.Slot {
 	const (
 		ones = 0x0101010101010101
 		pack = 0x0102040810204080 // gathers the low bits of eight bytes in the top one
 	)
-	first := 0
-	for run := range slices.Chunk(unsafe.Slice((*byte)(unsafe.SliceData(s.wants)), len(s.wants)), 64) {
+	wants := unsafe.Slice((*byte)(unsafe.SliceData(s.wants)), len(s.wants))
+	carry := ones * uint64(15-slowest) // takes any slower want to 16
+	for first := 0; first < len(wants); first += 64 {
 		found := uint64(0)
-		for i := 0; i < len(run); i += 8 {
-			// Direct and untold have this bit, and no tier has.
-			found |= (^binary.LittleEndian.Uint64(run[i:]) / uint64(wire.Direct) & ones * pack >> 56) << (i & 63)
+		for i := 0; i < min(64, len(wants)-first); i += 8 {
+			sums := binary.LittleEndian.Uint64(wants[first+i:])&(15*ones) + carry
+			found |= (^sums >> 4 & ones * pack >> 56) << (i & 63)
 		}
 		for ; found != 0; found &= found - 1 {
 			dst = append(dst, pool.Slot(first+bits.TrailingZeros64(found)))
 		}
-		first += len(run)
 	}
 	return dst
 }

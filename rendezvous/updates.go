@@ -21,7 +21,8 @@ const maxFastHz = 320
 // scan picks the states that are due to a viewer, and sets how often it is flushed.
 func (c *core) scan(s *session) {
 	f, r := &s.feed, s.player.room
-	fed, fastest := f.slots.fed(c.scratch.fed[:0]), tiers.Distant
+	slowest := c.slowestScanned(f)
+	fed, fastest := f.slots.fed(c.scratch.fed[:0], slowest), slowest
 	fastHz := 0
 	for _, slot := range fed {
 		prefetch.Value(&r.pulses[f.set.Entries()[slot].Handle()])
@@ -37,6 +38,10 @@ func (c *core) scan(s *session) {
 
 	// A state goes at the flush nearest to its time, but never half a second late.
 	early := max(f.flushEvery/2, f.flushEvery-wire.Heartbeat/2)
+	slowEarly := early
+	if c.roundDelay() > 0 {
+		slowEarly = max(early, f.roundAt-c.now-wire.Heartbeat/2)
+	}
 	now, members := millisOf(c.now), f.set.Entries()
 	for _, slot := range fed {
 		sent, member := f.slots.sent[slot], members[slot]
@@ -50,10 +55,17 @@ func (c *core) scan(s *session) {
 		if tier < heartbeatTier {
 			c.want(r.players[member.Handle()], tier)
 		}
-		waited := time.Duration(now-sent.at) * time.Millisecond
-		if rank, ok := f.chooser.urgency(tier, pulse.sample != f.slots.samples[slot], waited+early, pulse.drift-sent.drift); ok {
+		waited := time.Duration(now-sent.at)*time.Millisecond + early
+		if tier >= tiers.Far {
+			waited += slowEarly - early
+		}
+		if rank, ok := f.chooser.urgency(tier, pulse.sample != f.slots.samples[slot], waited, pulse.drift-sent.drift); ok {
 			c.scratch.due.add(rank, slot)
 		}
+	}
+	if slowest < tiers.Distant {
+		f.chooser.glanced()
+		return
 	}
 	f.chooser.scanned(c.now, !f.view.ByRate)
 }

@@ -96,7 +96,13 @@ type Grid struct {
 	spare    [rootLevel][]uint32 // emptied chunks, which keep their memory
 	things   []place
 	frontier frontier
-	runs     [children][]member
+	*scratch
+}
+
+// scratch is a search's memory.
+type scratch struct {
+	near [rootLevel + 1][children + block]Hit
+	runs [children][]member
 }
 
 // Len returns the number of things.
@@ -165,7 +171,7 @@ func (g *Grid) Move(h Handle, pos predict.Vec3) {
 		g.Remove(h)
 	}
 	if g.chunks == nil {
-		g.chunks = []chunk{root: {level: rootLevel}}
+		g.chunks, g.scratch = []chunk{root: {level: rootLevel}}, new(scratch)
 		g.occupied = map[Key]uint32{p.key(rootLevel): root}
 	}
 	for int(h) >= len(g.things) {

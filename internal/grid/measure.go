@@ -24,13 +24,26 @@ func (p point) dist2(q point) float32 {
 	return float32((float32(x*x) + float32(y*y) + float32(z*z)) * squareMetre)
 }
 
-// measurePortably writes the members that are within limit to dst, and counts
-// them. dst has room for them all and a block more.
-func measurePortably(dst []Hit, runs [][]member, centre point, limit float32) (n int) {
+// reach is a search for the members whose squared distance is within limit.
+type reach struct {
+	centre point
+	limit  float32
+	// half is half the edge of a cube around the centre, from which distance is
+	// measured. That is how far a chunk is from a point, seen from the other end.
+	half int32
+}
+
+// measurePortably writes the members that are in reach to dst, and counts them. dst
+// has room for them all and a block more.
+func (r *reach) measurePortably(dst []Hit, runs [][]member) (n int) {
+	beyond := func(a, b int32) int32 { return max(a-b-r.half, b-a-r.half, 0) }
 	for _, run := range runs {
-		for i := range run {
-			d := centre.dist2(run[i].point)
-			if dst[n] = (Hit{Handle(run[i].id), d}); d <= limit {
+		for _, m := range run {
+			d := r.centre.dist2(m.point)
+			if r.half > 0 {
+				d = point{}.dist2(point{beyond(m.x, r.centre.x), beyond(m.y, r.centre.y), beyond(m.z, r.centre.z)})
+			}
+			if dst[n] = (Hit{Handle(m.id), d}); d <= r.limit {
 				n++
 			}
 		}

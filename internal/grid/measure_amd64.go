@@ -2,15 +2,15 @@ package grid
 
 import "golang.org/x/sys/cpu"
 
-func measure(dst []Hit, runs [][]member, centre point, limit float32) int {
+func (r *reach) measure(dst []Hit, runs [][]member) int {
 	if !cpu.X86.HasAVX2 {
-		return measurePortably(dst, runs, centre, limit)
+		return r.measurePortably(dst, runs)
 	}
-	return measureAVX2(&dst[0], runs, &centre, limit, &packings)
+	return measureAVX2(&dst[0], runs, r, &packings)
 }
 
 //go:noescape
-func measureAVX2(dst *Hit, runs [][]member, centre *point, limit float32, packings *[1 << block][block]uint8) int
+func measureAVX2(dst *Hit, runs [][]member, r *reach, packings *[1 << block][block]uint8) int
 
 // packings gives, for each set of lanes, the permutation that moves them to the
 // front. It also undoes the order in which members fall into lanes, and allows for

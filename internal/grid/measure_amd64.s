@@ -5,21 +5,29 @@
 DATA members<>+0(SB)/8, $0x0705030106040200
 GLOBL members<>(SB), RODATA|NOPTR, $8
 
-// func measureAVX2(dst *Hit, runs [][]member, centre *point, limit float32, packings *[256][8]uint8) int
-TEXT ·measureAVX2(SB), NOSPLIT, $0-64
+// BEYOND takes the cube's half edge off an offset.
+#define BEYOND(y) \
+	VPABSD  y, y     \
+	VPMAXSD Y9, y, y \
+	VPSUBD  Y9, y, y
+
+// func measureAVX2(dst *Hit, runs [][]member, r *reach, packings *[256][8]uint8) int
+TEXT ·measureAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), DI
 	MOVQ runs_base+8(FP), R8
 	MOVQ runs_len+16(FP), R9
-	MOVQ centre+32(FP), AX
-	MOVQ packings+48(FP), R10
+	MOVQ r+32(FP), AX
+	MOVQ packings+40(FP), R10
 	XORQ BX, BX                      // hits so far
 	LEAQ (R9)(R9*2), R9
 	LEAQ (R8)(R9*8), R9              // the end of runs
 
-	VPBROADCASTD point_x(AX), Y15
-	VPBROADCASTD point_y(AX), Y14
-	VPBROADCASTD point_z(AX), Y13
-	VBROADCASTSS limit+40(FP), Y12
+	VPBROADCASTD (reach_centre+point_x)(AX), Y15
+	VPBROADCASTD (reach_centre+point_y)(AX), Y14
+	VPBROADCASTD (reach_centre+point_z)(AX), Y13
+	VBROADCASTSS reach_limit(AX), Y12
+	VPBROADCASTD reach_half(AX), Y9
+	MOVL         reach_half(AX), DX
 	MOVL         $0x39800000, AX     // squareMetre
 	VMOVD        AX, X11
 	VPBROADCASTD X11, Y11
@@ -64,6 +72,13 @@ block:
 	VPSUBD    Y15, Y4, Y4
 	VPSUBD    Y14, Y5, Y5
 	VPSUBD    Y13, Y6, Y6
+	TESTL     DX, DX
+	JZ        square
+	BEYOND(Y4)
+	BEYOND(Y5)
+	BEYOND(Y6)
+
+square:
 	VCVTDQ2PS Y4, Y4
 	VCVTDQ2PS Y5, Y5
 	VCVTDQ2PS Y6, Y6
@@ -98,5 +113,5 @@ block:
 
 done:
 	VZEROUPPER
-	MOVQ BX, ret+56(FP)
+	MOVQ BX, ret+48(FP)
 	RET

@@ -2,6 +2,4 @@
 
 package grid
 
-func measure(dst []Hit, runs [][]member, centre point, limit float32) int {
-	return measurePortably(dst, runs, centre, limit)
-}
+func (r *reach) measure(dst []Hit, runs [][]member) int { return r.measurePortably(dst, runs) }

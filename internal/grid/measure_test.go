@@ -21,11 +21,11 @@ func TestEveryProcessorMeasuresAlike(t *testing.T) {
 			total += len(runs[i])
 		}
 		centre := somewhere()
-		limit := centre.dist2(somewhere())
+		r := reach{centre, centre.dist2(somewhere()), rng.Int32N(spread) * rng.Int32N(2)}
 		got, want := make([]Hit, total+block), make([]Hit, total+block)
-		got, want = got[:measure(got, runs, centre, limit)], want[:measurePortably(want, runs, centre, limit)]
+		got, want = got[:r.measure(got, runs)], want[:r.measurePortably(want, runs)]
 		if !slices.Equal(got, want) {
-			t.Fatalf("within %v: got %v, want %v", limit, got, want)
+			t.Fatalf("in %+v: got %v, want %v", r, got, want)
 		}
 	}
 }

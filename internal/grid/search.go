@@ -3,7 +3,6 @@ package grid
 import (
 	"cmp"
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/throngnet/throng/predict"
@@ -11,19 +10,15 @@ import (
 
 // search is the state of one walk through the chunks that touch a sphere.
 type search struct {
-	centre  point
-	radius2 int64   // for chunks, in units
-	limit   float32 // for things, in square metres
-	most    int
-	hits    []Hit
+	reach
+	most int
+	hits []Hit
 }
 
 func newSearch(centre predict.Vec3, radius float64) search {
-	s := search{centre: toPoint(centre), radius2: -1, limit: -1}
+	s := search{reach: reach{centre: toPoint(centre), limit: -1}}
 	if radius >= 0 {
-		r := min(radius, 3.5*predict.MaxCoordinate) * perMetre // past the world's diagonal
-		// Chunks are searched a little wider, since a thing's distance is rounded.
-		s.radius2, s.limit = int64(r*r*(1+1e-6)), float32(r*r)*squareMetre
+		s.limit = float32(radius * radius)
 	}
 	return s
 }
@@ -48,34 +43,32 @@ func (g *Grid) WithinAtMost(dst []Hit, centre predict.Vec3, radius float64, most
 }
 
 func (g *Grid) gather(s *search, c *chunk) bool {
-	// Choosing the children first, without a branch, lets their memory be
-	// fetched side by side.
-	near, edge := uint64(0), edge(c.level-1)
-	for i, m := range c.members {
-		near |= uint64(s.centre.nearest2(m.point, edge)-s.radius2-1) >> 63 << (i & 63)
+	for c.level > 1 && len(c.members) == 1 {
+		c = &g.chunks[c.members[0].id]
 	}
-	var ids [children]uint32
-	n := 0
-	for ; near != 0; near &= near - 1 {
-		ids[n] = c.members[bits.TrailingZeros64(near)].id
-		n++
-	}
+	// Chunks are listed by their corners. Rounding cannot make one seem farther
+	// than a thing in it.
+	half := int32(1) << shift(c.level-1) / 2
+	around := reach{point{s.centre.x - half, s.centre.y - half, s.centre.z - half}, s.limit, half}
+	g.runs[0] = c.members
+	near := g.near[c.level][:]
+	near = near[:around.measure(near, g.runs[:1])]
 	if c.level > 1 {
-		for _, id := range ids[:n] {
-			if !g.gather(s, &g.chunks[id]) {
+		for _, child := range near {
+			if !g.gather(s, &g.chunks[child.Handle]) {
 				return false
 			}
 		}
 		return true
 	}
 	room := 0
-	for i, id := range ids[:n] {
-		g.runs[i] = g.chunks[id].members
+	for i, child := range near {
+		g.runs[i] = g.chunks[child.Handle].members
 		room += len(g.runs[i])
 	}
 	start := len(s.hits)
 	s.hits = slices.Grow(s.hits, room+block)
-	s.hits = s.hits[:start+measure(s.hits[start:cap(s.hits)], g.runs[:n], s.centre, s.limit)]
+	s.hits = s.hits[:start+s.measure(s.hits[start:cap(s.hits)], g.runs[:len(near)])]
 	return len(s.hits) <= s.most
 }
 

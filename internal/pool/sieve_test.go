@@ -21,7 +21,7 @@ func TestEveryProcessorSievesAlike(t *testing.T) {
 			if m.state() != 0 {
 				m |= mark(rng.IntN(MaxSlots)) << slotShift
 			}
-			subjects[i] = subject{[2]span{limit(), limit()}, round + oneRound*note(rng.IntN(4)/3) | note(m), traits(rng.IntN(int(isSized) * 5 / 4))}
+			subjects[i] = subject{[2]span{limit(), limit()}, round + oneRound*note(rng.IntN(4)/3) | note(m), traits(rng.IntN(int(isSized)*5/4)) + oneRef*traits(rng.IntN(1<<20))}
 		}
 		hits := make([]grid.Hit, lanes*rng.IntN(20))
 		for i := range hits {

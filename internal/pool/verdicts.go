@@ -59,7 +59,7 @@ func (r *round) apply() {
 		if ch.Slot, ok = s.take(); !ok {
 			break // until the viewer acknowledges some deletions
 		}
-		r.refs[ch.Handle]++
+		r.subjects[ch.Handle].traits += oneRef
 		r.entered += int(ch.Is & Shown)
 		s.entries[ch.Slot] = newEntry(ch.Handle, ch.Is, r.tick)
 		r.changes = append(r.changes, ch)

@@ -46,7 +46,9 @@ type subject struct {
 	traits
 }
 
-// traits are a subject's tie-break bits, with flags above them.
+// traits are a subject's tie-break bits, with flags above them. Above those is a
+// count of the entries that name it, and one until it is removed. That allows a
+// million viewers on one node.
 type traits uint32
 
 const (
@@ -54,6 +56,7 @@ const (
 	tieMask    traits = 1<<tieBits - 1
 	isLinkable traits = 1 << tieBits
 	isSized    traits = isLinkable << 1
+	oneRef     traits = isSized << 1
 )
 
 func (t *traits) set(flag traits, on bool) {
@@ -84,7 +87,6 @@ type World struct {
 
 	subjects []subject
 	bodies   []body
-	refs     []int32 // the entries that name each, and one until it is removed
 	free     []Handle
 	grids    [len(classSizes)]grid.Grid
 
@@ -102,14 +104,14 @@ func (w *World) Add(key uint64) Handle {
 	if n := len(w.free); n > 0 {
 		h, w.free = w.free[n-1], w.free[:n-1]
 	} else {
-		w.subjects, w.bodies, w.refs = append(w.subjects, subject{}), append(w.bodies, body{}), append(w.refs, 0)
+		w.subjects, w.bodies = append(w.subjects, subject{}), append(w.bodies, body{})
 		if h%64 == 0 {
 			w.present = append(w.present, 0)
 		}
 	}
 	const golden = 0x9E3779B97F4A7C15 // spreads keys that are not random
-	w.subjects[h] = subject{traits: isLinkable | traits(key*golden>>(64-tieBits))}
-	w.bodies[h], w.refs[h] = body{}, 1
+	w.subjects[h] = subject{traits: oneRef | isLinkable | traits(key*golden>>(64-tieBits))}
+	w.bodies[h] = body{}
 	return h
 }
 
@@ -121,7 +123,7 @@ func (w *World) Remove(h Handle) {
 }
 
 func (w *World) unref(h Handle) {
-	if w.refs[h]--; w.refs[h] == 0 {
+	if w.subjects[h].traits -= oneRef; w.subjects[h].traits < oneRef {
 		w.free = append(w.free, h)
 	}
 }
@@ -139,7 +141,7 @@ func (w *World) Len() int {
 func (w *World) Present(h Handle) bool { return w.present[h/64]>>(h%64)&1 != 0 }
 
 // Known reports whether any set holds h, which must not have been removed.
-func (w *World) Known(h Handle) bool { return w.refs[h] > 1 }
+func (w *World) Known(h Handle) bool { return w.subjects[h].traits >= 2*oneRef }
 
 // Move sets a subject's position.
 func (w *World) Move(h Handle, pos predict.Vec3) {
