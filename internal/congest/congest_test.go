@@ -154,3 +154,21 @@ func TestALongerRouteIsNotAQueueForLong(t *testing.T) {
 		t.Errorf("mean budget %.0f", mean)
 	}
 }
+
+func TestADownloadLimitOutlastsTheDipAfterACut(t *testing.T) {
+	var d Download
+	now := time.Minute
+	run := func(span, delay time.Duration, rate float64) {
+		for end := now + span; now < end; now += time.Second {
+			d.Delay(now, delay, rate)
+		}
+	}
+	run(10*time.Second, 0, 10_000)
+	run(5*time.Second, time.Second, 10_000)
+	if run(5*time.Second, 0, 3000); d.Limit() == 0 || d.Limit() > 10_000 {
+		t.Errorf("the limit is %v on a line of 10,000", d.Limit())
+	}
+	if run(40*time.Second, 0, 3000); d.Limit() != 0 {
+		t.Errorf("a limit of %v lasts, though it is far above the rate", d.Limit())
+	}
+}

@@ -29,12 +29,12 @@ func (d *Download) Delay(now, oneWay time.Duration, rate float64) {
 	case queued && rate > downloadFloor && now-d.cutAt > downloadPatience:
 		d.limit, d.cutAt = max(downloadCut*rate, downloadFloor), now
 	case queued || d.limit == 0:
+	case now-d.cutAt <= 10*downloadPatience: // the rate undershoots after a cut, and proves nothing
+		d.limit *= 1 + downloadGrowth*elapsed.Seconds()
 	case d.limit > 2*rate:
 		d.limit = 0 // it binds no longer
-	case now-d.cutAt > 10*downloadPatience:
-		d.limit *= 1 + 4*downloadGrowth*elapsed.Seconds()
 	default:
-		d.limit *= 1 + downloadGrowth*elapsed.Seconds()
+		d.limit *= 1 + 4*downloadGrowth*elapsed.Seconds()
 	}
 }
 
