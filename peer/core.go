@@ -46,6 +46,8 @@ type core struct {
 	ranking ranking
 	reports reports
 	uplink  uplink
+	greed   greed
+	alibi   alibi
 
 	settings   wire.Settings
 	population int
@@ -163,6 +165,7 @@ func (c *core) send() {
 	c.tendPaths()
 	c.expireRemotes()
 	c.rank()
+	c.checkAlibi()
 	c.sendToServer()
 	if !c.clock.set || c.err != nil {
 		return

@@ -37,8 +37,10 @@ const (
 	// EventPath: the player ID moved to the other path, or an attempt at a direct
 	// link to it failed. [Peer.Link] says why.
 	EventPath
-	// EventMisbehaved: the player ID broke the limit named in Name, and what it
-	// sent was dropped. See [Peer.Block].
+	// EventMisbehaved: the player ID broke the limit named in Name: "packet rate",
+	// "action rate", "message rate", "message format", "speed", "asks" (it wants tier
+	// 0 of everyone) or "place" (it tells us one and the server another). See
+	// [Peer.Block].
 	EventMisbehaved
 	// EventDisconnected: the server is silent. Direct links go on, and the peer
 	// reconnects by itself.

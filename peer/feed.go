@@ -61,8 +61,9 @@ func (c *core) setWant(i index, want wire.Want) {
 	if n := c.uplink.conn; was == r.told && len(n.asks) < 4*maxRemotes {
 		n.asks = append(n.asks, i)
 	}
-	// Asking for less can wait for the next report, and so can a slow tier.
-	if want < r.told && (want <= wire.Fed(tiers.Near) || r.told == wire.Direct) {
+	// Asking for less can wait for the next report, and so can a slow tier, unless a
+	// link has just failed.
+	if want < r.told && (want <= wire.Fed(tiers.Near) || r.path != PathDirect && (r.told == wire.Direct || c.alibi.wants(r.id))) {
 		c.uplink.urgent = true
 	}
 }
@@ -74,7 +75,7 @@ func (c *core) queueControl() {
 	if n.control.Queued() > 8*reliable.MaxWhole {
 		return
 	}
-	b := n.scratch[:0]
+	b := c.greed.appendDoubt(n.scratch[:0])
 	if c.ranking.viewDirty {
 		b, c.ranking.viewDirty = c.ranking.view.Append(b), false
 	}
@@ -123,6 +124,7 @@ func (c *core) takeFed(i index, s *wire.Sample) {
 		c.vouched(i, s)
 	}
 	c.take(i, s)
+	c.sawFed(i, s)
 }
 
 // applyControl applies the batches that have arrived whole and in order.
@@ -210,6 +212,10 @@ func (c *core) applyRecord(t wire.Type, body []byte, frame *wire.Frame) error {
 		}
 	case wire.TypeNodes:
 		c.learnServers(r.Addrs())
+	case wire.TypeDoubted:
+		if d := r.Doubted(); r.Err() == nil {
+			c.doubted(d)
+		}
 	case wire.TypeDrain:
 		n.draining = true
 	case wire.TypeKeyframe:

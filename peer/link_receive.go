@@ -104,6 +104,9 @@ func (c *core) takeHeader(i index, at time.Duration, from netip.AddrPort, p *wir
 		c.pathChanged(i)
 	}
 	ask := p.Ask
+	if !p.Muted {
+		ask = c.granted(i, ask)
+	}
 	if !v.valid && l.sent-l.judged > deafAfter {
 		ask = max(ask, tiers.Near+1) // a fast stream that nobody hears is waste
 	}
@@ -137,6 +140,7 @@ func (c *core) takeState(i index, p *wire.LinkPacket) {
 		}
 		s.Pos = s.Pos.Unwrap(r.pos)
 	}
+	c.alibi.sawDirect(r.id, s)
 	if c.settings.SpeedLimit == 0 || c.believe(i, s) {
 		c.take(i, s)
 	}

@@ -229,7 +229,9 @@ func (c *core) choosePath(i index) {
 	}
 	path, want := PathFeed, wire.Fed(tier)
 	if l.working() && !muted {
-		path, want = PathDirect, wire.Direct
+		if path, want = PathDirect, wire.Direct; c.alibi.wants(r.id) {
+			want = wire.DefaultWant
+		}
 	}
 	if !r.shown {
 		return

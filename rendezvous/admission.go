@@ -199,6 +199,9 @@ func (c *core) checkLimits(id ID, from netip.AddrPort, h *wire.Hello) *secure.Re
 	case limited && use.paid-c.now > time.Duration(most-1)*period:
 		return secure.Refusef(secure.CodeAddressLimit, "too many joins from this address; try again in a moment")
 	case c.admission.incarnations[id].paid-c.now > (incarnationBurst-1)*incarnationEvery && c.newIncarnation(id, h):
+		if p := c.find(h.Room, id); p != nil {
+			c.misbehaved(p, "join rate")
+		}
 		return secure.Refusef(secure.CodeAddressLimit, "this identity joins too often; try again in %v", incarnationEvery)
 	}
 	return nil

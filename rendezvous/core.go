@@ -26,12 +26,13 @@ type core struct {
 	out     *host.Outbox // during a step
 	closed  bool
 
-	sessions sessionTable
-	wheel    wheel
-	rooms    map[string]*Room
-	roomList []*Room // in the order of opening
-	roomsAt  time.Duration
-	parting  []parting
+	sessions   sessionTable
+	wheel      wheel
+	rooms      map[string]*Room
+	roomList   []*Room // in the order of opening
+	roomsAt    time.Duration
+	parting    []parting
+	complaints []complaint
 
 	gate     *secure.Gate[ticket]
 	pairer   *keys.Pairer
@@ -94,6 +95,7 @@ func (c *core) step(now time.Duration, in []host.Datagram, out *host.Outbox) tim
 		next = c.stepDrain()
 		c.tendRooms()
 		c.wheel.run(c.now, c.serve)
+		c.complain()
 		next = min(next, c.flushCluster(), c.roomsAt, c.wheel.next())
 	}
 	for _, p := range c.parting {

@@ -53,6 +53,7 @@ type Player struct {
 	movement movement
 	talk     playerTalk
 	cluster  playerCluster
+	conduct  conduct
 }
 
 type revision uint32

@@ -62,6 +62,13 @@ func (c *core) echoed(s *session, from netip.AddrPort, echo wire.Challenge) {
 func (c *core) setCandidates(s *session, body []byte) error {
 	candidates, err := punch.ParseCandidates(body)
 	if err == nil {
+		if s.claims.waiting {
+			s.claims.early++
+		}
+		if s.claims.early >= manyClaims {
+			s.claims.early = 0
+			c.misbehaved(s.player, "address changes")
+		}
 		s.candidates, s.claims.waiting = candidates, true
 		c.publishCandidates(s)
 	}
@@ -73,6 +80,7 @@ func (c *core) setCandidates(s *session, body []byte) error {
 type claims struct {
 	paid    time.Duration // when the burst is whole again
 	waiting bool
+	early   uint8 // changes that have overtaken the one waiting
 }
 
 const (
@@ -83,7 +91,7 @@ const (
 // publishCandidates passes on the newest candidates once their turn has come.
 func (c *core) publishCandidates(s *session) {
 	if k := &s.claims; k.waiting && k.paid <= c.now+(claimBurst-1)*claimRest {
-		k.waiting, k.paid = false, max(k.paid, c.now)+claimRest
+		k.waiting, k.early, k.paid = false, 0, max(k.paid, c.now)+claimRest
 		s.player.setCard(s.card())
 	}
 }

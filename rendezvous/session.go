@@ -35,6 +35,7 @@ type session struct {
 	pong     wire.Pong
 	pingedAt time.Duration // 0 when no pong is owed
 	lastPing time.Duration
+	doubted  period // when it last did
 	pings    uint8
 	quiet    bool // the last packet said that the next may be long in coming
 	prompt   bool // a packet should leave even with nothing in it
@@ -97,6 +98,7 @@ func (c *core) receiveSecure(d *host.Datagram) {
 		c.stats.Dropped.Malformed++
 	case !s.intake.ready(c.now):
 		c.stats.Dropped.Limited++
+		c.misbehaved(s.player, "packet rate")
 	default:
 		c.receivePacket(s, d, p)
 	}
@@ -120,6 +122,9 @@ func (c *core) receivePacket(s *session, d *host.Datagram, p secure.Packet) {
 		if c.receiveRecord(s, d, t, body) != nil || r.Err() != nil {
 			c.stats.Dropped.Malformed++
 		}
+	}
+	if s.player != nil && s.control.Unanswered(c.now) > deafAfter {
+		c.misbehaved(s.player, "acknowledgements")
 	}
 	switch {
 	case s.player == nil:
@@ -206,6 +211,10 @@ func (c *core) applyRecord(s *session, batch *wire.Reader) error {
 	case wire.TypeView:
 		if r.View(&c.scratch.view); r.Err() == nil {
 			c.setView(s, &c.scratch.view)
+		}
+	case wire.TypeDoubt:
+		if id := r.ID(); r.Err() == nil {
+			c.doubt(s, id)
 		}
 	case wire.TypeCandidates:
 		return c.setCandidates(s, body)

@@ -20,8 +20,11 @@ type Stats struct {
 	// Refused splits Refusals by their cause, such as "token_expired".
 	Refused map[string]uint64
 	// Busy is the time spent in the protocol and in hooks, which one core must bear.
-	Busy    time.Duration
-	Cluster ClusterStats
+	Busy time.Duration
+	// RoundLag is how late pools are being worked out. It is near zero unless the
+	// server has more to do than its core can.
+	RoundLag time.Duration
+	Cluster  ClusterStats
 }
 
 // ClusterStats is a node's view of its cluster.
@@ -57,6 +60,7 @@ func (s *Server) Stats() Stats {
 	c := &s.core
 	stats, gate := c.stats, c.gate.Stats()
 	stats.Players, stats.Rooms = c.sessions.len(), len(c.rooms)
+	stats.RoundLag = c.wheel.lag()
 	stats.Refusals += gate.Refusals
 	stats.Dropped.Malformed += gate.Malformed
 	stats.Dropped.Forged += gate.Forged

@@ -34,6 +34,9 @@ func (c *core) scan(s *session) {
 	// Each fast ask costs its subject reports, so a viewer who asks for more than
 	// any ladder would has all of them halved until they fit.
 	slowed := tiers.Tier(bits.Len(uint(fastHz / max(maxFastHz, c.cfg.FeedLimit/150))))
+	if slowed > 0 {
+		c.misbehaved(s.player, "feed asks")
+	}
 	c.setFlushRate(s, fastest)
 
 	// A state goes at the flush nearest to its time, but never half a second late.

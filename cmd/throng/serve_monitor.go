@@ -53,8 +53,8 @@ func (serverMetrics) Describe(chan<- *prometheus.Desc) {}
 
 func (m serverMetrics) Collect(out chan<- prometheus.Metric) {
 	s := m.server.Stats()
-	gauge := func(name, help string, value int) {
-		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("throng_"+name, help, nil, nil), prometheus.GaugeValue, float64(value))
+	gauge := func(name, help string, value float64) {
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("throng_"+name, help, nil, nil), prometheus.GaugeValue, value)
 	}
 	counter := func(name, help string, value float64) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("throng_"+name+"_total", help, nil, nil), prometheus.CounterValue, value)
@@ -65,14 +65,15 @@ func (m serverMetrics) Collect(out chan<- prometheus.Metric) {
 			out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(value), key)
 		}
 	}
-	ready := 0
+	ready := 0.0
 	if s.Ready {
 		ready = 1
 	}
 	gauge("ready", "1 while this node takes players.", ready)
-	gauge("players", "Players connected to this node.", s.Players)
-	gauge("rooms", "Rooms open on this node.", s.Rooms)
+	gauge("players", "Players connected to this node.", float64(s.Players))
+	gauge("rooms", "Rooms open on this node.", float64(s.Rooms))
 	counter("busy_seconds", "Time spent in the protocol, which one core must bear.", s.Busy.Seconds())
+	gauge("round_lag_seconds", "How late pools are being worked out.", s.RoundLag.Seconds())
 	counter("joins", "Connections taken, those of returning players included.", float64(s.Joins))
 	counter("timeouts", "Players who fell silent.", float64(s.Timeouts))
 	counters("refusals", "Players turned away.", "reason", s.Refused)
@@ -82,8 +83,8 @@ func (m serverMetrics) Collect(out chan<- prometheus.Metric) {
 		"malformed": s.Dropped.Malformed, "oversized": s.Dropped.Oversized, "forged": s.Dropped.Forged,
 		"replayed": s.Dropped.Replayed, "limited": s.Dropped.Limited,
 	})
-	gauge("cluster_nodes", "Nodes linked to this one, and itself.", s.Cluster.Nodes)
-	gauge("cluster_players", "Players connected to those nodes.", s.Cluster.Players)
+	gauge("cluster_nodes", "Nodes linked to this one, and itself.", float64(s.Cluster.Nodes))
+	gauge("cluster_players", "Players connected to those nodes.", float64(s.Cluster.Players))
 	counters("cluster_bytes", "Bytes of batches between nodes.", "direction", map[string]uint64{"in": s.Cluster.BytesReceived, "out": s.Cluster.BytesSent})
 	counter("cluster_resent", "Batches sent again.", float64(s.Cluster.Resent))
 	counter("cluster_links_lost", "Times that another node left or was lost.", float64(s.Cluster.LinksLost))

@@ -102,6 +102,7 @@ type chaos struct {
 func newChaos(tb testing.TB, seed uint64, seats, spared int) *chaos {
 	c := &chaos{seats: seats, spared: spared, seatOf: map[*player]int{}, written: map[*player]string{}, target: map[*player]peer.ID{}}
 	config := rendezvous.Config{Grace: 5 * time.Second, Hooks: rendezvous.Hooks{
+		Misbehaved: func(p *rendezvous.Player, limit string) { c.fatalf("the server accused %v of %q", p.ID(), limit) },
 		Message: func(p *rendezvous.Player, ch peer.Channel, data []byte) {
 			c.ledger.arrived(p.ID(), 0, ch, data)
 		},

@@ -24,25 +24,26 @@ import (
 
 // A mischief sets a rogue to work in a room where all is well.
 type mischief struct {
-	name    string
-	start   func(g *rogue)
-	noticed bool // the game must hear of it
+	name  string
+	start func(g *rogue)
+	// The limits by which players' games and the server's must hear of it.
+	byPeers, byServer string
 }
 
 func greedy(g *rogue) { g.ask, g.period = tiers.Target, frame }
 
 var mischiefs = []mischief{
-	{name: "asks everyone for tier 0", start: greedy},
-	{name: "asks the feed for tier 0", start: func(g *rogue) { g.want = wire.Fed(tiers.Target) }},
-	{name: "asks both for tier 0", start: func(g *rogue) {
+	{name: "asks everyone for tier 0", byPeers: "asks", start: greedy},
+	{name: "asks the feed for tier 0", byServer: "feed asks", start: func(g *rogue) { g.want = wire.Fed(tiers.Target) }},
+	{name: "asks both for tier 0", byPeers: "asks", byServer: "feed asks", start: func(g *rogue) {
 		greedy(g)
 		g.want = wire.Fed(tiers.Target)
 	}},
-	{name: "floods states", noticed: true, start: func(g *rogue) {
+	{name: "floods states", byPeers: "packet rate", start: func(g *rogue) {
 		greedy(g)
 		g.period = 4 * ms
 	}},
-	{name: "floods actions", noticed: true, start: func(g *rogue) {
+	{name: "floods actions", byPeers: "action rate", start: func(g *rogue) {
 		greedy(g)
 		shot := func(b []byte) []byte { return (&wire.Action{Stamp: g.stamp(), Data: make([]byte, 20)}).Append(b) }
 		g.records = func(_ *rogueLink, b []byte) []byte {
@@ -58,7 +59,7 @@ var mischiefs = []mischief{
 			}
 		})
 	}},
-	{name: "floods messages and challenges", noticed: true, start: func(g *rogue) {
+	{name: "floods messages and challenges", byPeers: "message rate", start: func(g *rogue) {
 		greedy(g)
 		g.period = 10 * ms
 		g.records = func(l *rogueLink, b []byte) []byte {
@@ -71,7 +72,7 @@ var mischiefs = []mischief{
 			return wire.AppendRecord(b, wire.TypeProof, punch.Proof{Challenge: uint64(l.sealed)}.Append(nil))
 		}
 	}},
-	{name: "lies about its place", start: func(g *rogue) {
+	{name: "lies about its place", byPeers: "place", start: func(g *rogue) {
 		greedy(g)
 		// To each player it stands right in front, and has just teleported there.
 		g.forge = func(l *rogueLink, p *wire.LinkPacket) {
@@ -79,7 +80,7 @@ var mischiefs = []mischief{
 			p.Sample.Pos, p.Sample.Teleports = wire.PointOf(s.Pos.Add(predict.Space{}.Facing(s.Yaw, 0))), wire.Teleports(p.Seq&15)
 		}
 	}},
-	{name: "claims other players' addresses", start: func(g *rogue) {
+	{name: "claims other players' addresses", byServer: "address changes", start: func(g *rogue) {
 		greedy(g)
 		g.room.Every(100*ms, func() {
 			other := g.room.players[g.room.rng.IntN(len(g.room.players))].Host.Addr()
@@ -87,7 +88,7 @@ var mischiefs = []mischief{
 			g.spoof(other)
 		})
 	}},
-	{name: "floods fields", start: func(g *rogue) {
+	{name: "floods fields", byPeers: "asks", start: func(g *rogue) {
 		greedy(g)
 		var set fields.Set
 		g.host.Every(20*ms, func() {
@@ -106,22 +107,25 @@ var mischiefs = []mischief{
 			}
 		})
 	}},
-	{name: "never acknowledges", start: func(g *rogue) {
+	{name: "never acknowledges", byServer: "acknowledgements", start: func(g *rogue) {
 		greedy(g)
 		g.host.After(time.Second, func() { g.noAcks = true })
+		g.room.After(1500*ms, func() {
+			g.room.Server.Do(rendezvous.DefaultRoom, func(r *rendezvous.Room) { _ = r.SetField("round", []byte{1}) }) // a valid field
+		})
 	}},
-	{name: "lies in its acknowledgements", start: func(g *rogue) {
+	{name: "lies in its acknowledgements", byPeers: "asks", start: func(g *rogue) {
 		greedy(g)
 		// Loss, and a delay that keeps growing, are what congestion looks like.
 		g.forge = func(_ *rogueLink, p *wire.LinkPacket) {
 			p.Ack, p.AckBits, p.Hold = p.Ack-wire.Seq(g.host.Now()/time.Second%7), 0, 0
 		}
 	}},
-	{name: "joins again and again", start: func(g *rogue) {
+	{name: "joins again and again", byServer: "join rate", start: func(g *rogue) {
 		greedy(g)
 		g.host.Every(150*ms, g.dial)
 	}},
-	{name: "joins under a thousand names", start: func(g *rogue) {
+	{name: "joins under a thousand names", byPeers: "asks", start: func(g *rogue) {
 		greedy(g)
 		for i := range 1000 {
 			g.room.After(time.Second+time.Duration(i)*4*ms, func() {
@@ -168,16 +172,23 @@ func (m *rates) hz(tier tiers.Tier) float64 { return m.updates[tier] / m.seconds
 // measureRates plays the same game every time, with or without a rogue.
 func measureRates(t *testing.T, players int, d time.Duration, m *mischief) *rates {
 	// Identities are free, so only a limit or a token keeps one person to one player.
-	r := newRoom(t, 1, rendezvous.Config{Admission: rendezvous.AdmissionConfig{MaxPerAddress: 1}})
+	type accusation struct {
+		id       game.ID
+		limit    string
+		byServer bool
+	}
+	noticed := map[accusation]bool{}
+	r := newRoom(t, 1, rendezvous.Config{Admission: rendezvous.AdmissionConfig{MaxPerAddress: 1}, Hooks: rendezvous.Hooks{
+		Misbehaved: func(p *rendezvous.Player, limit string) { noticed[accusation{p.ID(), limit, true}] = true },
+	}})
 	got := &rates{honest: map[game.ID]bool{}}
 	r.arena, r.Observer = bots.ArenaFor(players, 100), got
 	r.audit.stop() // finding the keys of a crowd takes longer than the game
-	noticed := map[game.ID]bool{}
 	for _, p := range r.crowd(players) {
 		got.honest[p.ID()] = true
 		p.onEvent = func(e peer.Event) {
 			if e.Kind == peer.EventMisbehaved {
-				noticed[e.ID] = true
+				noticed[accusation{e.ID, e.Name, false}] = true
 			}
 		}
 	}
@@ -207,15 +218,20 @@ func measureRates(t *testing.T, players int, d time.Duration, m *mischief) *rate
 		}
 	}
 	got.on = false
-	for id := range noticed {
-		if got.honest[id] {
-			t.Errorf("the honest %v was accused", id)
+	for a := range noticed {
+		if got.honest[a.id] {
+			t.Errorf("an honest player was accused: %+v", a)
 		}
 	}
-	if m != nil && m.noticed && !noticed[g.id()] {
-		t.Error("no game heard of it")
+	if m == nil {
+		return got
 	}
-	if m != nil && g.sent == 0 {
+	for _, a := range []accusation{{g.id(), m.byPeers, false}, {g.id(), m.byServer, true}} {
+		if a.limit != "" && !noticed[a] {
+			t.Errorf("no game heard %+v, only %+v", a, noticed)
+		}
+	}
+	if g.sent == 0 {
 		t.Error("the rogue never got in")
 	}
 	return got
@@ -323,5 +339,31 @@ func TestBlockingSilencesAPlayer(t *testing.T) {
 	r.Run(5 * time.Second)
 	if len(*actions) > 0 {
 		t.Errorf("%d actions came from the blocked player", len(*actions))
+	}
+}
+
+func TestAFalsePlaceIsNoticedAndTeleportsAreNot(t *testing.T) {
+	r := newRoom(t, 1, rendezvous.Config{})
+	players := r.crowd(2)
+	accused, jumper := players[0].collect(peer.EventMisbehaved), players[1]
+	r.Every(350*ms, func() {
+		r.Server.Do(rendezvous.DefaultRoom, func(room *rendezvous.Room) {
+			for p := range room.Players() {
+				if p.ID() == jumper.ID() {
+					_ = p.Teleport(predict.State{Pos: predict.Vec3{X: 200 * r.rng.Float64()}}) // a valid state
+				}
+			}
+		})
+	})
+	g := r.rogue()
+	g.period = 100 * ms
+	r.Run(time.Minute)
+	if len(*accused) > 0 {
+		t.Fatalf("an honest player was accused: %+v", (*accused)[0])
+	}
+	g.forge = func(_ *rogueLink, p *wire.LinkPacket) { p.Sample.Pos = wire.PointOf(g.pos.Add(predict.Vec3{Y: 8})) }
+	r.Within(20*time.Second, "the game to hear of the lie", func() bool { return len(*accused) > 0 })
+	if e := (*accused)[0]; e.ID != g.id() || e.Name != "place" {
+		t.Errorf("got %+v", e)
 	}
 }

@@ -111,6 +111,8 @@ func wellFormed(seed uint64) [][]byte {
 		wire.AppendRecord(nil, wire.TypeCandidates, claims.Append(nil)),
 		action.Append(nil),
 		wire.Conversation(seed).Append(nil),
+		wire.AppendDoubt(nil, 7),
+		wire.Doubted{ID: 7, Peers: 100}.Append(nil),
 		wire.AppendInvite(nil, 7, true),
 		wire.AppendAround(nil, far, &action),
 		(&wire.Report{Sample: sample}).Append(nil),

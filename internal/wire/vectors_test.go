@@ -141,6 +141,9 @@ func recordVectors() []vector {
 			s2, w2 := r.Ask()
 			return batch == 12 && s1 == 300 && w1 == Direct && s2 == 301 && w2.Tier() == 2
 		}},
+		{"conversation", Conversation(0x0102030405060708).Append(nil), same(0x0102030405060708, (*Reader).Conversation)},
+		{"doubt", AppendDoubt(nil, 2), same(2, (*Reader).ID)},
+		{"doubted", Doubted{2, 300}.Append(nil), same(Doubted{2, 300}, (*Reader).Doubted)},
 	}
 }
 
