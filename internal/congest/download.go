@@ -29,6 +29,8 @@ func (d *Download) Delay(now, oneWay time.Duration, rate float64) {
 	case queued && rate > downloadFloor && now-d.cutAt > downloadPatience:
 		d.limit, d.cutAt = max(downloadCut*rate, downloadFloor), now
 	case queued || d.limit == 0:
+	case d.delay.suspect(): // the first sign of the line's capacity
+		d.limit = max(d.limit*(1-2*downloadGrowth*elapsed.Seconds()), downloadFloor)
 	case now-d.cutAt <= 10*downloadPatience: // the rate undershoots after a cut, and proves nothing
 		d.limit *= 1 + downloadGrowth*elapsed.Seconds()
 	case d.limit > 2*rate:

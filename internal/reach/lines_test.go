@@ -96,7 +96,7 @@ func TestSlowDownlink(t *testing.T) {
 		sum, samples = sum+down, samples+1
 	})
 	hz, _ := s.watch(20*time.Second, s.players[1], p)
-	if t.Logf("mean queue %v, the target at %.1f Hz", sum/samples, hz); sum/samples > 200*ms || hz < 14 {
+	if t.Logf("mean queue %v, the target at %.1f Hz", sum/samples, hz); sum/samples > 100*ms || hz < 14 {
 		t.Fail()
 	}
 }
