@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/throngnet/throng/internal/bots"
 	"github.com/throngnet/throng/internal/simtest"
+	"github.com/throngnet/throng/internal/testswitch"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous"
@@ -152,7 +152,5 @@ func TestTalkRaisesAFarPlayersRank(t *testing.T) {
 }
 
 func longTalk(t *testing.T) {
-	if os.Getenv("THRONG_TEST_LONG") != "1" {
-		t.Skip("set THRONG_TEST_LONG=1")
-	}
+	testswitch.Long(t)
 }

@@ -1,22 +1,26 @@
 package peer
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/throngnet/throng/internal/game"
+)
 
 // Errors that a game can tell apart with [errors.Is]. A bad state wraps
-// predict.ErrInvalidState.
+// predict.ErrInvalidState. Those that package rendezvous also has are the same values.
 var (
 	// ErrInvalidArgument is a setting or an argument that cannot be used.
-	ErrInvalidArgument = errors.New("invalid argument")
+	ErrInvalidArgument = game.ErrInvalidArgument
 	// ErrUnreachable means that no server answered.
 	ErrUnreachable = errors.New("server unreachable")
 	// ErrClosed is returned once the peer has been closed, or turned away for good.
 	ErrClosed = errors.New("peer is closed")
 	// ErrTooLarge is a message, action or field over its limit.
-	ErrTooLarge = errors.New("too large")
+	ErrTooLarge = game.ErrTooLarge
 	// ErrQueueFull means that too much is waiting to be sent. Try again later.
-	ErrQueueFull = errors.New("send queue is full")
+	ErrQueueFull = game.ErrQueueFull
 	// ErrNoSuchPlayer means that the player has gone, or was never known here.
-	ErrNoSuchPlayer = errors.New("no such player")
+	ErrNoSuchPlayer = game.ErrNoSuchPlayer
 	// ErrReadOnly is a field that only the server may write.
 	ErrReadOnly = errors.New("field is written by the server alone")
 )

@@ -2,7 +2,6 @@ package rendezvous
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -27,7 +26,7 @@ type Team = game.Team
 const DefaultRoom = "world"
 
 // ErrInvalidArgument is wrapped by errors about a setting or an argument.
-var ErrInvalidArgument = errors.New("invalid argument")
+var ErrInvalidArgument = game.ErrInvalidArgument
 
 // Config sets up a server. Its zero value works.
 type Config struct {

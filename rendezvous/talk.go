@@ -1,10 +1,10 @@
 package rendezvous
 
 import (
-	"errors"
 	"time"
 
 	"github.com/throngnet/throng/internal/fields"
+	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/grid"
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/reliable"
@@ -14,11 +14,11 @@ import (
 // Errors that a game can tell apart with [errors.Is].
 var (
 	// ErrTooLarge is a message, action or field over its limit.
-	ErrTooLarge = errors.New("too large")
+	ErrTooLarge = game.ErrTooLarge
 	// ErrQueueFull means that too much is waiting to be sent. Try again later.
-	ErrQueueFull = errors.New("send queue is full")
+	ErrQueueFull = game.ErrQueueFull
 	// ErrNoSuchPlayer means that the player has left.
-	ErrNoSuchPlayer = errors.New("no such player")
+	ErrNoSuchPlayer = game.ErrNoSuchPlayer
 )
 
 // joinerLoss is the loss assumed of a new connection until it is measured. Its

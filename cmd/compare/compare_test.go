@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/throngnet/throng/internal/testswitch"
 	"github.com/throngnet/throng/tiers"
 )
 
@@ -40,9 +41,7 @@ func TestTheRatesAreTheLadders(t *testing.T) {
 }
 
 func TestLongEveryLibraryCarriesItsStates(t *testing.T) {
-	if os.Getenv("THRONG_TEST_LONG") != "1" {
-		t.Skip("set THRONG_TEST_LONG=1 to run")
-	}
+	testswitch.Long(t)
 	cmd := exec.Command(os.Args[0], "-links", "2", "-warmup", "0", "-duration", "2s", "-json")
 	var log bytes.Buffer
 	cmd.Env, cmd.Stderr = append(os.Environ(), "THRONG_COMPARE_MAIN=1"), &log

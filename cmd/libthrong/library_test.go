@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/throngnet/throng/internal/testswitch"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous"
@@ -64,9 +65,7 @@ func TestLongWindowsLibrary(t *testing.T) {
 }
 
 func (tc toolchain) buildLibrary(t *testing.T) string {
-	if os.Getenv("THRONG_TEST_LONG") != "1" {
-		t.Skip("set THRONG_TEST_LONG=1 to run")
-	}
+	testswitch.Long(t)
 	if _, err := exec.LookPath(tc.cc); err != nil {
 		t.Skip(err)
 	}

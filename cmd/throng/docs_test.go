@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/throngnet/throng/internal/testswitch"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous"
@@ -67,9 +68,7 @@ func TestAGameLinksNoServerLibraries(t *testing.T) {
 
 // This follows the README outside the checkout, on what is committed, without cgo.
 func TestLongReadmeOnAFreshClone(t *testing.T) {
-	if os.Getenv("THRONG_TEST_LONG") == "" {
-		t.Skip("set THRONG_TEST_LONG=1 to run it")
-	}
+	testswitch.Long(t)
 	root, err := filepath.Abs(moduleRoot)
 	if err != nil {
 		t.Fatal(err)

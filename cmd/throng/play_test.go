@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -19,6 +18,7 @@ import (
 	"github.com/coder/websocket/wsjson"
 
 	"github.com/throngnet/throng/internal/browsertest"
+	"github.com/throngnet/throng/internal/testswitch"
 )
 
 // startPlay runs "throng play" on loopback until the test ends, and returns the
@@ -118,9 +118,7 @@ func sendKey(p *browsertest.Page, code string, how input.DispatchKeyEventType) {
 }
 
 func TestLongShotInOneBrowserHurtsInAnother(t *testing.T) {
-	if os.Getenv("THRONG_TEST_LONG") != "1" {
-		t.Skip("set THRONG_TEST_LONG=1")
-	}
+	testswitch.Long(t)
 	const script, markup = "<script>", "<img src=x>"
 	hostPage, url := startPlay(t, "--bots", "0", "--monsters=false")
 	guestPage, _ := startPlay(t, url)

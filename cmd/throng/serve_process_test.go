@@ -6,7 +6,6 @@ import (
 	"bufio"
 	"encoding/json"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/load"
+	"github.com/throngnet/throng/internal/testswitch"
 	"github.com/throngnet/throng/internal/udp"
 )
 
@@ -28,8 +28,8 @@ type farm struct {
 }
 
 func newFarm(tb testing.TB) *farm {
-	if _, isTest := tb.(*testing.T); isTest && os.Getenv("THRONG_TEST_LONG") != "1" {
-		tb.Skip("set THRONG_TEST_LONG=1 to run real server processes")
+	if _, isTest := tb.(*testing.T); isTest {
+		testswitch.Long(tb)
 	}
 	dir := tb.TempDir()
 	f := &farm{TB: tb, binary: filepath.Join(dir, "throng"), keyFile: filepath.Join(dir, "server.key")}

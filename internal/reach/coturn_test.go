@@ -13,6 +13,7 @@ import (
 
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/punch"
+	"github.com/throngnet/throng/internal/testswitch"
 	"github.com/throngnet/throng/rendezvous"
 )
 
@@ -23,7 +24,7 @@ func needCoturn(t *testing.T, program string) {
 }
 
 func TestLongCoturnAsksOurServer(t *testing.T) {
-	long(t)
+	testswitch.Long(t)
 	needCoturn(t, "turnutils_stunclient")
 	s, err := rendezvous.Listen(t.Context(), rendezvous.Config{Listen: "127.0.0.1:0"})
 	if err != nil {
@@ -38,7 +39,7 @@ func TestLongCoturnAsksOurServer(t *testing.T) {
 }
 
 func TestLongOurClientAsksCoturn(t *testing.T) {
-	long(t)
+	testswitch.Long(t)
 	needCoturn(t, "turnserver")
 	listen := func() (*net.UDPConn, netip.AddrPort) {
 		conn, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})

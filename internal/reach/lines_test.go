@@ -1,26 +1,20 @@
 package reach
 
 import (
-	"os"
 	"testing"
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/simnet"
+	"github.com/throngnet/throng/internal/testswitch"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/tiers"
 )
 
-func long(t *testing.T) {
-	if os.Getenv("THRONG_TEST_LONG") != "1" {
-		t.Skip("takes minutes: set THRONG_TEST_LONG=1")
-	}
-}
-
 func TestSlowUplink(t *testing.T) { slowUplink(t, 32) }
 
 func TestLongSlowUplinkInAFullRoom(t *testing.T) {
-	long(t)
+	testswitch.Long(t)
 	slowUplink(t, 511)
 }
 
@@ -122,7 +116,7 @@ func TestDownloadLimit(t *testing.T) {
 
 // TestLongServerCost logs the table in docs/networks.md.
 func TestLongServerCost(t *testing.T) {
-	long(t)
+	testswitch.Long(t)
 	const players, measured = 511, 5 * time.Second
 	var last float64
 	for _, c := range []struct {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/simnet"
+	"github.com/throngnet/throng/internal/testswitch"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous"
@@ -41,7 +42,7 @@ func TestChaosWithAClockThatStepsBack(t *testing.T) {
 }
 
 func TestLongChaos(t *testing.T) {
-	skipUnlessLong(t)
+	testswitch.Long(t)
 	runSeeds(t, 13, 100)
 }
 
@@ -61,7 +62,7 @@ func runSeeds(t *testing.T, first, count uint64) {
 // Others come and go.
 func TestLongSoak(t *testing.T) {
 	if *hours == 0 {
-		skipUnlessLong(t)
+		testswitch.Long(t)
 	}
 	c := newChaos(t, 1, 4, 2)
 	length := time.Duration(cmp.Or(*hours, 2) * float64(time.Hour))

@@ -13,6 +13,7 @@ import (
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/hugepage"
 	"github.com/throngnet/throng/internal/simtest"
+	"github.com/throngnet/throng/internal/testswitch"
 	"github.com/throngnet/throng/internal/udp"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/peer"
@@ -80,7 +81,7 @@ func TestNoAllocationPerPacketOrFrame(t *testing.T) {
 }
 
 func TestLongAFullPeerIsSmall(t *testing.T) {
-	skipUnlessLong(t)
+	testswitch.Long(t)
 	w := steadyRoom(t, fullRoom)
 	checkAllocations(t, w, 2*time.Second)
 	largest := 0

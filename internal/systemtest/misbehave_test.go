@@ -15,6 +15,7 @@ import (
 	"github.com/throngnet/throng/internal/punch"
 	"github.com/throngnet/throng/internal/reliable"
 	"github.com/throngnet/throng/internal/simnet"
+	"github.com/throngnet/throng/internal/testswitch"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
@@ -240,7 +241,7 @@ func measureRates(t *testing.T, players int, d time.Duration, m *mischief) *rate
 var crowdSize = flag.Int("players", 64, "honest players in TestLongAMemberWhoMisbehavesCostsLittle")
 
 func TestLongAMemberWhoMisbehavesCostsLittle(t *testing.T) {
-	skipUnlessLong(t)
+	testswitch.Long(t)
 	players, d := *crowdSize, 16*time.Second
 	calm := measureRates(t, players, d, nil)
 	t.Logf("without a rogue, %.1f updates a second for each player", calm.total()/float64(players)/d.Seconds())

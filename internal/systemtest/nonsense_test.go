@@ -17,6 +17,7 @@ import (
 	"github.com/throngnet/throng/internal/reliable"
 	"github.com/throngnet/throng/internal/secure"
 	"github.com/throngnet/throng/internal/simnet"
+	"github.com/throngnet/throng/internal/testswitch"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
@@ -55,7 +56,7 @@ func FuzzCores(f *testing.F) {
 func TestNonsense(t *testing.T) { testNonsense(t, 0, 30) }
 
 func TestLongNonsense(t *testing.T) {
-	skipUnlessLong(t)
+	testswitch.Long(t)
 	testNonsense(t, 30, 300)
 }
 

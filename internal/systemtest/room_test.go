@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -23,12 +22,6 @@ const (
 	ms    = time.Millisecond
 	frame = time.Second / 16
 )
-
-func skipUnlessLong(t *testing.T) {
-	if os.Getenv("THRONG_TEST_LONG") != "1" {
-		t.Skip("set THRONG_TEST_LONG=1 to run")
-	}
-}
 
 func must[T any](v T, err error) T {
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/throngnet/throng/internal/browsertest"
 	"github.com/throngnet/throng/internal/live"
+	"github.com/throngnet/throng/internal/testswitch"
 	"github.com/throngnet/throng/peer/peertest"
 )
 
@@ -94,9 +94,7 @@ func TestRefusesOtherOriginsAndHosts(t *testing.T) {
 }
 
 func TestLongClickingAPlayerShowsItsView(t *testing.T) {
-	if os.Getenv("THRONG_TEST_LONG") == "" {
-		t.Skip("set THRONG_TEST_LONG=1 to drive the page in a browser")
-	}
+	testswitch.Long(t)
 	text := func(id string) string { return "document.getElementById('" + id + "').textContent" }
 	browser := browsertest.Open(t, "about:blank", 1360, 860)
 	browser.Do(chromedp.Navigate(watched(t, 511).URL()))

@@ -16,6 +16,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/throngnet/throng/internal/testswitch"
 	"github.com/throngnet/throng/internal/trace"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
@@ -259,9 +260,7 @@ func TestLoopbackLeavesNothingBehind(t *testing.T) {
 }
 
 func TestLongAFullRoomKeepsItsPromises(t *testing.T) {
-	if os.Getenv("THRONG_TEST_LONG") == "" {
-		t.Skip("set THRONG_TEST_LONG=1 to run 511 peers")
-	}
+	testswitch.Long(t)
 	cfg := small(511)
 	cfg.Warmup, cfg.Duration = 15*time.Second, 8*time.Second
 	cfg.Configure = func(_ int, c *peer.Config) { c.Policy = tiers.Ladder }

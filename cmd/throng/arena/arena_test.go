@@ -3,12 +3,12 @@ package arena
 import (
 	"encoding/json"
 	"math"
-	"os"
 	"slices"
 	"testing"
 	"time"
 	"unicode/utf8"
 
+	"github.com/throngnet/throng/internal/testswitch"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/peer/peertest"
 	"github.com/throngnet/throng/rendezvous"
@@ -187,9 +187,7 @@ func TestBotsFightMonstersAndFetchLoot(t *testing.T) {
 }
 
 func TestLongWholeRound(t *testing.T) {
-	if os.Getenv("THRONG_TEST_LONG") != "1" {
-		t.Skip("set THRONG_TEST_LONG=1")
-	}
+	testswitch.Long(t)
 	m, bots := playBots(t, roundTime+pauseTime/2)
 	for _, k := range kinds {
 		if bots[0].ends[k.name] == 0 {
