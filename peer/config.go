@@ -62,7 +62,8 @@ type Config struct {
 	// router with a small table. Zero is no limit.
 	MaxDirect int
 
-	// Budget bounds all that the peer sends.
+	// Budget bounds all that the peer sends, and sets how much it asks of others.
+	// One with over 1.5 times their packets can be taken for greedy by them.
 	Budget tiers.Budget
 	// DownloadLimit, in bytes a second, slows what the peer asks for, far tiers
 	// first. Zero is a little more than the budget's bytes.

@@ -4,12 +4,12 @@ import (
 	"math"
 	"time"
 
+	"github.com/throngnet/throng/internal/pool"
 	"github.com/throngnet/throng/internal/wire"
 )
 
 const (
-	// deafAfter is how long a player may report without acknowledging. One who hears
-	// nothing has long since dialled again.
+	// deafAfter is how long a player may report without acknowledging.
 	deafAfter = 15 * time.Second
 	// manyClaims is how many changes of its candidates may pile up behind one that waits.
 	manyClaims = 16
@@ -19,6 +19,7 @@ const (
 type conduct struct {
 	complainedAt time.Duration
 	doubts       tally
+	doubted      period // when it last doubted another
 }
 
 // tally counts the peers who have doubted a player, in this period and the last.
@@ -69,10 +70,13 @@ func (c *core) complain() {
 // to the peer alone: the server cannot check it, so it is no ground for a kick.
 func (c *core) doubt(s *session, id ID) {
 	p, now := s.player.room.byID[id], period(c.now/wire.DoubtPeriod+1)
-	if p == nil || s.doubted == now {
+	if p == nil || s.player.conduct.doubted == now {
 		return
 	}
-	s.doubted = now
+	s.player.conduct.doubted = now
+	if slot, ok := s.feed.set.Find(p.handle); !ok || s.feed.set.Entries()[slot].State()&pool.Linked == 0 {
+		return
+	}
 	if peers := p.conduct.doubts.add(now); peers >= wire.MinDoubts && s.hasRoom() {
 		c.sendBatch(s, wire.Doubted{ID: id, Peers: peers}.Append(c.scratch.batch.bytes[:0]), true)
 	}

@@ -39,6 +39,7 @@ type feed struct {
 	started  bool // it has had a round
 	again    bool // its peer has players from an earlier connection
 	complete bool
+	owed     bool // the feed limit has held back states that were due
 	jumped   bool // since its last round
 	urgent   bool // the next batch should be acknowledged at once
 	reoffer  bool // its own addresses have changed

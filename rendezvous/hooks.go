@@ -31,9 +31,11 @@ type Hooks struct {
 	Dropped func(*Player)
 	// Left runs when the room gives up a player for good.
 	Left func(*Player, LeaveReason)
-	// Misbehaved runs, at most once a second for a player, when it breaks a limit
-	// that the library never would: "packet rate", "join rate", "address changes",
-	// "feed asks" or "acknowledgements". The excess is dropped in any case.
+	// Misbehaved runs, at most once a second for a player, when it breaks a limit:
+	// "packet rate", "join rate", "address changes", "feed asks" or
+	// "acknowledgements". The excess is dropped in any case. It is evidence, not
+	// proof: a dead downlink also stops acknowledgements, and a budget of more than
+	// twice the default can ask more of the feed than FeedLimit allows.
 	Misbehaved func(p *Player, limit string)
 
 	// Message gets a reliable message. The data is valid until it returns.

@@ -92,7 +92,7 @@ func (c *core) scanDue(f *feed) bool {
 // slowestScanned spares a very busy server the slowest tiers between rounds. They
 // are most of a viewer's fed players, and are due no more often than its rounds.
 func (c *core) slowestScanned(f *feed) tiers.Tier {
-	if c.roundDelay() == 0 || f.roundedAt == c.now || c.now-f.chooser.at >= tiers.Distant.Period() {
+	if c.roundDelay() == 0 || f.roundedAt == c.now || f.owed || c.now-f.chooser.at >= tiers.Distant.Period() {
 		return tiers.Distant
 	}
 	return tiers.Far - 1

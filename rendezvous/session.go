@@ -35,7 +35,6 @@ type session struct {
 	pong     wire.Pong
 	pingedAt time.Duration // 0 when no pong is owed
 	lastPing time.Duration
-	doubted  period // when it last did
 	pings    uint8
 	quiet    bool // the last packet said that the next may be long in coming
 	prompt   bool // a packet should leave even with nothing in it

@@ -53,6 +53,7 @@ func (c *core) serve(s *session) {
 	if more <= c.now && s.control.Queued() > 4*trainSize && !s.prompt && c.talkDue(s) > c.now {
 		more = s.credit.paid + feedBurst/2 // a keyframe goes on when there is credit for a run
 	}
+	f.owed = f.owed || c.scratch.due.n > 0
 	if c.scratch.due.left() > 0 {
 		f.flushAt = min(f.flushAt, max(s.credit.paid, c.now+fastFlush))
 	}

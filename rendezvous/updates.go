@@ -22,6 +22,7 @@ const maxFastHz = 320
 func (c *core) scan(s *session) {
 	f, r := &s.feed, s.player.room
 	slowest := c.slowestScanned(f)
+	f.owed = false
 	fed, fastest := f.slots.fed(c.scratch.fed[:0], slowest), slowest
 	fastHz := 0
 	for _, slot := range fed {
@@ -34,7 +35,7 @@ func (c *core) scan(s *session) {
 	// Each fast ask costs its subject reports, so a viewer who asks for more than
 	// any ladder would has all of them halved until they fit.
 	slowed := tiers.Tier(bits.Len(uint(fastHz / max(maxFastHz, c.cfg.FeedLimit/150))))
-	if slowed > 0 {
+	if slowed > 1 {
 		c.misbehaved(s.player, "feed asks")
 	}
 	c.setFlushRate(s, fastest)

@@ -333,6 +333,27 @@ func TestUnderTheFeedLimitFarPlayersSlowFirst(t *testing.T) {
 	}
 }
 
+func TestUnderTheFeedLimitFarPlayersTakeTurns(t *testing.T) {
+	atBothPaces(t, simtest.Config{Server: rendezvous.Config{FeedLimit: 2500}}, func(t *testing.T, w *simtest.World) {
+		populate(t, w, load.Config{Players: 150, Area: 400})
+		cfg := peer.Config{Private: true}
+		cfg.Budget.Packets = 64
+		viewer, stale, all := w.Join(cfg, predict.Vec3{}), 0, 0
+		w.Run(15 * time.Second)
+		for range 30 {
+			w.Run(time.Second)
+			for _, other := range viewer.Players(nil) {
+				if all++; other.Age > 10*time.Second {
+					stale++
+				}
+			}
+		}
+		if stale*10 >= all {
+			t.Errorf("%d of %d were over 10 s old", stale, all)
+		}
+	})
+}
+
 func TestAJoiningSpectatorIsNeverSeen(t *testing.T) {
 	w := simtest.New(t, simtest.Config{})
 	viewer := w.Join(peer.Config{}, predict.Vec3{})

@@ -15,7 +15,7 @@ const (
 )
 
 // ration is a bucket of challenges, as the time at which it is full again.
-type ration int
+type ration int64
 
 // readyAt is when one more fits in a burst of n.
 func (r ration) readyAt(n int) time.Duration {
