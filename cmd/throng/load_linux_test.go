@@ -43,12 +43,13 @@ func BenchmarkWorld(b *testing.B) {
 
 func loadChild(b *testing.B, server *process, cfg load.Config) (r load.Result, cores, peakBytes float64) {
 	var phase load.Phase
-	var serverCPU float64
+	var serverCPU, lag float64
 	var ownCPU time.Duration
 	calls := 0
 	plan := load.Plan{Warmup: 15 * time.Second, Duration: 18 * time.Second, Progress: func(p load.Phase, s load.Status) {
 		if calls++; p != phase && (p == load.Measuring || p == load.Leaving) {
 			serverCPU, ownCPU = server.metric("process_cpu_seconds_total")-serverCPU, cputime.Used()-ownCPU
+			lag = server.metric("throng_round_lag_seconds")
 		}
 		if testing.Verbose() && (p != phase || calls%10 == 0) {
 			b.Logf("%s: %d connected to process %d", p, s.Connected, server.cmd.Process.Pid)
@@ -71,6 +72,7 @@ func loadChild(b *testing.B, server *process, cfg load.Config) (r load.Result, c
 	b.ReportMetric(r.Recall, "recall")
 	b.ReportMetric(r.Server.Kbps, "kbit/s/player")
 	b.ReportMetric(cores, "server-cores")
+	b.ReportMetric(lag, "round-lag-s")
 	b.ReportMetric(peakBytes/1e6, "server-MB")
 	b.ReportMetric(ownCPU.Seconds()/r.Seconds, "client-cores")
 	return r, cores, peakBytes
