@@ -27,6 +27,7 @@ type core struct {
 	closed  bool
 
 	sessions   sessionTable
+	strain     strain
 	wheel      wheel
 	rooms      map[string]*Room
 	roomList   []*Room // in the order of opening
@@ -133,6 +134,7 @@ func (c *core) tendRooms() {
 	}
 	c.roomsAt = c.now + time.Second
 	c.gate.Expire(c.now)
+	c.strain.follow(c.now, c.stats.Busy)
 	for _, r := range c.roomList {
 		c.roomsAt = min(c.roomsAt, r.tend())
 	}

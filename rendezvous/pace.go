@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/pool"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/tiers"
 )
@@ -25,6 +26,8 @@ const (
 	// that recall in a dense crowd sets.
 	delayPlayers = 20_000
 	maxDelay     = 2 * time.Second
+	// delayedRound is then what the delay is added to, however fast a pool changes.
+	delayedRound = 1300 * time.Millisecond
 	// From so many on, heartbeats alone would take a tenth of a core.
 	quietPlayers = 30_000
 	// In a room this small, rounds are cheap enough to run several times a second.
@@ -60,9 +63,21 @@ func (c *core) nextRound(s *session, wait time.Duration) time.Duration {
 		}
 		return c.now + wait
 	}
-	period := wait.Round(time.Second) // so that few tours run at once
+	period := c.period(wait)
 	earliest := c.now + period/3
 	return earliest + period - (earliest+period-c.phase(s, period))%period
+}
+
+// period rounds a pool's wait to one of very few, so that few tours run at once.
+func (c *core) period(wait time.Duration) time.Duration {
+	delay := c.roundDelay()
+	switch {
+	case delay == 0:
+		return wait.Round(time.Second)
+	case (wait - delay).Round(time.Second) < pool.MaxInterval:
+		return delayedRound + delay
+	}
+	return delayedRound + delay + c.strain.relief()
 }
 
 // phase is when in each period a viewer's round comes. Rounds tour a room at an even

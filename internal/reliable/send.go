@@ -214,9 +214,11 @@ func (c *Conn) pickUnsent() (small, large *message) {
 	s := c.out
 	for i := Channel(0); i < Channels && s.waiting != 0; i++ {
 		ch := (s.turn + i) % Channels
-		m := s.channels[ch].unsent
-		switch {
-		case m == nil || c.held && !m.begun:
+		if s.waiting>>ch&1 == 0 {
+			continue
+		}
+		switch m := s.channels[ch].unsent; {
+		case c.held && !m.begun:
 		case len(m.data) <= MaxWhole:
 			if small == nil && s.begun+m.cost() <= window {
 				small = m
