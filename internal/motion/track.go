@@ -94,9 +94,13 @@ func (t *Track) Draw(m *Model, at time.Duration, out *predict.State) {
 		seg = &t.before
 		t.recall(m, at, &p)
 	}
-	out.Pos, out.Vel = p.pos, p.vel.wide()
+	// Copied whole, these would be read wider than they were just written, which
+	// stalls the processor.
+	out.Pos.X, out.Pos.Y, out.Pos.Z = p.pos.X, p.pos.Y, p.pos.Z
+	out.Vel = p.vel.wide()
 	out.Yaw, out.Pitch = wrap(float64(p.yaw)), float64(p.pitch)
-	out.Flags, out.Extra = seg.flags, t.extra
+	out.Flags = seg.flags
+	out.Extra = t.extra
 	if m.constrain != nil {
 		m.confine(seg.pos, out)
 	}
