@@ -28,8 +28,9 @@ type session struct {
 	due, roundDue tick           // its turns on the wheel, or 0
 	heard         time.Duration
 	sentAt        time.Duration
-	credit        bucket // bytes that the feed limit still allows
-	intake        bucket // packets
+	deaf          time.Duration // for which it has been heard, and has acknowledged nothing
+	credit        bucket        // bytes that the feed limit still allows
+	intake        bucket        // packets
 
 	received uint16
 	pong     wire.Pong
@@ -105,6 +106,7 @@ func (c *core) receiveSecure(d *host.Datagram) {
 
 func (c *core) receivePacket(s *session, d *host.Datagram, p secure.Packet) {
 	s.intake.spend(c.now, time.Second, 1, maxPacketRate)
+	gap := c.now - s.heard
 	s.heard = c.now
 	s.received++
 	c.publishCandidates(s)
@@ -122,7 +124,7 @@ func (c *core) receivePacket(s *session, d *host.Datagram, p secure.Packet) {
 			c.stats.Dropped.Malformed++
 		}
 	}
-	if s.player != nil && s.control.Unanswered(c.now) > deafAfter {
+	if s.deaf = min(s.deaf+min(gap, wire.Heartbeat), s.control.Unanswered(c.now)); s.deaf > deafAfter && s.player != nil {
 		c.misbehaved(s.player, "acknowledgements")
 	}
 	switch {
