@@ -29,6 +29,7 @@ const (
 type present struct {
 	sample motion.Sample
 	ahead  predict.Vec3 // after foresight
+	stride float32      // metres in 3 s
 }
 
 // plan looks at the links whose time has come, queues those with a promise to
@@ -37,7 +38,7 @@ func (s *Scheduler) plan(now time.Duration, since round) {
 	s.busy, s.ranked = len(s.ranked) > 0, s.ranked[:0]
 	keep := int(s.rate*roundTime.Seconds()) + 4
 	state, hint := s.own.Outgoing(now, time.Second)
-	p := present{sample: motion.NewSample(now, &state, hint)}
+	p := present{sample: motion.NewSample(now, &state, hint), stride: 3 * float32(state.Vel.Len())}
 	p.ahead = s.own.Model().Position(&p.sample, now+foresight)
 	for _, slot := range s.awake(since) {
 		l := &s.links[slot]
@@ -96,8 +97,10 @@ func (s *Scheduler) score(now time.Duration, l *link, p *present) (score float32
 	// A packet gains the angle for about as long as that error took to build
 	// up, and the time grows with the error's size and a little with its age.
 	lasts := wrong * float32(math.Sqrt(float64(wrong))) * float32(3*time.Second+age)
-	// A near player may be in a fast tier next, and should arrive there right.
-	soon := 1 + 40/max(l.distance, 2)
+	// A near player may be in a fast tier next, and should arrive there right. The
+	// faster we go, the farther that reaches.
+	nearness := 1 / max(l.distance, 2)
+	soon := 1 + nearness*(40+p.stride*p.stride*nearness)
 	score = angle * lasts * soon * seen * interest[tiers.Count+l.guess-tier]
 	// Doubling the age makes the score about ten times higher.
 	if score > s.bar/2.5 {
