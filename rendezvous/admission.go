@@ -179,7 +179,7 @@ func (c *core) checkLimits(id ID, from netip.AddrPort, h *wire.Hello) *secure.Re
 		return refusal
 	}
 	limits, network := &c.cfg.Admission, secure.Network(from.Addr())
-	connections, use := c.sessions.len(), c.admission.addresses[network]
+	connections, use := c.sessions.Len(), c.admission.addresses[network]
 	if p := c.find(h.Room, id); p != nil && p.session != nil { // it takes its own place
 		connections--
 		if secure.Network(p.session.addr.Addr()) == network {

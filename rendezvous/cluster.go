@@ -251,7 +251,7 @@ func (c *core) flushCluster() time.Duration {
 func (c *core) tellStatus(n *remoteNode) {
 	k := &c.cluster
 	status := cluster.Status{
-		Ready: k.ready, Draining: c.drain.begun, Settled: c.populated(), Players: c.sessions.len(),
+		Ready: k.ready, Draining: c.drain.begun, Settled: c.populated(), Players: c.sessions.Len(),
 		Born: k.born, Time: c.roomTime(), Sent: c.now + 1, Addrs: k.addrs,
 	}
 	if status.Echo = n.status.Sent; status.Echo != 0 {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/throngnet/throng/internal/flat"
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/punch"
@@ -26,7 +27,7 @@ type core struct {
 	out     *host.Outbox // during a step
 	closed  bool
 
-	sessions   sessionTable
+	sessions flat.Map[uint64, *session] // by secure.ConnID
 	strain     strain
 	wheel      wheel
 	rooms      map[string]*Room
@@ -78,7 +79,7 @@ func (c *core) init(cfg *Config, env host.Env, key *keys.Server) (err error) {
 	c.initTalk(env)
 	c.gate, err = secure.NewGate(secure.GateConfig[ticket]{
 		Key: key, Versions: wire.Versions(), Rand: env.Host.Rand(), Admit: c.admit,
-		InUse: func(id secure.ConnID) bool { return c.sessions.get(id) != nil },
+		InUse: func(id secure.ConnID) bool { return c.session(id) != nil },
 	})
 	return err
 }

@@ -71,7 +71,7 @@ func (c *core) beginDrain() {
 		return
 	}
 	d.begun, d.began, d.busyAt, c.cluster.statusAt = true, c.now, c.now, c.now
-	c.log.Info("draining", "players", c.sessions.len())
+	c.log.Info("draining", "players", c.sessions.Len())
 	c.listServers()
 	for _, r := range c.roomList {
 		for p := range r.Players() {
@@ -102,7 +102,7 @@ func (c *core) stepDrain() time.Duration {
 		for _, s := range d.waiting[:n] {
 			c.askToMove(s)
 		}
-		if d.waiting = d.waiting[n:]; c.sessions.len() > 0 {
+		if d.waiting = d.waiting[n:]; c.sessions.Len() > 0 {
 			d.busyAt = c.now
 		} else if c.now-d.busyAt >= drainQuiet {
 			c.empty()
@@ -126,7 +126,7 @@ func (k *clusterNode) flushed() bool {
 }
 
 func (c *core) messagesConfirmed() bool {
-	for s := range c.sessions.all() {
+	for s := range c.sessions.Values() {
 		if s.player.talk.messages.Queued() > 0 {
 			return false
 		}
@@ -155,13 +155,13 @@ func (c *core) askToMove(s *session) {
 
 // overloaded reports whether this node has clearly more than its share of the players.
 func (c *core) overloaded() bool {
-	players, nodes := c.sessions.len(), 1
+	players, nodes := c.sessions.Len(), 1
 	for _, n := range c.cluster.nodes {
 		if n.takesPlayers() {
 			players, nodes = players+n.status.Players, nodes+1
 		}
 	}
-	return nodes > 1 && float64(c.sessions.len()) > shedShare*float64(players)/float64(nodes)+shedSlack
+	return nodes > 1 && float64(c.sessions.Len()) > shedShare*float64(players)/float64(nodes)+shedSlack
 }
 
 // appendClusterControl tells a peer where the other nodes are, and when to go there.

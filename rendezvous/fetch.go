@@ -25,12 +25,12 @@ func (c *core) receiveAll(in []host.Datagram) {
 	}
 	for i := range in {
 		id, _ := secure.ConnIDOf(in[i].Data)
-		c.sessions.prefetch(id)
+		c.sessions.Prefetch(uint64(id))
 	}
 	senders := c.scratch.senders[:0]
 	for i := range in {
 		id, _ := secure.ConnIDOf(in[i].Data)
-		senders = append(senders, c.sessions.get(id))
+		senders = append(senders, c.session(id))
 	}
 	for i := -fetchSteps; i < len(in); i++ {
 		for step := range fetchSteps {

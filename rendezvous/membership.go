@@ -40,7 +40,7 @@ func (c *core) join(a *secure.Accepted[ticket]) *session {
 	p.local, p.session, s.player = true, s, p
 	p.incarnation, p.serial, p.profile = hello.Incarnation, hello.Serial, hello.Profile
 	p.run, p.returning = hello.Run, hello.Again
-	c.sessions.put(a.Session.ID(), s)
+	c.sessions.Put(uint64(a.Session.ID()), s)
 	c.stats.Joins++
 	if !sameKeys {
 		p.token = c.key.PlayerToken(r.name, a.Identity, uint64(hello.Incarnation))
@@ -76,7 +76,7 @@ func (c *core) disconnect(s *session) {
 	c.endTalk(s)
 	c.released(s)
 	s.control.Close()
-	c.sessions.remove(s.secure.ID())
+	c.sessions.Delete(uint64(s.secure.ID()))
 	p.session, s.player = nil, nil
 }
 

@@ -39,7 +39,7 @@ const (
 
 // connections is the load by which the server sets its pace. It is the same on
 // every node of a cluster, or links would not be mutual.
-func (c *core) connections() int { return c.sessions.len() + c.cluster.elsewhere + c.wheel.ballast }
+func (c *core) connections() int { return c.sessions.Len() + c.cluster.elsewhere + c.wheel.ballast }
 
 func (c *core) busy() bool { return c.connections() >= busyPlayers }
 

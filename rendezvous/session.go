@@ -77,9 +77,15 @@ func (s *session) card() punch.Card {
 	return punch.NewCard(s.candidates, s.addr)
 }
 
+// session returns the session of a connection, or nil.
+func (c *core) session(id secure.ConnID) *session {
+	s, _ := c.sessions.Get(uint64(id))
+	return s
+}
+
 func (c *core) receiveSecure(d *host.Datagram) {
 	id, _ := secure.ConnIDOf(d.Data)
-	s := c.sessions.get(id)
+	s := c.session(id)
 	if s == nil {
 		if a := c.gate.Receive(c.now, d.Addr, d.Data, c.out); a != nil {
 			if s = c.join(a); s != nil {

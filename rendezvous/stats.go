@@ -59,7 +59,7 @@ func (s *Server) Stats() Stats {
 	defer s.mu.Unlock()
 	c := &s.core
 	stats, gate := c.stats, c.gate.Stats()
-	stats.Players, stats.Rooms = c.sessions.len(), len(c.rooms)
+	stats.Players, stats.Rooms = c.sessions.Len(), len(c.rooms)
 	stats.RoundLag = c.wheel.lag()
 	stats.Refusals += gate.Refusals
 	stats.Dropped.Malformed += gate.Malformed
@@ -76,7 +76,7 @@ func (s *Server) Stats() Stats {
 
 func (c *core) clusterStats() ClusterStats {
 	k := &c.cluster
-	stats := ClusterStats{Nodes: 1, Players: c.sessions.len() + k.elsewhere}
+	stats := ClusterStats{Nodes: 1, Players: c.sessions.Len() + k.elsewhere}
 	for _, n := range k.nodes {
 		if !n.alien {
 			stats.Nodes++

@@ -3,6 +3,7 @@
 package flat
 
 import (
+	"iter"
 	"math/bits"
 	"slices"
 
@@ -49,6 +50,17 @@ func (m *Map[K, V]) Get(key K) (value V, ok bool) {
 	}
 	e := &m.entries[m.slot(key)]
 	return e.value, e.key != 0
+}
+
+// Values yields the values, in no useful order.
+func (m *Map[K, V]) Values() iter.Seq[V] {
+	return func(yield func(V) bool) {
+		for _, e := range m.entries {
+			if e.key != 0 && !yield(e.value) {
+				return
+			}
+		}
+	}
 }
 
 // Put sets the value under key. It ignores the key zero.

@@ -2,6 +2,7 @@ package flat
 
 import (
 	"maps"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -30,6 +31,9 @@ func TestAgreesWithAMap(t *testing.T) {
 				maps.DeleteFunc(want, func(_ uint64, v int) bool { return v == 2 })
 			},
 			"": func(t *rapid.T) {
+				if got := slices.Sorted(m.Values()); !slices.Equal(got, slices.Sorted(maps.Values(want))) {
+					t.Fatalf("it lists %v, want those of %v", got, want)
+				}
 				for _, k := range append(keys, 0) {
 					m.Prefetch(k)
 					value, there := want[k]
