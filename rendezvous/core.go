@@ -27,7 +27,7 @@ type core struct {
 	out     *host.Outbox // during a step
 	closed  bool
 
-	sessions flat.Map[uint64, *session] // by secure.ConnID
+	sessions   flat.Map[uint64, *session] // by secure.ConnID
 	strain     strain
 	wheel      wheel
 	rooms      map[string]*Room

@@ -57,7 +57,8 @@ func TestRoundsGiveWayToABacklog(t *testing.T) {
 }
 
 func TestWhatThereAreMillionsOfIsSmall(t *testing.T) {
-	if size := unsafe.Sizeof(pool.Entry(0)) + unsafe.Sizeof(sentState{}) + unsafe.Sizeof(fieldsVersion(0)); size > 24 {
+	var s slots
+	if size := unsafe.Sizeof(pool.Entry(0)) + unsafe.Sizeof(s.wants[0]) + unsafe.Sizeof(s.sent[0]) + unsafe.Sizeof(s.samples[0]) + unsafe.Sizeof(fieldsVersion(0)); size > 24 {
 		t.Errorf("a known-set entry takes %d bytes", size)
 	}
 	if size := unsafe.Sizeof(pulse{}); size > 64 {

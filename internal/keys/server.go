@@ -105,7 +105,7 @@ func (s *Server) NewPairer() *Pairer {
 	return &Pairer{block: block}
 }
 
-// Keys appends the keys that a shares with each of others. It is thrice as quick
+// Keys appends the keys that a shares with each of others. It is twice as quick
 // as Key, since the processor can work on several at once.
 func (p *Pairer) Keys(dst []PairKey, a PlayerToken, others []PlayerToken) []PairKey {
 	dst = slices.Grow(dst, len(others))
