@@ -76,66 +76,35 @@ type Event struct {
 	// Data is the game's to keep.
 	Data  []byte
 	State predict.State
-}
-
-// maxEvents bounds the queue of a game that never reads it. It holds a whole
-// view entering twice over.
-const maxEvents = 4096
-
-// eventQueue keeps the newest events. Messages never wait here: they stay in
-// their channels, where a reader that stalls slows the sender and loses nothing.
-type eventQueue struct {
-	ring    []event
-	head, n int
-	dropped uint64
-}
-
-// event is an Event without its state, which only a teleport has.
-type event struct {
-	kind EventKind
-	id   ID
-	time RoomTime
-	name string
-	data []byte
-}
-
-func (q *eventQueue) push(e event) {
-	if q.n == maxEvents {
-		q.pop()
-		q.dropped++
-	}
-	if q.n == len(q.ring) {
-		grown := make([]event, max(16, 2*q.n))
-		n := copy(grown, q.ring[q.head:])
-		copy(grown[n:], q.ring[:q.head])
-		q.ring, q.head = grown, 0
-	}
-	q.ring[(q.head+q.n)%len(q.ring)] = e
-	q.n++
-}
-
-func (q *eventQueue) pop() event {
-	e := q.ring[q.head]
-	q.ring[q.head] = event{}
-	q.head = (q.head + 1) % len(q.ring)
-	q.n--
-	return e
+	// Removed says, in the EventExited of an entity, that the server removed it
+	// and that it did not just go out of view.
+	Removed bool
 }
 
 // emit queues an event that happened now.
 func (c *core) emit(kind EventKind, id ID, name string) {
-	c.events.push(event{kind: kind, id: id, time: c.clock.room(c.now), name: name})
+	e := event{kind: kind, id: id, time: c.clock.room(c.now), name: name}
+	if kind == EventField {
+		if set := c.fieldsOf(id); set != nil {
+			_, exists := set.Get(name)
+			e.created, e.deleted = set.Created(name), !exists
+		}
+	}
+	c.events.push(e)
 }
 
 // Events appends what has happened since the last call to dst, and returns it.
-// Only the newest 4,096 events are kept, but reliable messages, reports of
-// unconfirmed ones and a teleport by the server wait for as long as it takes.
+//
+// A game that keeps its objects by events is right after a pause of any length.
+// Changes to one field between two calls are one event. Once thousands of events
+// wait, those that cancel out are left out, such as the entry and exit of a
+// player whom the game never heard of, and only the newest 4,096 actions and
+// reports of misbehaviour are kept. Messages wait for as long as it takes.
 func (p *Peer) Events(dst []Event) []Event {
 	c := p.lock()
 	defer p.unlock()
 	var closed []Event
-	for c.events.n > 0 {
-		e := c.events.pop()
+	for e := range c.events.drain {
 		if e.kind == EventClosed {
 			closed = append(closed, Event{Kind: e.kind, Time: e.time}) // after the last messages
 			continue
@@ -143,7 +112,7 @@ func (p *Peer) Events(dst []Event) []Event {
 		if d := c.talk.byPlayer[e.id]; d != nil && e.kind == EventLeft {
 			dst = c.pullDialogue(dst, d) // its last words
 		}
-		dst = append(dst, Event{Kind: e.kind, ID: e.id, Time: e.time, Name: e.name, Data: e.data})
+		dst = append(dst, Event{Kind: e.kind, Removed: e.removed, ID: e.id, Time: e.time, Name: e.name, Data: e.data})
 	}
 	dst = c.pullMessages(dst)
 	if c.self.moved {

@@ -41,6 +41,8 @@ type entry struct {
 	version Version
 	rule    Rule
 	deleted bool
+	created bool // its last change made it
+	byOwner bool // its last change came by ApplyOwner
 }
 
 // Set is a collection of named values. The zero value is empty and ready. It
@@ -95,6 +97,12 @@ func (s *Set) Get(name string) (value []byte, ok bool) {
 		return s.entries[i].value, true
 	}
 	return nil, false
+}
+
+// Created reports whether a field's last change was the one that made it.
+func (s *Set) Created(name string) bool {
+	i, found := s.find(name)
+	return found && s.entries[i].created
 }
 
 // All yields the fields in the order of their names.
@@ -178,7 +186,8 @@ func (s *Set) insert(i int, name string) {
 
 func (s *Set) write(i int, value []byte) (changed bool) {
 	e := &s.entries[i]
-	if e.deleted {
+	created := e.deleted
+	if created {
 		e.deleted = false
 		s.live++
 		s.size += int32(len(e.name))
@@ -189,7 +198,7 @@ func (s *Set) write(i int, value []byte) (changed bool) {
 	if cap(e.value) > 2*len(value)+32 {
 		e.value = nil // or every field in turn could pin MaxSize bytes
 	}
-	e.value = append(e.value[:0], value...)
+	e.value, e.created = append(e.value[:0], value...), created
 	s.touch(e)
 	return true
 }
@@ -201,13 +210,13 @@ func (s *Set) erase(i int) (changed bool) {
 	}
 	s.live--
 	s.size -= int32(len(e.name) + len(e.value))
-	e.value, e.deleted = nil, true
+	e.value, e.deleted, e.created = nil, true, false
 	s.touch(e)
 	return true
 }
 
 func (s *Set) touch(e *entry) {
-	e.version = s.Version() + 1
+	e.version, e.byOwner = s.Version()+1, false
 	for viewer := range Owner + 1 {
 		if e.rule.updates(viewer) {
 			s.latest[viewer] = e.version
