@@ -39,17 +39,27 @@ type action struct {
 
 func (a *action) wire() *wire.Action { return &wire.Action{Stamp: a.stamp, Data: a.data[:a.size]} }
 
-// Act sends a small event, such as a shot, to one player. It arrives at most
+// Act sends a small event, such as a shot, to one player, or with an ID of zero
+// to the server's Action hook. It arrives at most
 // once, as an [EventAction] stamped with the present room time, and is not sent
 // again if it is lost. The errors are [ErrTooLarge] beyond [MaxAction],
 // [ErrQueueFull] beyond 64 a second or the budget, and [ErrNoSuchPlayer].
 func (p *Peer) Act(to ID, data []byte) error {
 	c := p.lock()
 	defer p.unlock()
-	if err := c.checkRecipient(to); err != nil {
+	if err := c.checkActionRecipient(to); err != nil {
 		return err
 	}
 	return c.act(action{to: to}, data)
+}
+
+// checkActionRecipient lets zero pass: an action to the server travels as one
+// around the player with no radius.
+func (c *core) checkActionRecipient(to ID) error {
+	if to == 0 {
+		return c.usable()
+	}
+	return c.checkRecipient(to)
 }
 
 // ActAround is Act for everyone within a radius of the player, up to the nearest

@@ -122,7 +122,7 @@ func TestActRefusesWithACause(t *testing.T) {
 	for i, c := range []struct{ got, want error }{
 		{a.Act(b.ID(), nil), peer.ErrQueueFull},
 		{b.Act(a.ID(), make([]byte, peer.MaxAction+1)), peer.ErrTooLarge},
-		{b.Act(0, nil), peer.ErrNoSuchPlayer},
+		{b.Act(b.ID(), nil), peer.ErrNoSuchPlayer},
 		{b.ActAround(math.NaN(), nil), peer.ErrInvalidArgument},
 		{b.ActAround(math.Inf(1), nil), nil},
 	} {

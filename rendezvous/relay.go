@@ -160,14 +160,18 @@ func (c *core) receiveAround(s *session, radius float64, action wire.Action) {
 		c.stats.Dropped.Limited++
 		return
 	}
-	if !p.placed || p.spectator {
-		return
-	}
 	action.Stamp = min(action.Stamp, now)
-	a := around{from: p.id, pos: p.likelyPos(), radius: radius, action: action}
+	reached := 0
+	if radius > 0 { // without one, the action is for the server alone
+		if !p.placed || p.spectator {
+			return
+		}
+		a := around{from: p.id, pos: p.likelyPos(), radius: radius, action: action}
+		reached = p.room.spread(&a)
+		c.clusterAround(p.room, &a)
+	}
 	// However few it reaches, each counts as enough to allow 128 a second.
-	s.talk.fanOut.spend(c.now, time.Second, max(p.room.spread(&a), maxFanOut/128), maxFanOut)
-	c.clusterAround(p.room, &a)
+	s.talk.fanOut.spend(c.now, time.Second, max(reached, maxFanOut/128), maxFanOut)
 	if hook := c.cfg.Hooks.Action; hook != nil {
 		hook(p, action.Stamp.Time(), action.Data)
 	}
