@@ -158,7 +158,7 @@ func (c *core) endRound() {
 	u.dials = nil
 	for _, d := range dials {
 		if d.refusal != nil && (!c.joined || !passing(d.refusal.Code)) {
-			c.stop(refused(d.refusal.Code, d.refusal.Text))
+			c.stop(refused(d.refusal.Code, d.refusal.Text, c.joined))
 			return
 		}
 	}

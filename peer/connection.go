@@ -164,11 +164,7 @@ func (c *core) closedByServer(closed wire.Closed) {
 		c.redial(time.Second)
 		return
 	}
-	err := refused(closed.Reason, closed.Text)
-	if err.Reason == RefusedByGame && c.joined {
-		err.Reason = RefusedKicked
-	}
-	c.stop(err)
+	c.stop(refused(closed.Reason, closed.Text, c.joined))
 }
 
 func micros(t time.Duration) uint32 { return uint32(t / time.Microsecond) }

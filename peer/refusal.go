@@ -55,7 +55,8 @@ func passing(code secure.Code) bool {
 	}
 }
 
-func refused(code secure.Code, text string) *RefusedError {
+// refused makes the error for a code. Joined says that the player was in the room.
+func refused(code secure.Code, text string, joined bool) *RefusedError {
 	reason := RefusedOther
 	switch code {
 	case secure.CodeWrongKey:
@@ -75,7 +76,9 @@ func refused(code secure.Code, text string) *RefusedError {
 	case secure.CodeAddressLimit:
 		reason = RefusedTooMany
 	case secure.CodeDenied:
-		reason = RefusedByGame
+		if reason = RefusedByGame; joined {
+			reason = RefusedKicked
+		}
 	case secure.CodeReplaced:
 		reason = RefusedReplaced
 	}

@@ -47,7 +47,7 @@ func (c *core) initBans() {
 // Ban removes a player from every room, and refuses it from then on with the
 // reason. In a cluster it holds on every node. Bans are not stored: a cluster
 // keeps them while any node runs, and [AdmissionConfig.Banned] brings them back.
-// A hook uses [Player.Ban].
+// Its last messages arrive as after [Player.Kick]. A hook uses [Player.Ban].
 func (s *Server) Ban(id ID, reason string) {
 	s.setBan(cluster.Ban{ID: id, Banned: true, Reason: reason})
 }

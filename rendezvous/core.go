@@ -34,6 +34,7 @@ type core struct {
 	roomList   []*Room // in the order of opening
 	roomsAt    time.Duration
 	parting    []parting
+	farewells  farewells
 	complaints []complaint
 
 	gate     *secure.Gate[ticket]
@@ -77,9 +78,13 @@ func (c *core) init(cfg *Config, env host.Env, key *keys.Server) (err error) {
 	c.drain.done = make(chan struct{})
 	c.initAdmission()
 	c.initTalk(env)
+	c.farewells = farewells{
+		rate: cfg.FeedLimit, unconfirmed: cfg.Hooks.Unconfirmed,
+		send: func(to netip.AddrPort, packet []byte) { c.parting = append(c.parting, parting{to, packet}) },
+	}
 	c.gate, err = secure.NewGate(secure.GateConfig[ticket]{
 		Key: key, Versions: wire.Versions(), Rand: env.Host.Rand(), Admit: c.admit,
-		InUse: func(id secure.ConnID) bool { return c.session(id) != nil },
+		InUse: func(id secure.ConnID) bool { return c.session(id) != nil || c.farewells.has(id) },
 	})
 	return err
 }
@@ -98,7 +103,7 @@ func (c *core) step(now time.Duration, in []host.Datagram, out *host.Outbox) tim
 		c.tendRooms()
 		c.wheel.run(c.now, c.serve)
 		c.complain()
-		next = min(next, c.flushCluster(), c.roomsAt, c.wheel.next())
+		next = min(next, c.farewells.step(c.now), c.flushCluster(), c.roomsAt, c.wheel.next())
 	}
 	for _, p := range c.parting {
 		out.Send(p.to, p.packet)
@@ -152,7 +157,9 @@ func (c *core) close() {
 				c.remove(p, LeftShutdown, wire.Closed{})
 			}
 		}
+		c.farewells.abandon(c.now)
 		c.closeRoom(r)
 	}
+	c.farewells.abandon(c.now) // of rooms that had closed
 	c.roomList = nil
 }

@@ -94,7 +94,7 @@ func (c *core) stepDrain() time.Duration {
 	d.nextAt = c.now + drainTick
 	switch {
 	case d.emptied:
-		if k.mesh == nil || len(c.rooms) == 0 && k.flushed() {
+		if c.farewells.empty() && (k.mesh == nil || len(c.rooms) == 0 && k.flushed()) {
 			d.finish()
 		}
 	case slices.ContainsFunc(k.nodes, (*remoteNode).takesPlayers):
@@ -127,7 +127,7 @@ func (k *clusterNode) flushed() bool {
 
 func (c *core) messagesConfirmed() bool {
 	for s := range c.sessions.Values() {
-		if s.player.talk.messages.Queued() > 0 {
+		if !s.player.talk.messages.Flushed() {
 			return false
 		}
 	}

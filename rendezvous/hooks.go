@@ -29,7 +29,8 @@ type Hooks struct {
 	Joined, Resumed func(*Player)
 	// Dropped runs when a player falls silent, and its grace begins.
 	Dropped func(*Player)
-	// Left runs when the room gives up a player for good.
+	// Left runs when the room gives up a player for good. If it is still
+	// connected, as at a kick or a shutdown, [Player.Send] works until Left returns.
 	Left func(*Player, LeaveReason)
 	// Misbehaved runs, at most once a second for a player, when it breaks a limit:
 	// "packet rate", "join rate", "address changes", "feed asks" or
@@ -41,8 +42,9 @@ type Hooks struct {
 	// Message gets a reliable message. The data is valid until it returns.
 	Message func(from *Player, ch Channel, data []byte)
 	// Unconfirmed gets back a message that may or may not have reached a player.
+	// For the last messages to a player it can run after Left, and after Closed.
 	Unconfirmed func(to *Player, ch Channel, data []byte)
-	// Action sees each action that a player sends to all around it.
+	// Action sees each action that a player sends to the server, or to all around it.
 	Action func(from *Player, at RoomTime, data []byte)
 
 	// CanSee hides a player from a viewer by returning false, and the two then

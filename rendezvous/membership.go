@@ -80,14 +80,8 @@ func (c *core) disconnect(s *session) {
 	p.session, s.player = nil, nil
 }
 
-// part tells a peer why its connection is over. If that is lost, the peer's
-// next packet draws a reset, and it learns the same from its next hello.
-func (c *core) part(s *session, why wire.Closed) {
-	for range 2 {
-		packet := s.secure.Seal(why.Append(secure.Begin(make([]byte, 0, secure.Overhead+8+len(why.Text)))))
-		c.parting = append(c.parting, parting{s.addr, packet})
-	}
-}
+// part tells a peer at once why its connection is over.
+func (c *core) part(s *session, why wire.Closed) { c.farewells.sayClosed(s.secure, s.addr, why) }
 
 // drop starts the grace of a player who has fallen silent.
 func (c *core) drop(p *Player) {
@@ -102,13 +96,15 @@ func (c *core) drop(p *Player) {
 	}
 }
 
-// remove gives up a local player for good.
+// remove gives up a local player for good. If its peer is still listening, it
+// gets its last messages and then the word.
 func (c *core) remove(p *Player, reason LeaveReason, word wire.Closed) {
+	var last *farewell
 	if s := p.session; s != nil {
-		c.disconnect(s)
 		if reason != LeftQuit {
-			c.part(s, word)
+			last = newFarewell(c.now, s, word)
 		}
+		c.disconnect(s)
 	}
 	switch reason {
 	case LeftKicked:
@@ -122,8 +118,15 @@ func (c *core) remove(p *Player, reason LeaveReason, word wire.Closed) {
 		p.room.forget(p, wire.LeftRoom)
 	}
 	c.clusterLeft(p, reason)
-	c.closeTalk(p)
+	if last == nil {
+		c.closeTalk(p)
+		c.left(p, reason)
+		return
+	}
+	p.leaving = true
 	c.left(p, reason)
+	p.leaving = false
+	c.farewells.add(last)
 }
 
 func (c *core) left(p *Player, reason LeaveReason) {

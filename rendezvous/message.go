@@ -31,7 +31,7 @@ func (p *Player) Send(ch Channel, data []byte) error {
 		return invalidf("channel", "%d is not from 0 to %d", ch, Channels-1)
 	case len(data) > MaxMessage:
 		return fmt.Errorf("%w: a message of %d bytes, and the most is %d", ErrTooLarge, len(data), MaxMessage)
-	case p.gone:
+	case p.gone && !p.leaving:
 		return fmt.Errorf("%w: %v has left", ErrNoSuchPlayer, p.id)
 	case p.forwardMessage(ch, data):
 		return nil

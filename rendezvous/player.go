@@ -48,6 +48,7 @@ type Player struct {
 	run         wire.Run
 	serial      uint32
 	returning   bool
+	leaving     bool // it is gone, but its Left hook can still send to it
 	profile     []byte
 
 	movement movement
@@ -183,7 +184,9 @@ func (p *Player) SetAlwaysVisible(always bool) {
 	p.touch()
 }
 
-// Kick removes the player, who is shown the reason. It may join again.
+// Kick removes the player from the room at once. Its peer gets the messages sent
+// so far, and then the reason; those that it has not confirmed within 15 seconds
+// go to [Hooks.Unconfirmed]. It may join again.
 func (p *Player) Kick(reason string) {
 	if !p.gone && !p.forwardKick(reason) {
 		p.room.core.remove(p, LeftKicked, wire.Closed{Reason: secure.CodeDenied, Text: reason})

@@ -125,7 +125,8 @@ func (s *Server) Do(room string, f func(*Room)) bool {
 }
 
 // Close stops the server at once. Its players are told to connect again, which
-// they keep trying while they play on over their direct links.
+// they keep trying while they play on over their direct links. Waiting messages
+// get one try and go to [Hooks.Unconfirmed]; [Server.Shutdown] delivers them.
 func (s *Server) Close() error {
 	s.closeOnce.Do(func() {
 		s.lock().close()

@@ -87,6 +87,9 @@ func (c *core) receiveSecure(d *host.Datagram) {
 	id, _ := secure.ConnIDOf(d.Data)
 	s := c.session(id)
 	if s == nil {
+		if c.farewells.receive(c.now, id, d.Data) {
+			return
+		}
 		if a := c.gate.Receive(c.now, d.Addr, d.Data, c.out); a != nil {
 			if s = c.join(a); s != nil {
 				c.receivePacket(s, d, a.First)

@@ -56,6 +56,8 @@ type Conn struct {
 	session
 	path estimate
 	held bool
+	// sendOnly is set by CloseReceive.
+	sendOnly bool
 	// These are added to LazyDelay, for its own acknowledgements and the far end's.
 	slack, farSlack time.Duration
 }
@@ -194,6 +196,13 @@ func (c *Conn) Hold(hold bool) { c.held = hold }
 
 // Settled reports whether every message that has begun to be sent is confirmed.
 func (c *Conn) Settled() bool { return c.out == nil || c.out.begun == 0 }
+
+// Flushed reports whether every message, even an empty one, is confirmed or returned.
+func (c *Conn) Flushed() bool { return c.out == nil }
+
+// CloseReceive is for an owner who will take no more messages. They are no longer
+// acknowledged, so that the far end does not count them as delivered.
+func (c *Conn) CloseReceive() { c.sendOnly, c.received, c.ackDue = true, false, host.Never }
 
 // Idle reports whether there is nothing to send, to acknowledge or to take.
 func (c *Conn) Idle() bool { return c.out == nil && c.in == nil && c.ackDue == host.Never }

@@ -71,7 +71,7 @@ func (c *Conn) Receive(now time.Duration, frame []byte) error {
 	if c.out != nil {
 		c.hear(now, &h)
 	}
-	if h.flags&flagData == 0 {
+	if h.flags&flagData == 0 || c.sendOnly {
 		return nil
 	}
 	if c.received && int16(c.newest-h.number) > frameWindow {
