@@ -93,8 +93,9 @@ type Config struct {
 	Horizon int
 
 	// Record, if set, gets the player's own movement as a trace that `throng
-	// swarm --trace` replays. SetState writes to it now and then, and Close
-	// writes the rest and returns any error.
+	// swarm --trace` replays. Another goroutine writes to it until Close returns,
+	// so a slow writer stalls nothing. One that falls 8 MiB behind loses states.
+	// Close writes the rest, and returns any error and the count of lost states.
 	Record io.Writer
 }
 

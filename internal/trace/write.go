@@ -28,11 +28,15 @@ type openTrack struct {
 	last   time.Duration
 }
 
-const tick = 100 * time.Microsecond
+const (
+	tick = 100 * time.Microsecond
+	// chunkSize is the most that is handed on in one write.
+	chunkSize = 32 << 10
+)
 
 // NewWriter starts a trace on w. Call [Writer.Flush] at the end.
 func NewWriter(w io.Writer) *Writer {
-	tw := &Writer{w: bufio.NewWriterSize(w, 32<<10), open: map[game.ID]openTrack{}}
+	tw := &Writer{w: bufio.NewWriterSize(w, chunkSize), open: map[game.ID]openTrack{}}
 	_, _ = tw.w.WriteString(strings.Join(columnNames[:], ",") + "\n") // it fits the buffer
 	return tw
 }
