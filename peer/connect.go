@@ -16,13 +16,18 @@ const (
 	// serverSilence is three missed heartbeats.
 	serverSilence = 3*wire.Heartbeat + 400*time.Millisecond
 	// joinSilence is how long Join waits for any answer, and joinLimit how long
-	// for a server that is there but slow.
+	// for a server that is there but slow, beyond the round trips of the path.
 	joinSilence = 5 * time.Second
 	joinLimit   = 20 * time.Second
 	// dialStagger is the head start that each address has on the next.
 	dialStagger = 250 * time.Millisecond
-	// A round of dials starts afresh after roundLimit, since retries back off.
-	roundLimit = 3 * time.Second
+	// maxRoundTrip is the slowest path on which a player can join and play.
+	maxRoundTrip = 3 * time.Second
+	// joinTrips is how many round trips a join takes: cookie, welcome and settings.
+	joinTrips = 3
+	// A round of dials starts afresh, with new addresses, if no server has answered
+	// within roundLimit. That leaves the slowest path time for a few retries.
+	roundLimit = maxRoundTrip + time.Second
 )
 
 // uplink is the peer's tie to the servers, across connections.
@@ -51,6 +56,8 @@ type uplink struct {
 	rounds   int
 	began    time.Duration
 	answered bool
+	// knockTime is how long the last server to answer took, up to maxRoundTrip.
+	knockTime time.Duration
 }
 
 type dial struct {
@@ -72,6 +79,10 @@ func (c *core) initUplink() {
 }
 
 func (c *core) unreachable() error {
+	if c.uplink.answered {
+		return fmt.Errorf("%w: %s answered, but did not finish taking the player in; it is busy, or the path is slow or lossy",
+			ErrUnreachable, strings.Join(c.origin.url.Hosts, " or "))
+	}
 	return fmt.Errorf("%w: no answer from %s; check the address, and that UDP can pass", ErrUnreachable, strings.Join(c.origin.url.Hosts, " or "))
 }
 
@@ -85,7 +96,8 @@ func (c *core) redial(spread time.Duration) {
 
 func (c *core) tendConnection() {
 	u := &c.uplink
-	if waited := c.now - u.began; !c.joined && (waited > joinLimit || waited > joinSilence && !u.answered) {
+	if waited := c.now - u.began; !c.joined && (waited > joinLimit+joinTrips*u.knockTime || waited > joinSilence && !u.answered) {
+		c.endRound() // a refusal says more than silence does
 		c.stop(c.unreachable())
 		return
 	}
@@ -179,8 +191,13 @@ func (c *core) receiveAnswer(b []byte) bool {
 		return false
 	}
 	d := &u.dials[i]
+	knocking := !d.dialer.Answered()
 	welcome, err := d.dialer.Receive(b)
-	u.answered = u.answered || d.dialer.Answered()
+	if knocking && d.dialer.Answered() {
+		// The hello needs a round trip of its own, which a new round would cut short.
+		u.answered, u.knockTime = true, min(c.now-d.start, maxRoundTrip)
+		u.roundEnd = max(u.roundEnd, c.now+u.knockTime+roundLimit)
+	}
 	switch {
 	case welcome != nil:
 		c.welcomed(d.addr, welcome)
@@ -210,6 +227,7 @@ func (c *core) welcomed(addr netip.AddrPort, w *secure.Welcome) {
 		u.conn.control.Close()
 	}
 	u.conn = newConnection(c, addr, w.Session)
+	u.conn.heard += u.knockTime // it can say nothing until our first packet has reached it
 	u.urgent = true
 	c.ranking.viewDirty, c.paths.dirty = true, c.paths.known
 	if c.joined || addr != c.paths.asked {
