@@ -119,13 +119,13 @@ func (c *core) admitAction(from ID) bool {
 // believe holds a direct state to the room's speed limit.
 func (c *core) believe(i index, s *wire.Sample) bool {
 	r := &c.remotes[i]
-	k := c.talk.conduct[r.id]
+	k, state := c.talk.conduct[r.id], s.State()
 	switch {
 	case k == nil || s.Stamp <= r.stamp:
 		return !r.shown // nothing of it is drawn, or this is no news
 	case c.now < k.until:
 		return false
-	case s.Stamp.Sub(c.stamp()) <= maxLead && k.speed.Allow(c.settings.SpeedLimit, s.Stamp.Time(), s.Pos.Vec()):
+	case s.Stamp.Sub(c.stamp()) <= maxLead && k.speed.Allow(c.settings.SpeedLimit, s.Stamp.Time(), &state):
 		k.teleports = s.Teleports
 		c.setDistrusted(i, false)
 		return true
@@ -152,7 +152,8 @@ func (c *core) vouched(i index, s *wire.Sample) {
 		k.until = 0
 	}
 	k.teleports = s.Teleports
-	k.speed.Place(s.Stamp.Time(), s.Pos.Vec())
+	state := s.State()
+	k.speed.Vouch(c.settings.SpeedLimit, s.Stamp.Time(), &state)
 	if c.now >= k.until {
 		c.setDistrusted(i, false)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/throngnet/throng/internal/punch"
 	"github.com/throngnet/throng/internal/sched"
 	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/tiers"
 )
 
 // link is a direct link to one player. The zero value is closed.
@@ -25,6 +26,7 @@ type link struct {
 	failed     bool // the game has been told that it does not work
 	unoffered  bool // it is from an earlier connection, and this one has not offered it
 
+	pace   tiers.Tier // its sender has promised the next packet within this period
 	choice choice
 	flood  floodGuard
 	key    wire.PairKey

@@ -114,7 +114,7 @@ func (c *core) takeHeader(i index, at time.Duration, from netip.AddrPort, p *wir
 	if v.newestLost {
 		c.scheduler.Lost(sched.Slot(i))
 	}
-	c.overdue[i] = at + patience(p.Pace)
+	l.pace, c.overdue[i] = p.Pace, at+patience(p.Pace)
 	c.paths.overdueAt = min(c.paths.overdueAt, c.overdue[i])
 	c.measured(v)
 }

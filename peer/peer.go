@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -25,8 +26,10 @@ type Peer struct {
 
 // Join connects to the room in cfg.URL, and returns once the server has taken
 // the player in. ctx bounds the joining only; even without a deadline, Join
-// gives up with [ErrUnreachable] after five seconds of silence. A refusal is a
-// [*RefusedError]. Others see the player from its first [Peer.SetState] on.
+// gives up with [ErrUnreachable] after five seconds of silence. A path may have a
+// round trip of up to three seconds. If ctx is cancelled, the error wraps
+// [context.Canceled] alone; if its deadline passes, ErrUnreachable too. A refusal is
+// a [*RefusedError]. Others see the player from its first [Peer.SetState] on.
 func Join(ctx context.Context, cfg Config) (*Peer, error) {
 	url, err := cfg.settle()
 	if err != nil {
@@ -40,14 +43,16 @@ func Join(ctx context.Context, cfg Config) (*Peer, error) {
 	}
 	p := new(Peer)
 	if err := p.prepare(ctx, &cfg, url, env); err != nil {
-		return nil, errors.Join(err, env.Host.Close())
+		return nil, errors.Join(cmp.Or(cancellation(ctx), err), env.Host.Close())
 	}
 	env.Host.Start((*node)(p))
 	if env.Detached {
 		return p, nil
 	}
 	if err = env.Host.Await(ctx, p.core.settled); err != nil {
-		err = fmt.Errorf("%w: %w", p.core.unreachable(), err)
+		c := p.lock()
+		err = cmp.Or(cancellation(ctx), fmt.Errorf("%w: %w", c.unreachable(), err))
+		p.unlock()
 	} else {
 		err = p.Err()
 	}
@@ -56,6 +61,18 @@ func Join(ctx context.Context, cfg Config) (*Peer, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+// cancellation returns Join's error if the caller has called it off, and else nil.
+func cancellation(ctx context.Context) error {
+	err := ctx.Err()
+	if !errors.Is(err, context.Canceled) {
+		return nil
+	}
+	if cause := context.Cause(ctx); !errors.Is(err, cause) {
+		return fmt.Errorf("joining: %w: %w", err, cause)
+	}
+	return fmt.Errorf("joining: %w", err)
 }
 
 // LoadID returns the ID that a [Config.IdentityFile] gives, and makes the file
@@ -141,9 +158,9 @@ func (p *Peer) Close() error {
 	p.closeOnce.Do(func() {
 		c := p.lock()
 		c.leave()
-		err := c.self.finishRecording()
 		p.unlock()
-		p.closeErr = errors.Join(err, c.host.Close())
+		err := c.host.Close() // first, so that the goodbye does not wait for a disk
+		p.closeErr = errors.Join(c.self.finishRecording(), err)
 	})
 	return p.closeErr
 }

@@ -145,6 +145,7 @@ func (c *core) take(i index, s *wire.Sample) {
 	st := s.State()
 	sampled := max(min(c.clock.local(s.Stamp.Time()), c.now), r.track.Sampled(), c.now-epoch/2)
 	r.track.Update(c.model, c.now, sampled, &st, s.Hint, snap, st.Pos.Sub(c.viewpoint()).Len())
+	r.track.Expect(r.updateGap(c.links[i].pace))
 	c.took(i, &st)
 	r.updates++
 	r.rate.count(c.now)

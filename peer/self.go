@@ -41,7 +41,7 @@ type self struct {
 	oldest    int
 	newest    int
 
-	recorder *trace.Writer
+	recorder *trace.Recorder
 	began    time.Duration
 }
 
@@ -53,7 +53,7 @@ type milestone struct {
 func (s *self) init(cfg *Config, m *motion.Model) {
 	s.source = motion.NewSource(m)
 	if cfg.Record != nil {
-		s.recorder = trace.NewWriter(cfg.Record)
+		s.recorder = trace.NewRecorder(cfg.Record)
 	}
 }
 
@@ -92,22 +92,26 @@ func (s *self) record(at time.Duration, id ID, teleport bool) {
 	if teleport {
 		s.recorder.End(id)
 	}
-	_ = s.recorder.Write(at-s.began, id, s.state) // the error stays, for finishRecording
+	s.recorder.Add(at-s.began, id, s.state)
 }
 
+// finishRecording waits for the writer, so it is called without the lock, once the
+// peer has stopped.
 func (s *self) finishRecording() error {
 	if s.recorder == nil {
 		return nil
 	}
-	if err := s.recorder.Flush(); err != nil {
+	if err := s.recorder.Close(); err != nil {
 		return fmt.Errorf("recording movement: %w", err)
 	}
 	return nil
 }
 
 // SetState gives the player's state as of now. Call it each frame, or at least
-// ten times a second while the player moves. A state that is not valid gets an
-// error and changes nothing. States are ignored for up to a second after the
+// ten times a second while the player moves: when the calls stop, the player
+// settles at the last position given. Any part of the velocity that the positions
+// do not bear out, as against a wall, is not sent. A state that is not valid gets
+// an error and changes nothing. States are ignored for up to a second after the
 // server has moved the player: see [EventTeleported].
 func (p *Peer) SetState(s predict.State) error {
 	c := p.lock()
@@ -149,7 +153,7 @@ func (c *core) setState(s *predict.State, at time.Duration) error {
 		return nil
 	}
 	first := !c.self.source.Known()
-	if !c.self.source.Observe(at, s) {
+	if !c.self.source.ObserveAt(c.now, at, s) {
 		return nil
 	}
 	if first {

@@ -62,9 +62,10 @@ func (c *core) checkMove(p *Player, s *wire.Sample) bool {
 	}
 	if limit := p.room.speedLimit; limit > 0 {
 		if p.placed && !m.pending && m.speed.At() < p.sample.Stamp.Time() {
-			speed.Place(p.sample.Stamp.Time(), p.sample.Pos.Vec()) // another node took that report
+			last := p.sample.State()
+			speed.Vouch(limit, p.sample.Stamp.Time(), &last) // another node took that report
 		}
-		move.TooFast = !speed.Allow(limit, move.At, state.Pos)
+		move.TooFast = !speed.Allow(limit, move.At, &state)
 	}
 	ok := !move.TooFast
 	if hook := c.cfg.Hooks.CheckMove; hook != nil {
@@ -74,7 +75,7 @@ func (c *core) checkMove(p *Player, s *wire.Sample) bool {
 	case p.gone || m.moves != moves:
 		return false // the hook has kicked or teleported it
 	case ok && move.TooFast:
-		m.speed.Place(move.At, state.Pos)
+		m.speed.Vouch(p.room.speedLimit, move.At, &state)
 	case ok:
 		m.speed = speed
 	case m.pending:

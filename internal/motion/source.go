@@ -6,18 +6,25 @@ import (
 	"github.com/throngnet/throng/predict"
 )
 
+// leastPatience is how long a state is carried forward, unless the game always
+// takes longer than half of that to give the next.
+const leastPatience = time.Second / 4
+
 // Source is a sender's own movement.
 type Source struct {
 	model    *Model
 	state    predict.State
-	at       time.Duration
-	interval time.Duration // the usual time between two states
+	at       time.Duration // when the state was true
+	given    time.Duration // and when the game gave it
 	known    bool
+	gaps     [4]time.Duration // between the latest states; 0 where there was none yet
+	patience time.Duration
+	obstacle obstacle
 	fit      fitter
 }
 
 // NewSource returns a source with no state yet.
-func NewSource(m *Model) *Source { return &Source{model: m, interval: time.Second / 8} }
+func NewSource(m *Model) *Source { return &Source{model: m, patience: leastPatience} }
 
 // Model returns the model that the source was made with.
 func (s *Source) Model() *Model { return s.model }
@@ -25,46 +32,71 @@ func (s *Source) Model() *Model { return s.model }
 // Known reports whether there is a state.
 func (s *Source) Known() bool { return s.known }
 
-// Observe takes a valid state that was true at a time. It refuses one that is
+// Observe takes a valid state that is true at present. It refuses one that is
 // older than the last.
-func (s *Source) Observe(at time.Duration, st *predict.State) bool {
+func (s *Source) Observe(now time.Duration, st *predict.State) bool { return s.ObserveAt(now, now, st) }
+
+// ObserveAt is Observe for a state that was true at another time.
+func (s *Source) ObserveAt(now, at time.Duration, st *predict.State) bool {
 	if s.known && at < s.at {
 		return false
 	}
-	if s.known && at > s.at {
-		s.interval += (min(at-s.at, time.Second) - s.interval) / 4
+	// Calls in one burst belong to one frame, and say nothing of the frame rate.
+	if gap := at - s.at; s.known && gap > time.Millisecond {
+		s.notePace(gap)
 	}
-	s.state, s.at, s.known = *st, at, true
+	s.state, s.at, s.given, s.known = *st, at, max(now, at), true
+	s.state.Vel = s.obstacle.velocity(at, st)
 	if s.model.fits() {
-		s.fit.observe(at, st)
+		s.fit.observe(at, &s.state)
 	}
 	return true
+}
+
+// notePace sets the patience by the shortest recent gap, so that a hitch is not
+// taken for the game's frame rate.
+func (s *Source) notePace(gap time.Duration) {
+	copy(s.gaps[1:], s.gaps[:])
+	s.gaps[0] = gap
+	shortest := time.Second
+	for _, g := range s.gaps {
+		if g > 0 {
+			shortest = min(shortest, g)
+		}
+	}
+	s.patience = max(leastPatience, 2*shortest)
 }
 
 // Teleport is Observe for a state that does not follow from the last.
 func (s *Source) Teleport(at time.Duration, st *predict.State) {
 	s.fit.restart()
-	s.known = false
+	s.known, s.obstacle = false, obstacle{}
 	s.Observe(at, st)
 }
 
 // At returns the newest state carried forward to a time. When states stop
-// coming, the player stops too.
+// coming, the player stops, and goes back to the last position given. It goes
+// back no faster than it came, so that it keeps to any speed limit.
 func (s *Source) At(at time.Duration) predict.State {
-	st := s.state
-	age, limit := at-s.at, s.patience()
-	st.Pos = st.Pos.Add(st.Vel.Scale(min(max(age, -limit), limit).Seconds()))
-	const most = predict.MaxCoordinate
-	st.Pos = predict.Vec3{X: clamp(st.Pos.X, most), Y: clamp(st.Pos.Y, most), Z: clamp(st.Pos.Z, most)}
-	if age > limit {
+	st, age := s.state, at-s.at
+	carried := min(max(age, -s.patience), s.patience)
+	if overdue := at - s.given - s.patience; overdue > 0 {
+		carried = max(carried-overdue, 0)
+	}
+	st.Pos = clampVec(st.Pos.Add(st.Vel.Scale(carried.Seconds())), predict.MaxCoordinate)
+	if s.stalled(at) {
 		st.Vel = predict.Vec3{}
 	}
 	return st
 }
 
-func (s *Source) patience() time.Duration { return max(time.Second/4, 2*s.interval) }
+func (s *Source) stalled(at time.Duration) bool { return at-s.at > s.patience }
 
 func clamp(x, limit float64) float64 { return min(max(x, -limit), limit) }
+
+func clampVec(v predict.Vec3, limit float64) predict.Vec3 {
+	return predict.Vec3{X: clamp(v.X, limit), Y: clamp(v.Y, limit), Z: clamp(v.Z, limit)}
+}
 
 // Outgoing returns the state and hint to send, stamped at, to a viewer whose
 // next update is expected after horizon. With horizon 0 the velocity is true.
@@ -72,6 +104,9 @@ func (s *Source) Outgoing(at, horizon time.Duration) (predict.State, predict.Hin
 	st, m := s.At(at), s.model
 	if h, ok := m.custom.(predict.Hinter); ok {
 		vel, hint := h.Hint(m.space.FromState(st), horizon)
+		if s.stalled(at) {
+			vel = predict.Vec3{}
+		}
 		hinted := st
 		if hinted.Vel = m.space.ToVec(vel); hinted.Validate() == nil {
 			return hinted, hint % predict.Hints

@@ -22,8 +22,9 @@ type Track struct {
 type segment struct {
 	Sample
 	start     time.Duration
-	fade      float32 // 1 / the correction's duration; 0 for none
-	turnFade  float32 // the same for the angles
+	overdue   time.Duration // when the prediction begins to brake
+	fade      float32       // 1 / the correction's duration; 0 for none
+	turnFade  float32       // the same for the angles
 	off, rate vec
 	turn      [2]angleFix
 }
@@ -48,6 +49,7 @@ func (t *Track) Sampled() time.Duration { return t.now.at }
 
 // Position returns the predicted position, without smoothing or constraint.
 func (t *Track) Position(m *Model, at time.Duration) predict.Vec3 {
+	at, _ = t.now.clock(at)
 	return m.Position(&t.now.Sample, at)
 }
 
@@ -62,10 +64,12 @@ func (t *Track) Doubt(at time.Duration) float64 {
 func (t *Track) Update(m *Model, now, sampled time.Duration, s *predict.State, hint predict.Hint, snap bool, distance float64) {
 	next := segment{Sample: NewSample(sampled, s, hint), start: now}
 	if !t.known {
+		next.expect(time.Second)
 		*t = Track{now: next, before: next, extra: s.Extra, known: true, stray: next.vel.len() / 2}
 		return
 	}
 	next.start = max(now, t.now.start)
+	next.expect(likelyGap(sampled - t.now.at))
 	t.remember(m, next.start)
 	if !snap {
 		gap := max(seconds(sampled-t.now.at), 1.0/16)
@@ -108,13 +112,15 @@ func (t *Track) Draw(m *Model, at time.Duration, out *predict.State) {
 
 func (s *segment) pose(m *Model, extra *predict.Extra, at time.Duration, p *pose) {
 	var moved vec
+	when, rate := s.clock(at)
 	if m.custom == nil {
 		p.pos, p.yaw, p.pitch = s.pos, s.yaw, s.pitch
-		moved, p.vel = m.carry(&s.Sample, at)
+		moved, p.vel = m.carry(&s.Sample, when)
 	} else {
-		st := m.ask(&s.Sample, extra, at)
+		st := m.ask(&s.Sample, extra, when)
 		*p = pose{st.Pos, narrow(st.Vel), float32(wrap(st.Yaw)), float32(st.Pitch)}
 	}
+	p.vel = p.vel.scale(rate)
 	since := seconds(at - s.start)
 	if u := since * s.fade; u < 1 && s.fade > 0 {
 		a, b := fadeOut(u, since)

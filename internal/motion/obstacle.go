@@ -1,0 +1,85 @@
+package motion
+
+import (
+	"time"
+
+	"github.com/throngnet/throng/predict"
+)
+
+const (
+	// obstacleWindow is how long a velocity must go unfulfilled. It is longer than
+	// a physics step at 10 Hz, between two of which a position stands still.
+	obstacleWindow = 120 * time.Millisecond
+	markStep       = obstacleWindow / 4
+
+	// A shortfall below this share of the claimed distance is taken for noise.
+	leastShortfall = 0.15
+	// A player who makes less than these shares of the progress that its velocity
+	// claims is slowed, or stopped.
+	slowedBelow  = 0.6
+	stoppedBelow = 0.25
+)
+
+// obstacle notices a velocity that the positions do not bear out. Many games give
+// the velocity that a player asks for, even against a wall or a floor, and
+// viewers would draw it going through.
+type obstacle struct {
+	newest mark
+	marks  [6]mark // a ring that reaches back beyond obstacleWindow
+	count  int
+}
+
+type mark struct {
+	at       time.Duration
+	pos, vel predict.Vec3
+	claimed  predict.Vec3 // the integral of the velocity
+}
+
+// velocity takes the next state, and returns its velocity less the part that
+// something is holding back.
+func (o *obstacle) velocity(at time.Duration, s *predict.State) predict.Vec3 {
+	now := mark{at: at, pos: s.Pos, vel: s.Vel}
+	if last := &o.newest; o.count > 0 {
+		now.claimed = last.claimed.Add(last.vel.Add(s.Vel).Scale((at - last.at).Seconds() / 2))
+	}
+	o.newest = now
+	if o.count == 0 || at-o.marks[(o.count-1)%len(o.marks)].at >= markStep {
+		o.marks[o.count%len(o.marks)] = now
+		o.count++
+	}
+	for i := o.count - 1; i >= max(o.count-len(o.marks), 0); i-- {
+		if then := &o.marks[i%len(o.marks)]; at-then.at >= obstacleWindow {
+			return achievable(then, &now)
+		}
+	}
+	return s.Vel
+}
+
+// achievable judges now's velocity by the progress made since then.
+func achievable(then, now *mark) predict.Vec3 {
+	claimed, moved := now.claimed.Sub(then.claimed), now.pos.Sub(then.pos)
+	shortfall := claimed.Sub(moved)
+	size := shortfall.Len()
+	if size <= max(leastShortfall*claimed.Len(), 0.001) {
+		return now.vel
+	}
+	// The shortfall points into the obstacle, so sliding along it is left alone.
+	into := shortfall.Scale(1 / size)
+	push, pushed := now.vel.Dot(into), claimed.Dot(into)
+	justBegun := then.vel.Dot(into)*(now.at-then.at).Seconds() < pushed/2
+	if push <= 0 || pushed <= 0 || justBegun {
+		return now.vel
+	}
+	share := moved.Dot(into) / pushed
+	if share >= slowedBelow {
+		return now.vel
+	}
+	if share < stoppedBelow {
+		share = 0
+	}
+	v := now.vel.Sub(into.Scale(push * (1 - share)))
+	if v.Len() < still {
+		return predict.Vec3{}
+	}
+	return clampVec(v, predict.MaxSpeed)
+}

@@ -1,0 +1,40 @@
+package motion
+
+import (
+	"time"
+
+	"github.com/throngnet/throng/tiers"
+)
+
+const (
+	// leastWait bridges a burst of loss, or a move from a failed link to the feed.
+	leastWait = 1750 * time.Millisecond
+	// maxTransit is the most of a state's age on arrival that the path explains.
+	maxTransit = 4 * time.Second
+	// brakeTime is how long an overdue track takes to come to rest.
+	brakeTime = 400 * time.Millisecond
+)
+
+// Expect says that the update after the last one should come within gap. Once
+// it is overdue, the track comes to rest. Without Expect, a track goes by the
+// gap between its last two updates.
+func (t *Track) Expect(gap time.Duration) { t.now.expect(gap) }
+
+func (s *segment) expect(gap time.Duration) {
+	// A long gap is less exact than a short one, and a stop in it more costly.
+	wait := max(leastWait, gap*3/2-900*time.Millisecond)
+	s.overdue = min(s.start, s.at+maxTransit) + wait
+}
+
+// likelyGap guesses the next gap between updates from the last.
+func likelyGap(last time.Duration) time.Duration { return min(2*last, tiers.Distant.Period()) }
+
+// clock returns the time to predict for, and how fast that time runs. It slows
+// to a halt once the next update is overdue, which brings any predictor to rest.
+func (s *segment) clock(at time.Duration) (time.Duration, float32) {
+	if at <= s.overdue {
+		return at, 1
+	}
+	late := min(at-s.overdue, brakeTime)
+	return s.overdue + late - late*late/(2*brakeTime), 1 - float32(late)/float32(brakeTime)
+}
