@@ -285,14 +285,19 @@ func (m *match) entities() {
 		return func() bool { return hasAction(m.a.view().Events, 0, death) && hasAction(m.b.view().Events, 0, death) }
 	})
 	// The feed must still be in step after a removal.
+	m.steer(survivor)
+}
+
+// steer moves an entity, and changes its field.
+func (m *match) steer(id peer.ID) {
 	for _, state := range []predict.State{{Pos: m.spot(), Vel: predict.Vec3{Y: 1}}, {Pos: m.spot()}} {
-		m.game.do("Move", driver.Args{ID: survivor, State: state})
-		m.allSeeEntity(survivor, state)
+		m.game.do("Move", driver.Args{ID: id, State: state})
+		m.allSeeEntity(id, state)
 	}
 	for _, value := range [][]byte{m.fresh(), nil} {
-		m.game.do("SetField", driver.Args{ID: survivor, Name: "hp", Data: value})
+		m.game.do("SetField", driver.Args{ID: id, Name: "hp", Data: value})
 		for _, p := range m.both() {
-			p.seesField(survivor, "hp", string(value))
+			p.seesField(id, "hp", string(value))
 		}
 	}
 }

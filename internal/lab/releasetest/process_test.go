@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/rpc"
 	"net/rpc/jsonrpc"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -38,6 +39,7 @@ type process struct {
 	name    string
 	service string
 	client  *rpc.Client
+	os      *os.Process
 	kill    func()
 }
 
@@ -58,7 +60,7 @@ func start(t *testing.T, tr *tree, service string) *process {
 	}{out, in})
 	kill := func() { _, _ = cmd.Process.Kill(), cmd.Wait() } // both fail for one that was killed before
 	t.Cleanup(kill)
-	return &process{t, fmt.Sprintf("%s (%v)", strings.ToLower(service), tr), service, client, kill}
+	return &process{t, fmt.Sprintf("%s (%v)", strings.ToLower(service), tr), service, client, cmd.Process, kill}
 }
 
 func (p *process) try(method string, args, result any) error {

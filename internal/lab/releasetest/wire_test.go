@@ -10,6 +10,9 @@ import (
 	"github.com/throngnet/throng/rendezvous"
 )
 
+// unnormalised is a room's name with a decomposed accent and a trailing space.
+const unnormalised = "cafe\u0301 "
+
 func parallel(t *testing.T, name string, test func(*testing.T)) {
 	t.Run(name, func(t *testing.T) {
 		t.Parallel()
@@ -43,35 +46,78 @@ func TestLongOneServer(t *testing.T) {
 	})
 }
 
-// startCluster returns a match with a player on each of two nodes. Player a is on
-// the first node, which runs the game.
-func startCluster(t *testing.T, first, second, a, b *tree, path peer.Path) *match {
-	args := driver.ListenArgs{KeyFile: filepath.Join(t.TempDir(), "key"), ClusterListen: anyPort}
-	m := &match{t: t, game: listen(t, first, args), path: path}
-	m.a = join(t, a, m.game, by(path))
+// A cluster is the trees of two nodes, and of a player on each.
+type cluster struct {
+	first, second, a, b *tree
+	path                peer.Path
+	room                string
+	// identity is player a's identity file, if it needs one.
+	identity string
+}
+
+// start returns a match whose player a is on the first node, which runs the game.
+func (c cluster) start(t *testing.T) *match {
+	args := driver.ListenArgs{KeyFile: filepath.Join(t.TempDir(), "key"), Room: c.room, ClusterListen: anyPort}
+	m := &match{t: t, game: listen(t, c.first, args), path: c.path}
+	settings := by(c.path)
+	settings.IdentityFile = c.identity
+	m.a = join(t, c.a, m.game, settings)
 	m.game.sees("itself running the game", func(r driver.Room) bool { return r.RunsGame })
 	args.ClusterJoin = []string{m.game.Cluster}
-	node := listen(t, second, args)
+	node := listen(t, c.second, args)
 	node.sees("the other node", func(r driver.Room) bool { return r.Ready && r.Nodes == 2 })
-	m.b = join(t, b, node, by(path))
+	m.b = join(t, c.b, node, by(c.path))
 	return m
 }
 
 func TestLongCluster(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release *tree) {
-		for _, c := range []struct {
-			first, second, a, b *tree
-			path                peer.Path
-		}{
-			{release, ours, release, ours, peer.PathFeed},
-			{release, ours, ours, release, peer.PathDirect},
-			{ours, release, ours, release, peer.PathDirect},
-			{ours, release, release, ours, peer.PathFeed},
+		for _, c := range []cluster{
+			{first: release, second: ours, a: release, b: ours, path: peer.PathFeed},
+			{first: release, second: ours, a: ours, b: release, path: peer.PathDirect},
+			{first: ours, second: release, a: ours, b: release, path: peer.PathDirect},
+			{first: ours, second: release, a: release, b: ours, path: peer.PathFeed},
 		} {
 			parallel(t, fmt.Sprintf("nodes=%v+%v,peers=%v+%v,%v", c.first, c.second, c.a, c.b, c.path), func(t *testing.T) {
-				m := startCluster(t, c.first, c.second, c.a, c.b, c.path)
+				m := c.start(t)
 				m.play()
 				m.end(m.b, m.a)
+			})
+		}
+	})
+}
+
+// TestLongClusterHandover moves a player, and then the game, to a node of the other tree.
+func TestLongClusterHandover(t *testing.T) {
+	eachRelease(t, func(t *testing.T, release *tree) {
+		for from, to := range map[*tree]*tree{release: ours, ours: release} {
+			parallel(t, fmt.Sprintf("from=%v,to=%v", from, to), func(t *testing.T) {
+				identity := filepath.Join(t.TempDir(), "identity")
+				m := cluster{first: from, second: to, a: from, b: from, path: peer.PathDirect, identity: identity}.start(t)
+				m.meet()
+				entity, health := m.spawn(), m.fresh()
+				m.game.do("SetField", driver.Args{ID: m.a.ID, Name: driver.ServerField, Data: health})
+				m.allSeeField(m.a, driver.ServerField, health)
+
+				replaced := m.a
+				m.a = join(t, to, m.b.home, driver.JoinArgs{IdentityFile: identity})
+				replaced.sees("itself replaced", func(v driver.View) bool { return v.Refused.Reason == peer.RefusedReplaced })
+				m.game.do("Close", driver.Args{})
+				m.game = m.b.home
+				m.meet()
+				m.allSeeField(m.a, driver.ServerField, health)
+				m.steer(entity)
+			})
+		}
+	})
+}
+
+// TestLongClusterRoomName checks that nodes agree on which room a name means.
+func TestLongClusterRoomName(t *testing.T) {
+	eachRelease(t, func(t *testing.T, release *tree) {
+		for first, second := range map[*tree]*tree{release: ours, ours: release} {
+			parallel(t, fmt.Sprintf("nodes=%v+%v", first, second), func(t *testing.T) {
+				cluster{first: first, second: second, a: release, b: release, path: peer.PathDirect, room: unnormalised}.start(t).meet()
 			})
 		}
 	})
@@ -132,7 +178,7 @@ func TestLongTokens(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release *tree) {
 		trees := []*tree{release, ours}
 		// A name that is not in normal form must still admit everyone, to one room.
-		for kind, room := range map[string]string{"plain": "arena", "unnormalised": "cafe\u0301 "} {
+		for kind, room := range map[string]string{"plain": "arena", "unnormalised": unnormalised} {
 			for _, host := range trees {
 				for _, signer := range trees {
 					parallel(t, fmt.Sprintf("server=%v,signer=%v,room=%s", host, signer, kind), func(t *testing.T) {
