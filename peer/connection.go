@@ -17,6 +17,10 @@ const (
 	quickPingEvery = 150 * time.Millisecond
 	// serverGap is the least between two packets to the server that are not full.
 	serverGap = 25 * time.Millisecond
+	// fullGap is the mean gap between full ones, and fullBurst how far ahead of that
+	// they may run. It keeps bulk under the 400 packets a second that a server takes.
+	fullGap   = 3 * time.Millisecond
+	fullBurst = tick
 )
 
 // connection is one session with one server.
@@ -32,7 +36,11 @@ type connection struct {
 	// draining asks the same, but only once the messages under way are confirmed.
 	draining bool
 
-	sent     uint16 // packets
+	sent     uint16        // packets
+	fullPaid time.Duration // when the packets so far are paid for, at fullGap each
+	// stale is set once we have forgotten a player whom the server believes we know.
+	// Only a new connection, which describes everyone afresh, can mend that.
+	stale    bool
 	pingAt   time.Duration
 	pingedAt time.Duration
 	pongs    int
@@ -79,6 +87,9 @@ func (c *core) receiveFromServer(at time.Duration, _ netip.AddrPort, b []byte) {
 		return
 	}
 	if n.session.IsReset(b) {
+		if u.dialAt > c.now+time.Second {
+			u.dialAt = 0 // A server is there again, so there is no need to back off.
+		}
 		c.redial(time.Second)
 		return
 	}
@@ -87,8 +98,16 @@ func (c *core) receiveFromServer(at time.Duration, _ netip.AddrPort, b []byte) {
 		c.meter.countDrop(err)
 		return
 	}
+	revived := c.now-n.heard > serverSilence
 	n.heard = c.now
 	n.control.AwaitLazyAcks(0)
+	if n.stale {
+		if revived {
+			u.dials, u.dialAt = nil, 0 // Their retries have backed off.
+		}
+		c.redial(time.Second)
+		return
+	}
 	if !n.ending && !u.spent {
 		u.dials, u.dialAt = nil, 0 // it is still there after all
 	}
@@ -212,7 +231,8 @@ func (c *core) sendToServer() {
 	inStep := c.inStep()
 	report, ping := inStep && c.reportDue(), c.now >= n.pingAt || n.worried(c.now)
 	urgent := u.urgent || c.now >= n.control.Due() || inStep && (c.now >= c.entityAckAt() || c.serverTalkDue())
-	if !report && !ping && (!urgent || c.now-n.sentAt < serverGap && n.control.Want(c.now) < reliable.MaxWhole) {
+	full := c.now >= n.fullPaid && max(n.control.Want(c.now), len(c.talk.up.records)) >= reliable.MaxWhole/2
+	if !report && !ping && (!urgent || c.now-n.sentAt < serverGap && !full) {
 		return
 	}
 	// A heartbeat that is nearly due goes now, rather than in a packet of its own.
@@ -231,7 +251,7 @@ func (c *core) sendToServer() {
 	// The rest changes what it comes from, so it is measured before it is written.
 	left := secure.HeaderSize + secure.MaxPayload - len(b)
 	acks := c.entityAckSize()
-	control := n.control.Want(c.now)
+	control := n.control.Fill(c.now)
 	if control > 0 {
 		control = min(control+wire.RecordOverhead, left-acks)
 	}
@@ -256,6 +276,7 @@ func (c *core) sendToServer() {
 	c.transmit(n.addr, n.session.Seal(b), 0)
 
 	n.sent++
+	n.fullPaid = max(n.fullPaid, c.now-fullBurst) + fullGap
 	c.paths.chooser.invites = c.paths.chooser.invites[:0]
 	n.sentAt, n.echo, u.urgent = c.now, 0, false
 	if report {

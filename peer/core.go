@@ -122,14 +122,14 @@ func (c *core) step(now time.Duration, in []host.Datagram, out *host.Outbox) tim
 		return host.Never
 	}
 	// A host that steps on a 64 Hz timer of its own may come a little early.
-	if onTime := c.now >= c.nextTick-tick/4; onTime || c.woken {
+	if onTime := c.now >= c.nextTick-tick/4; onTime || c.woken || c.now >= c.bulkAt() {
 		if onTime {
 			c.nextTick = max(c.nextTick+tick, c.now+tick/2)
 		}
-		c.woken = false
+		c.woken, c.talk.bulk = false, c.talk.bulk && c.now < c.bulkAt()
 		c.send()
 	}
-	return c.nextTick
+	return min(c.nextTick, c.bulkAt())
 }
 
 // wake has the next sends made now rather than at the tick.

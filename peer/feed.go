@@ -12,11 +12,12 @@ import (
 
 // known is our copy of the server's known set, on one connection.
 type known struct {
-	slots [wire.Slots]int16 // indexes
-	taken int
-	batch wire.BatchNumber // the last that was applied
-	begun bool             // the room's settings have come
-	aging int              // the next slot to check for an age beyond the counter's
+	slots    [wire.Slots]int16 // indexes
+	taken    int
+	batch    wire.BatchNumber // the last that was applied
+	begun    bool             // the room's settings have come
+	complete bool             // the server has described everyone
+	aging    int              // the next slot to check for an age beyond the counter's
 
 	asks    []index // those whose want the server may not know
 	deleted bool    // the server is waiting to hear that a slot is free
@@ -195,6 +196,8 @@ func (c *core) applyRecord(t wire.Type, body []byte, frame *wire.Frame) error {
 		}
 		return c.applyTalkRecord(t, body)
 	case wire.TypeComplete:
+		n.complete = true
+		c.settleRoster()
 		c.sweep()
 	case wire.TypePopulation:
 		c.population = r.Population()

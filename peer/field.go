@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,6 +20,11 @@ type Field struct {
 const (
 	// writeChannel keeps a large write from holding up the feed's asks.
 	writeChannel reliable.Channel = 1
+	// writeSize is how much one Write holds, unless a single field is larger. The
+	// share pays for it in under a tenth of a second, which bounds another field's wait.
+	writeSize = 600
+	// maxUnconfirmedWrites, in bytes, is what may have to be sent again after an outage.
+	maxUnconfirmedWrites = 4 * reliable.MaxWhole
 	// maxPending bounds the names written and deleted while the server is away.
 	maxPending = 2 * fields.MaxFields
 )
@@ -34,15 +40,18 @@ type fieldSets struct {
 	own, confirmed fields.Set
 	pending        map[string]write
 	unsent         bool
+	restating      bool   // the next Write must hold everything
 	writes         uint16 // records sent on this connection
 
 	names, changed []string
 	encoded        []byte
 }
 
+// write is a change that the server has yet to count.
 type write struct {
-	sent   bool
-	number uint16
+	sent    bool
+	number  uint16 // of the last Write that held the field, or that went before it first changed
+	oldSize int    // what the field takes at the server until it is sent
 }
 
 // SetField writes a copy of value to one of the player's own fields, or deletes
@@ -66,24 +75,37 @@ func (p *Peer) SetField(name string, value []byte) error {
 	if _, again := t.pending[name]; !again && len(t.pending) >= maxPending {
 		return fmt.Errorf("%w: the server has yet to take changes to %d fields", ErrQueueFull, maxPending)
 	}
-	before := t.own.Version()
+	before, oldSize := t.own.Version(), t.sizeOf(name)
 	if value == nil {
 		t.own.Delete(name)
 	} else if err := t.own.Put(name, value); err != nil {
 		return fmt.Errorf("%w: %w", ErrTooLarge, err)
 	}
 	if t.own.Version() != before {
-		t.markUnsent(name)
+		t.markUnsent(name, oldSize)
 		c.wake()
 	}
 	return nil
 }
 
-func (t *fieldSets) markUnsent(name string) {
+func (t *fieldSets) sizeOf(name string) int {
+	if value, ok := t.own.Get(name); ok {
+		return len(name) + len(value)
+	}
+	return 0
+}
+
+func (t *fieldSets) markUnsent(name string, oldSize int) {
 	if t.pending == nil {
 		t.pending = map[string]write{}
 	}
-	t.pending[name], t.unsent = write{}, true
+	switch w, pending := t.pending[name]; {
+	case !pending: // A field that has been quiet goes ahead of those that change all the time.
+		t.pending[name] = write{number: t.writes - maxPending, oldSize: oldSize}
+	case w.sent:
+		t.pending[name] = write{number: w.number, oldSize: oldSize}
+	}
+	t.unsent = true
 }
 
 // Field returns a copy of a field of this player, of a player or an entity in
@@ -124,20 +146,49 @@ func (c *core) fieldsOf(id ID) *fields.Set {
 	return c.talk.others[id]
 }
 
-// sendWrites sends the latest of every field that has changed, as one record.
-func (c *core) sendWrites() {
-	t := &c.talk.fieldSets
-	if !t.unsent || !c.serverReady() || !c.affords(fieldDebt) || c.uplink.conn.control.Queued() > 4*reliable.MaxWhole {
-		return
-	}
-	t.writes++
-	t.names, t.unsent = t.names[:0], false
+// chooseWrites leaves in t.names the fields for the next Write, in order: those
+// that have waited longest, and all that shrink. The server then never holds more
+// than the player does, and so never refuses a Write for its size.
+func (t *fieldSets) chooseWrites() {
+	t.names = t.names[:0]
 	for name, w := range t.pending {
 		if !w.sent {
-			t.names, t.pending[name] = append(t.names, name), write{sent: true, number: t.writes}
+			t.names = append(t.names, name)
 		}
 	}
+	slices.SortFunc(t.names, func(a, b string) int {
+		return cmp.Or(cmp.Compare(t.writes-t.pending[b].number, t.writes-t.pending[a].number), cmp.Compare(a, b))
+	})
+	t.unsent = false
+	total := 0
+	t.names = slices.DeleteFunc(t.names, func(name string) bool {
+		size := t.sizeOf(name)
+		if total > 0 && total+size > writeSize && size >= t.pending[name].oldSize && !t.restating {
+			t.unsent = true
+			return true
+		}
+		total += size
+		return false
+	})
+	t.restating = false
 	slices.Sort(t.names)
+}
+
+// sendWrites sends the latest values of fields that have changed. It waits until
+// the last Write has left, so that a newer value replaces a waiting one.
+func (c *core) sendWrites() {
+	t := &c.talk.fieldSets
+	if !t.unsent || !c.serverReady() || !c.affords(fieldDebt) {
+		return
+	}
+	if control := &c.uplink.conn.control; control.Unsent(writeChannel) > 0 || control.Queued() > maxUnconfirmedWrites {
+		return
+	}
+	t.chooseWrites()
+	t.writes++
+	for _, name := range t.names {
+		t.pending[name] = write{sent: true, number: t.writes}
+	}
 	b, start := wire.Begin(t.encoded[:0], wire.TypeWrite)
 	t.encoded = wire.End(t.own.AppendNamed(b, t.names...), start)
 	// It cannot fail: the queue is nearly empty, and maxPending bounds the size.
@@ -152,27 +203,37 @@ func (c *core) resumeWrites(sameServer bool) {
 	t := &c.talk.fieldSets
 	t.writes = 0
 	t.unsent = c.joined // the server waits for a first write, even an empty one
+	t.restating = c.joined
 	for name := range t.pending {
-		t.markUnsent(name)
+		t.markUnsent(name, 0)
 	}
 	for name := range t.own.All() {
 		if !sameServer && !slices.Contains(c.settings.ReadOnly, name) {
-			t.markUnsent(name)
+			t.markUnsent(name, 0)
 		}
 	}
 }
 
-// applySelf takes the server's word on our own fields.
-func (c *core) applySelf(self wire.Self, encoded []byte) (err error) {
+// applySelf takes the server's word on our own fields. Unless it is echoed, the
+// writes that it counts were made, and it holds only what happened after them.
+func (c *core) applySelf(self wire.Self, encoded []byte, echoed bool) (err error) {
 	t := &c.talk.fieldSets
 	c.self.team = self.Team
-	t.names, err = t.confirmed.Apply(encoded, t.names[:0])
+	t.names = t.names[:0]
 	for name, w := range t.pending {
 		if w.sent && int16(self.Writes-w.number) >= 0 {
 			delete(t.pending, name)
 			t.names = append(t.names, name)
 		}
 	}
+	if !echoed {
+		slices.Sort(t.names)
+		t.encoded = t.own.AppendNamed(t.encoded[:0], t.names...)
+		if t.changed, err = t.confirmed.Apply(t.encoded, t.changed[:0]); err != nil {
+			return err
+		}
+	}
+	t.names, err = t.confirmed.Apply(encoded, t.names)
 	t.names = slices.DeleteFunc(t.names, func(name string) bool {
 		_, pending := t.pending[name]
 		return pending

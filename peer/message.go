@@ -46,6 +46,7 @@ type messages struct {
 	all      []*dialogue // the same, oldest first
 	active   []*dialogue // those that are not idle, in the order of their turns
 	dataAt   time.Duration
+	bulk     bool // a link took a large frame at dataAt, and the budget has room for another
 	forgetAt time.Duration
 	tendedAt RoomTime
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/reliable"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/tiers"
@@ -20,8 +21,9 @@ const (
 	promptAcks     = 4
 )
 
-// sendMessages gives each active dialogue a turn at sending one frame.
-func (c *core) sendMessages() {
+// sendMessages gives each active dialogue a turn at sending one frame, and
+// reports whether any sent data.
+func (c *core) sendMessages() bool {
 	t := &c.talk.messages
 	// The local clock may have stood still while the machine slept, and others forgot us.
 	now := c.clock.room(c.now)
@@ -60,6 +62,7 @@ func (c *core) sendMessages() {
 			return stale
 		})
 	}
+	return served > 0
 }
 
 // sendFrame sends what the share allows of a dialogue that is due, and reports
@@ -96,6 +99,7 @@ func (c *core) sendFrame(d *dialogue) bool {
 	}
 	if data {
 		t.dataAt, d.since = c.now, c.now
+		t.bulk = t.bulk || direct && c.now >= d.Due() && c.affords(0)
 	}
 	return data
 }
@@ -165,4 +169,13 @@ func (c *core) route(d *dialogue) (i index, direct bool) {
 	d.Seed(rtt, loss)
 	d.sentBy, d.pathSince, d.seeded = path, c.now, true
 	return i, direct
+}
+
+// bulkAt is when a link can take its next frame, where a large budget allows
+// more than one in a tick.
+func (c *core) bulkAt() time.Duration {
+	if !c.talk.bulk {
+		return host.Never
+	}
+	return c.talk.dataAt + time.Duration(minGap)*time.Millisecond
 }

@@ -170,6 +170,9 @@ func (c *core) expireRemotes() {
 		switch {
 		case r.id == 0 || vouched && r.slot != noSlot:
 		case silence > lostSilence:
+			if r.slot != noSlot {
+				c.uplink.conn.stale = true
+			}
 			c.remove(index(i), EventLeft)
 		case r.stray != 0 && (silence > straySilence || vouched && c.now-r.stray > strayLimit):
 			c.remove(index(i), EventLeft)

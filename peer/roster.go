@@ -26,14 +26,17 @@ const (
 
 // roster is what the peer knows of who is in the room.
 type roster struct {
-	// By ID, and empty in a room that is too large for it. A line marked Gone
+	// By ID. A line marked Gone
 	// waits for its player to go out of view, so that it leaves only once.
 	members []wire.Member
 	gone    map[ID]time.Duration // until when
 
-	doubted   map[ID]bool
-	doubtEnds time.Duration
-	renewed   time.Duration // when another server process took us
+	// closed says that the room is too large for a roster. The members are then those
+	// that the game last heard of, so that it gets the difference when the room shrinks.
+	closed bool
+	// unlisted are those whom a whole roster left out, on a connection that is not yet
+	// complete. A server that has just started may not have heard from them.
+	unlisted map[ID]bool
 }
 
 func (r *roster) find(id ID) (int, bool) {
@@ -58,7 +61,7 @@ func (p *Peer) Roster(dst []Member) []Member {
 	c := p.lock()
 	defer p.unlock()
 	for _, m := range c.talk.members {
-		if !m.Gone {
+		if !m.Gone && !c.talk.closed {
 			dst = append(dst, Member{ID: m.ID, Team: m.Team, Spectator: m.Spectator})
 		}
 	}
@@ -76,8 +79,9 @@ func (c *core) applyRoster(r *wire.Reader) {
 	t := &c.talk.roster
 	var unlisted map[ID]bool
 	if whole := r.Whole(); whole && !r.More() {
-		t.members, t.doubted = nil, nil
+		t.closed, t.unlisted = true, nil
 	} else if whole {
+		t.closed = false
 		for _, m := range t.members {
 			put(&unlisted, m.ID, true)
 		}
@@ -85,27 +89,25 @@ func (c *core) applyRoster(r *wire.Reader) {
 	for r.More() {
 		if m := r.Member(); r.Err() == nil {
 			delete(unlisted, m.ID)
-			delete(t.doubted, m.ID)
+			delete(t.unlisted, m.ID)
 			c.applyMember(m)
 		}
 	}
 	if unlisted != nil {
-		t.doubted, t.doubtEnds = unlisted, c.now
-		if c.now-t.renewed < time.Second {
-			t.doubtEnds += wire.PlayerTimeout
-		}
+		t.unlisted = unlisted
+	}
+	if c.uplink.conn.complete {
+		c.settleRoster()
 	}
 }
 
-// settleRoster removes those whom a whole roster left out. After a restart of
-// the server they first get time to come back.
+// settleRoster removes those whom a whole roster left out.
 func (c *core) settleRoster() {
-	if t := &c.talk.roster; len(t.doubted) > 0 && c.now >= t.doubtEnds {
-		for _, id := range slices.Sorted(maps.Keys(t.doubted)) {
-			c.applyMember(wire.Member{ID: id, Gone: true})
-		}
-		t.doubted = nil
+	t := &c.talk.roster
+	for _, id := range slices.Sorted(maps.Keys(t.unlisted)) {
+		c.applyMember(wire.Member{ID: id, Gone: true})
 	}
+	t.unlisted = nil
 }
 
 func (c *core) applyMember(m wire.Member) {
@@ -163,9 +165,9 @@ func (c *core) checkRecipient(id ID) error {
 		return fmt.Errorf("%w: %v is not another player", ErrNoSuchPlayer, id)
 	case c.blocked(id):
 		return fmt.Errorf("%w: %v is blocked", ErrNoSuchPlayer, id)
-	case near || listed:
+	case near || listed && !t.closed:
 		return nil
-	case len(t.members) > 0 && !c.heardLately(id) || c.now < t.gone[id]:
+	case len(t.members) > 0 && !t.closed && !c.heardLately(id) || c.now < t.gone[id]:
 		return fmt.Errorf("%w: %v is not in the room", ErrNoSuchPlayer, id)
 	}
 	return nil

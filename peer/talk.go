@@ -57,12 +57,16 @@ func (c *core) sendTalk() {
 	if len(t.up.records) > 0 && c.now-t.up.since > parcelLife {
 		t.up.records = t.up.records[:0]
 	}
-	c.settleRoster()
+
 	c.flushLink()
 	c.sendActions()
 	c.sendWrites()
 	c.sendMessages()
 	if len(t.up.records) > 0 || c.uplink.urgent {
+		c.sendToServer()
+	}
+	// Bulk takes as many packets in a tick as the budget allows.
+	for len(t.up.records) == 0 && t.dataAt == c.now && c.sendMessages() && len(t.up.records) > 0 {
 		c.sendToServer()
 	}
 }
@@ -185,9 +189,9 @@ func (c *core) applyTalkRecord(t wire.Type, body []byte) error {
 		if id := r.Conversation(); r.Err() == nil {
 			c.beginTalk(id)
 		}
-	case wire.TypeSelf:
+	case wire.TypeSelf, wire.TypeSelfChanges:
 		if self := r.Self(); r.Err() == nil {
-			return c.applySelf(self, r.Rest())
+			return c.applySelf(self, r.Rest(), t == wire.TypeSelf)
 		}
 	case wire.TypeRoomFields:
 		return c.applyFields(&c.talk.room, 0, body, c.joined)
@@ -210,9 +214,7 @@ func (c *core) beginTalk(id wire.Conversation) {
 	t := &c.talk
 	same := id == t.conversation
 	t.conn, t.conversation, t.up.records = c.uplink.conn, id, t.up.records[:0]
-	if !same {
-		t.renewed = c.now
-	}
+
 	c.resumeMessages(same)
 	c.resumeWrites(same)
 }
@@ -229,7 +231,7 @@ func (c *core) departed(i index, kind EventKind) {
 	id := c.remotes[i].id
 	delete(c.talk.others, id)
 	delete(c.talk.conduct, id)
-	if _, listed := c.talk.find(id); listed && c.remotes[i].slot == noSlot && c.uplink.connected {
+	if _, listed := c.talk.find(id); listed && !c.talk.closed && c.remotes[i].slot == noSlot && c.uplink.connected {
 		kind = EventExited // only its link has gone quiet, unless the roster agrees
 	}
 	if kind == EventLeft || c.talk.leaving(id) {

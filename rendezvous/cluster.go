@@ -303,7 +303,10 @@ func (n *remoteNode) takesPlayers() bool { return n.status.Ready && !n.status.Dr
 
 // populated reports whether players who lost their server have had time to come back.
 func (c *core) populated() bool {
-	return (c.now-c.started > wire.PlayerTimeout || c.cluster.settled) && c.now >= c.cluster.blindUntil
+	// Peers knock every few seconds, so after a lull this long all who can have come.
+	const lull = 4 * time.Second
+	returned := c.now-c.started > wire.PlayerTimeout || c.cluster.mesh == nil && c.now-max(c.started, c.returnedAt) > lull
+	return (returned || c.cluster.settled) && c.now >= c.cluster.blindUntil
 }
 
 // silent suspects a node sooner than its players do, and long before the membership does.

@@ -24,8 +24,11 @@ type core struct {
 	now     time.Duration // the local clock, which all times here are on
 	offset  time.Duration // room time less local time
 	started time.Duration
-	out     *host.Outbox // during a step
-	closed  bool
+	// steppedAt is the time of the last step, and resumedAt the end of the last stall.
+	steppedAt, resumedAt time.Duration
+	returnedAt           time.Duration // when a player last came back from another server
+	out                  *host.Outbox  // during a step
+	closed               bool
 
 	sessions   flat.Map[uint64, *session] // by secure.ConnID
 	strain     strain
@@ -70,6 +73,7 @@ func (c *core) init(cfg *Config, env host.Env, key *keys.Server) (err error) {
 	}
 	c.cfg, c.key, c.host, c.log = *cfg, key, env.Host, cfg.Logger
 	c.now = env.Host.Now()
+	c.steppedAt, c.resumedAt = c.now, c.now-wire.PlayerTimeout
 	// Anchored to Unix time, the clock goes on from where an earlier run left it.
 	c.started, c.offset = c.now, time.Duration(max(env.Host.Wall().UnixNano(), int64(time.Hour)))-c.now
 	c.rand, c.pairer = rand.New(rand.NewChaCha8(seed)), key.NewPairer()
@@ -95,6 +99,11 @@ func (c *core) stamp() wire.Stamp { return wire.StampOf(c.roomTime()) }
 
 func (c *core) step(now time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
 	c.now, c.out = max(c.now, now), out
+	// A server with players steps every second, so a longer gap was a stall of its own.
+	if c.now-c.steppedAt > wire.LongSilence && c.sessions.Len() > 0 {
+		c.resumedAt = c.now
+	}
+	c.steppedAt = c.now
 	next, queued := host.Never, len(out.Datagrams)
 	if !c.closed {
 		c.receiveAll(in)

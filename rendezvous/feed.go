@@ -30,6 +30,7 @@ type feed struct {
 	told, telling revision
 	nextSlot      pool.Slot
 	chores        chores
+	pass          pass
 
 	flushAt, flushedAt time.Duration
 	roundAt, roundedAt time.Duration
@@ -114,9 +115,9 @@ func (c *core) flush(s *session, whole bool) {
 	if s.hasRoom() {
 		b.add(c.appendOwn)
 	}
+	finished := c.sendLatestValues(s)
 	var changes []pool.Change
 	if len(f.backlog) == 0 && s.hasRoom() {
-		c.reviseAll(s)
 		// A round that is nearly due rides on this flush, rather than need its own.
 		if whole && (f.roundAt <= c.now || f.started && f.roundAt-c.now < min(f.flushEvery, wire.Heartbeat)/2) {
 			changes = c.round(s)
@@ -134,6 +135,9 @@ func (c *core) flush(s *session, whole bool) {
 		f.flushAt = c.now + f.flushEvery - grain + 1
 	case whole:
 		f.flushAt = host.Never
+	}
+	if !finished {
+		f.flushAt = min(f.flushAt, max(f.pass.credit.paid, c.now+fastFlush))
 	}
 	if !f.started {
 		f.flushAt = min(f.flushAt, max(f.roundAt, c.now+fastFlush))
@@ -153,7 +157,7 @@ func (c *core) appendOwn(b []byte, s *session) []byte {
 	if n := r.Len(); max(n-f.population, f.population-n) > n>>10 {
 		b, f.population = wire.AppendPopulation(b, n), n
 	}
-	return c.appendClusterControl(c.appendTalkControl(b, s), s)
+	return c.appendClusterControl(s.appendGone(b), s)
 }
 
 // forget notes that a slot's DELETE is in the batch being written.

@@ -151,6 +151,11 @@ func (c *core) receiveWrite(s *session, encoded []byte) (err error) {
 	if c.talk.changed, err = s.player.talk.fields.ApplyOwner(encoded, c.talk.changed[:0]); len(c.talk.changed) > 0 {
 		s.player.fieldsChanged()
 	}
+	// A peer takes a write that is counted to have been made, unless it is told all.
+	if err != nil || s.player.talk.fields.Ignores(encoded) {
+		s.talk.refusedWrite = true
+		c.tellSoon(s)
+	}
 	s.talk.restatedBy = 0
 	if report := s.talk.firstReport; report != nil {
 		s.talk.firstReport = nil
@@ -201,9 +206,15 @@ func (s *session) appendSelf(b []byte, whole bool) []byte {
 	if !whole && self == t.self && !set.Changed(t.ownFields, fields.Owner) {
 		return b
 	}
-	b, start := self.Begin(b)
-	b = appendOwed(b, set, &t.ownFields, whole)
-	t.self = self
+	var start int
+	if whole = whole || t.refusedWrite && t.noEcho; whole || !t.noEcho {
+		b, start = self.Begin(b)
+		b = appendOwed(b, set, &t.ownFields, whole)
+	} else {
+		b, start = self.BeginChanges(b)
+		b, t.ownFields = set.AppendOthersSince(b, t.ownFields), set.Version()
+	}
+	t.self, t.refusedWrite = self, false
 	return wire.End(b, start)
 }
 

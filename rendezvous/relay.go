@@ -21,7 +21,8 @@ const MaxAction = 64
 const (
 	// maxRelayed is the most that one relay holds: a frame, or what fits beside a smaller one.
 	maxRelayed = reliable.MaxFrame + wire.RecordOverhead
-	// maxOutbox bounds what waits for one player. More would only arrive stale.
+	// maxOutbox bounds what waits for one player, unless its feed limit carries
+	// more in an eighth of a second. More would only arrive stale.
 	maxOutbox = 8 << 10
 	// gatherTime is the least between two packets to one player that carry only
 	// broadcasts, which a fight makes many of.
@@ -75,7 +76,7 @@ func (o *outbox) appendTo(b []byte, now time.Duration, room int) []byte {
 // post queues a record for a session. Players together may fill half of its feed.
 func (c *core) post(s *session, record []byte, byPlayer, gather bool) {
 	o := &s.talk.outbox
-	if len(o.records)+len(record) > maxOutbox || byPlayer && !o.intake.ready(c.now) {
+	if len(o.records)+len(record) > max(maxOutbox, c.cfg.FeedLimit/8) || byPlayer && !o.intake.ready(c.now) {
 		c.stats.Dropped.Limited++
 		return
 	}

@@ -63,14 +63,57 @@ type chores struct {
 // wrap, so one that is four billion changes old may be told once more.
 func (r revision) within(after, upTo revision) bool { return r-after-1 < upTo-after }
 
-// reviseAll tells a viewer what has changed about the players that it knows. If
-// the window fills, the next call goes on from there.
-func (c *core) reviseAll(s *session) {
+// pass is one turn through all the latest values that a viewer holds: its own and
+// its room's, and then each known player's. A value is encoded only when it can
+// leave, so none waits in a queue behind an older one however fast it is written,
+// and each has its turn however many there are.
+type pass struct {
+	underWay  bool
+	credit    bucket
+	lastBatch wire.BatchNumber // holds the last values that were encoded
+}
+
+// passQuarters of the feed limit may go to latest values, so that states are never starved.
+const passQuarters = 3
+
+// sendLatestValues goes on with a viewer's pass, and reports whether the rest
+// can wait for its next regular flush.
+func (c *core) sendLatestValues(s *session) (finished bool) {
+	f, b, p := &s.feed, &c.scratch.batch, &s.feed.pass
+	if !s.hasRoom() {
+		return true // The viewer is not acknowledging, so there is no use in coming back early.
+	}
+	if lastLeft := int(f.batch-p.lastBatch) >= s.control.Unsent(0); !lastLeft || !p.credit.ready(c.now) {
+		return false
+	}
+	encoded := s.control.Queued() + len(b.bytes)
+	mayGoOn := func() bool {
+		if n := s.control.Queued() + len(b.bytes) - encoded; n > 0 {
+			p.credit.spend(c.now, feedBurst/2, n, c.cfg.FeedLimit*passQuarters/4)
+			if encoded, p.lastBatch = encoded+n, f.batch; len(b.bytes) > 0 {
+				p.lastBatch++
+			}
+		}
+		return p.credit.ready(c.now) && s.hasRoom()
+	}
+	if !p.underWay {
+		b.add(appendOwnValues)
+	}
+	// The known set is ahead of what the viewer has been told while there is a backlog.
+	resumed := p.underWay
+	p.underWay = !mayGoOn() || len(f.backlog) == 0 && !c.reviseAll(s, mayGoOn)
+	// What changed behind a pass that took several flushes needs another.
+	return !p.underWay && !resumed
+}
+
+// reviseAll tells a viewer what has changed about the players that it knows, and
+// reports whether that was all. If not, the next call goes on from there.
+func (c *core) reviseAll(s *session, mayGoOn func() bool) bool {
 	f, r := &s.feed, s.player.room
 	if f.nextSlot == 0 {
 		f.telling, f.chores = r.feed.revision, chores{f.reoffer, f.retell}
 		if f.reoffer, f.retell = false, false; f.told == f.telling && f.chores == (chores{}) {
-			return
+			return true
 		}
 	}
 	members, all := f.set.Entries(), f.chores != chores{}
@@ -86,12 +129,13 @@ func (c *core) reviseAll(s *session) {
 			continue
 		}
 		c.revise(s, pool.Slot(slot), member)
-		if c.scratch.batch.spill(); !s.hasRoom() {
+		if c.scratch.batch.spill(); !mayGoOn() {
 			f.nextSlot = pool.Slot(slot + 1)
-			return
+			return false
 		}
 	}
 	f.told, f.nextSlot = f.telling, 0
+	return true
 }
 
 func (c *core) revise(s *session, slot pool.Slot, member pool.Entry) {

@@ -66,6 +66,7 @@ func newSession(c *core, a *secure.Accepted[ticket]) *session {
 	s := &session{secure: a.Session, addr: a.Addr, heard: c.now}
 	s.credit.paid, s.intake.paid = c.now-time.Second, c.now-time.Second
 	s.control.Init(&c.reliable, 1)
+	s.talk.noEcho = a.Ticket.hello.NoEcho
 	return s
 }
 
@@ -116,7 +117,9 @@ func (c *core) receiveSecure(d *host.Datagram) {
 func (c *core) receivePacket(s *session, d *host.Datagram, p secure.Packet) {
 	s.intake.spend(c.now, time.Second, 1, maxPacketRate)
 	gap := c.now - s.heard
-	s.heard = c.now
+	if c.now-c.resumedAt > wire.Heartbeat/2 { // What waited out a stall is no sign of life.
+		s.heard = c.now
+	}
 	s.received++
 	c.publishCandidates(s)
 	if d.Addr != s.addr && p.Newest {

@@ -59,8 +59,10 @@ type sessionTalk struct {
 	// which conversation they belong to. It is zero from then on.
 	opening uint32
 
-	writes    uint16
-	hurriedAt time.Duration
+	writes       uint16
+	noEcho       bool // the peer need not be sent its own writes
+	refusedWrite bool // one of those counted since the last Self was not made in full
+	hurriedAt    time.Duration
 
 	// A player who has outlived its server stays unseen until it has restated its
 	// fields, or those who still draw it would see them vanish for a moment.
@@ -97,6 +99,7 @@ func (c *core) appendOpening(b []byte, s *session) []byte {
 func (c *core) beginTalk(s *session, again bool) {
 	m := &s.player.talk.messages
 	if m.Hold(false); again {
+		c.returnedAt = c.now
 		m.Retry()
 		s.talk.restatedBy = c.now + 2*wire.Heartbeat
 	} else {
@@ -157,12 +160,17 @@ func (c *core) appendTalk(b []byte, s *session, room int) []byte {
 	return b
 }
 
-// appendTalkControl appends what a viewer has yet to hear of itself and its room.
-func (c *core) appendTalkControl(b []byte, s *session) []byte {
+// appendGone tells a viewer of the players that it tried to reach and who have left.
+func (s *session) appendGone(b []byte) []byte {
 	for _, id := range s.talk.gone {
 		b = wire.AppendGone(b, id)
 	}
 	s.talk.gone = nil
+	return b
+}
+
+// appendOwnValues appends the changes to a viewer's own fields, its room's, and the roster.
+func appendOwnValues(b []byte, s *session) []byte {
 	return s.appendRoster(s.appendRoomFields(s.appendSelf(b, false), false), false)
 }
 

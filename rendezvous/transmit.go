@@ -19,7 +19,9 @@ const (
 
 // serve does all that is due for one session, and sets its next turn.
 func (c *core) serve(s *session) {
-	if c.now-s.heard > wire.PlayerTimeout {
+	// What players sent while the server was stalled may have been lost through no
+	// fault of theirs, so they get time to be heard again.
+	if c.now-s.heard > wire.PlayerTimeout && c.now-c.resumedAt > wire.LongSilence {
 		c.drop(s.player)
 		return
 	}

@@ -54,6 +54,31 @@ func (s *Set) AppendSince(dst []byte, since Version, viewer Audience) []byte {
 	return dst
 }
 
+// AppendOthersSince is AppendSince for an owner who remembers its own writes: it
+// leaves out the fields that ApplyOwner changed last.
+func (s *Set) AppendOthersSince(dst []byte, since Version) []byte {
+	if since < s.floor {
+		return s.AppendAll(dst, Owner)
+	}
+	for i := range s.entries {
+		if e := &s.entries[i]; e.version > since && !e.byOwner {
+			dst = e.append(dst)
+		}
+	}
+	return dst
+}
+
+// Ignores reports whether ApplyOwner would leave out any change of an encoding.
+func (s *Set) Ignores(encoded []byte) bool {
+	for b := bytes.TrimPrefix(encoded, []byte{wholeMark}); len(b) > 0; {
+		o, rest, err := cutOp(b)
+		if b = rest; err != nil || s.rules[string(o.name)].ServerOnly {
+			return true
+		}
+	}
+	return false
+}
+
 // AppendNamed appends the fields with these names, which must be in order, and
 // a deletion for each that the set lacks.
 func (s *Set) AppendNamed(dst []byte, names ...string) []byte {
@@ -143,6 +168,7 @@ func (s *Set) apply(b []byte, changed []string, byOwner bool) ([]string, error) 
 			s.insert(i, string(o.name))
 		}
 		if o.deleted && s.erase(i) || !o.deleted && s.write(i, o.value) {
+			s.entries[i].byOwner = byOwner
 			changed = append(changed, s.entries[i].name)
 		}
 		i++

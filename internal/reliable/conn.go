@@ -161,6 +161,17 @@ func (c *Conn) Queued() int {
 	return c.out.queued
 }
 
+// Unsent counts the messages of a channel that have yet to leave in full for the
+// first time. An owner who sends latest values writes the next only when the last
+// has left, so that no old value waits ahead of a new one.
+func (c *Conn) Unsent(ch Channel) int {
+	if c.out == nil || c.out.channels[ch].unsent == nil {
+		return 0
+	}
+	q := &c.out.channels[ch]
+	return int(q.tail.seq-q.unsent.seq) + 1
+}
+
 // Confirmed counts, modulo 2³², the messages of a channel that the far end has
 // ready for its owner. It starts again from zero when the conversation does.
 func (c *Conn) Confirmed(ch Channel) uint32 { return c.confirmed[ch] }

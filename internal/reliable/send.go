@@ -86,6 +86,25 @@ func (c *Conn) Want(now time.Duration) int {
 	return 0
 }
 
+// Fill is Want for an owner who must pay for a frame before it is written: it
+// also counts the small messages that could share the frame with the first.
+func (c *Conn) Fill(now time.Duration) int {
+	h, first := c.plan(now)
+	if first == nil || len(first.data) > MaxWhole {
+		return c.Want(now)
+	}
+	size := h.size() + 2
+	for _, m := range c.out.again {
+		size += chunkSize(len(m.data))
+	}
+	for ch := range c.out.channels {
+		for m := c.out.channels[ch].unsent; m != nil && len(m.data) <= MaxWhole && size < MaxFrame; m = m.next {
+			size += chunkSize(len(m.data))
+		}
+	}
+	return min(size, MaxFrame)
+}
+
 // AppendFrame appends a frame of at most room bytes, or nothing. It may be
 // called before one is due, to let an acknowledgement ride on another packet.
 // With less room than Want it sends only that acknowledgement.

@@ -183,7 +183,15 @@ func (s Self) Begin(b []byte) ([]byte, int) {
 	return binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint16(b, uint16(s.Team)), s.Writes), start
 }
 
-// Self takes the start of a Self record.
+// BeginChanges is Begin for a SelfChanges record.
+func (s Self) BeginChanges(b []byte) ([]byte, int) {
+	at := len(b)
+	b, start := s.Begin(b)
+	b[at] = byte(TypeSelfChanges)
+	return b, start
+}
+
+// Self takes the start of a Self or SelfChanges record.
 func (r *Reader) Self() Self {
 	return Self{Team: game.Team(r.u16()), Writes: r.u16()}
 }

@@ -70,6 +70,9 @@ const (
 	TypeDrain      Type = 47
 	TypeKeyframe   Type = 48
 	TypeObserved   Type = 49
+
+	// TypeSelfChanges is a Self that leaves out what the peer itself wrote.
+	TypeSelfChanges Type = 60
 )
 
 // Records in a control batch from a peer.
