@@ -8,11 +8,13 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/throngnet/throng/internal/simnet"
 	"github.com/throngnet/throng/internal/testswitch"
+	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous"
@@ -36,9 +38,22 @@ func TestChaos(t *testing.T) {
 // In these a message is unconfirmed, across a crash or a sleep, when the server's
 // clock goes back.
 func TestChaosWithAClockThatStepsBack(t *testing.T) {
-	runSeeds(t, 443, 1)
-	runSeeds(t, 594, 1)
-	runSeeds(t, 628, 1)
+	for _, seed := range []uint64{443, 594, 628} {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			t.Parallel()
+			c := newChaos(t, seed, 10, 0)
+			for _, offset := range []time.Duration{time.Hour, -20 * time.Second, -time.Hour} {
+				c.Run(3 * time.Second)
+				c.reap()
+				pick(c, c.players...).Host.Sleep(c.span(8*time.Second), pick(c, true, false))
+				c.Run(c.span(2 * time.Second))
+				c.restartServer(c.span(2*time.Second), offset)
+				c.endPlayer(pick(c, c.players...), crashesAndReturns)
+				c.Run(10 * time.Second)
+			}
+			c.settle()
+		})
+	}
 }
 
 func TestLongChaos(t *testing.T) {
@@ -91,7 +106,9 @@ type chaos struct {
 	ledger  *ledger
 	seats   int // the most players at once; each seat is one identity
 	seatOf  map[*player]int
-	written map[*player]string
+	written map[*player]map[string]string // the fields that each game last set
+	horde   *horde
+	muffled map[peer.ID]bool // those whose downlink has been cut
 	target  map[*player]peer.ID
 	servers int
 
@@ -101,9 +118,15 @@ type chaos struct {
 }
 
 func newChaos(tb testing.TB, seed uint64, seats, spared int) *chaos {
-	c := &chaos{seats: seats, spared: spared, seatOf: map[*player]int{}, written: map[*player]string{}, target: map[*player]peer.ID{}}
+	c := &chaos{seats: seats, spared: spared, seatOf: map[*player]int{}, written: map[*player]map[string]string{}, muffled: map[peer.ID]bool{},
+		target: map[*player]peer.ID{}}
 	config := rendezvous.Config{Grace: 5 * time.Second, Hooks: rendezvous.Hooks{
-		Misbehaved: func(p *rendezvous.Player, limit string) { c.fatalf("the server accused %v of %q", p.ID(), limit) },
+		Misbehaved: func(p *rendezvous.Player, limit string) {
+			// The server cannot tell a dead downlink from a refusal to acknowledge.
+			if limit != "acknowledgements" || !c.muffled[p.ID()] {
+				c.fatalf("the server accused %v of %q", p.ID(), limit)
+			}
+		},
 		Message: func(p *rendezvous.Player, ch peer.Channel, data []byte) {
 			c.ledger.arrived(p.ID(), 0, ch, data)
 		},
@@ -111,6 +134,9 @@ func newChaos(tb testing.TB, seed uint64, seats, spared int) *chaos {
 			c.ledger.cameBack(0, p.ID(), ch, data)
 		},
 	}}
+	if spared == 0 {
+		c.horde = newHorde(seed, &config)
+	}
 	c.room = newRoom(tb, seed, config)
 	c.ledger = newLedger(c.room)
 	for range max(seats*2/3, 2) {
@@ -149,7 +175,7 @@ func (c *chaos) sit(seat int) {
 		Drift:      float64(c.rng.IntN(201) - 100),
 		WallOffset: pick(c, 0, -3*time.Hour, 400*24*time.Hour),
 	}
-	config := peer.Config{IdentityFile: c.identityFile(seat), Private: c.rng.IntN(8) == 0, Policy: pick(c, tiers.Adaptive, tiers.Adaptive, tiers.Ladder)}
+	config := peer.Config{IdentityFile: c.identityFile(seat), Private: c.rng.IntN(4) == 0, Policy: pick(c, tiers.Adaptive, tiers.Adaptive, tiers.Ladder)}
 	// In a room this small, only a small budget is ever short.
 	config.Budget = pick(c, tiers.Budget{}, tiers.Budget{Packets: 64, Bytes: 4000})
 	config.ViewRadius = pick(c, 0.0, 0, 0, 20)
@@ -182,6 +208,12 @@ func (c *chaos) sit(seat int) {
 		}
 	}
 	h.Every(700*ms, func() { c.talk(p) })
+	c.written[p] = map[string]string{}
+	if p.number >= c.spared && c.rng.IntN(3) == 0 {
+		c.notef("%v writes a field in every frame", p)
+		padding := strings.Repeat(".", pick(c, 0, 0, 200))
+		h.Every(frame, func() { c.write(p, "frame", fmt.Sprint(h.TrueNow(), padding)) })
+	}
 }
 
 func (c *chaos) messageSize() int {
@@ -200,17 +232,23 @@ func (c *chaos) talk(p *player) {
 	case 0:
 		c.ledger.post(r, c.messageSize(), func(b []byte) error { return p.SendToServer(r.channel, b) })
 	case 1:
-		value := fmt.Sprint(p.number, " at ", p.Host.TrueNow())
-		if err := p.SetField("note", []byte(value)); err == nil {
-			c.written[p] = value
-		} else if !errors.Is(err, peer.ErrQueueFull) {
-			c.fatalf("%v: %v", p, err)
-		}
+		c.write(p, "note", fmt.Sprint(p.number, " at ", p.Host.TrueNow()))
 	default:
 		if len(shown) > 0 {
 			r.to = pick(c, shown...)
 			c.ledger.post(r, c.messageSize(), func(b []byte) error { return p.Send(r.to, r.channel, b) })
 		}
+	}
+}
+
+func (c *chaos) write(p *player, name, value string) {
+	if c.calm || p.Err() != nil {
+		return
+	}
+	if err := p.SetField(name, []byte(value)); err == nil {
+		c.written[p][name] = value
+	} else if !errors.Is(err, peer.ErrQueueFull) {
+		c.fatalf("%v: %v", p, err)
 	}
 }
 
@@ -230,6 +268,7 @@ func (c *chaos) serverTalks() {
 // shake runs for d with a fault about every gap, and then until all have passed.
 func (c *chaos) shake(d, gap time.Duration) {
 	c.calm = false
+	c.horde.rest(false)
 	end, over := c.Now()+d, time.Duration(0)
 	for c.Now() < end {
 		c.Run(min(c.span(2*gap), end-c.Now()))
@@ -246,13 +285,15 @@ func (c *chaos) fault() time.Duration {
 		c.enter()
 		return 0
 	}
-	p, d := pick(c, c.players...), c.span(time.Second, 8*time.Second, 30*time.Second)
+	p, d := pick(c, c.players...), c.span(time.Second, 8*time.Second, 30*time.Second, 2*time.Minute)
 	mortal := p.number >= c.spared
-	switch kind := c.rng.IntN(16); {
+	switch kind := c.rng.IntN(20); {
 	case kind < 2:
 		c.enter()
 	case kind < 5 && mortal:
 		c.endPlayer(p, pick(c, leaves, crashes, crashesAndReturns))
+		// Until it has been silent this long, a player who is gone may only be stalled.
+		return wire.PlayerTimeout
 	case kind == 5:
 		others := pick(c, nil, []*simnet.Host{c.ServerHost}, []*simnet.Host{pick(c, c.players...).Host})
 		if !mortal {
@@ -274,15 +315,18 @@ func (c *chaos) fault() time.Duration {
 		p.Host.Sleep(d, stops)
 		return d
 	case kind == 9:
-		c.notef("%v stalls for %v", p, d/10)
-		p.Host.Stall(d / 10)
-		return d / 10
+		if !mortal {
+			d = min(d, 2*time.Second)
+		}
+		c.notef("%v stalls for %v", p, d)
+		p.Host.Stall(d)
+		return d
 	case kind == 10:
 		h, step := pick(c, p.Host, c.ServerHost), pick(c, -d, d, -48*time.Hour, 48*time.Hour)
 		c.notef("the wall clock of %s steps by %v", c.describe([]*simnet.Host{h}), step)
 		h.StepWall(step)
 	case kind == 11 && !c.serverDown && c.spared == 0:
-		c.restartServer(d / 2)
+		c.restartServer(d/2, pick(c, 0, 0, -300*ms, 300*ms, -20*time.Second, 20*time.Second, -time.Hour, time.Hour))
 		return d / 2
 	case kind == 12:
 		link := simnet.Link{Latency: 10*ms + c.span(30*ms, 120*ms), Jitter: c.span(ms, 40*ms), Loss: pick(c, 0, 0.02, 0.15), Duplicate: pick(c, 0, 0.05), Reorder: pick(c, 0, 0.05)}
@@ -293,8 +337,37 @@ func (c *chaos) fault() time.Duration {
 	case kind == 14:
 		c.target[p] = pick(c, c.players...).ID()
 		p.Target(c.target[p])
+	case (kind == 15 || kind == 16) && mortal:
+		c.cutOneWay(p, d)
+		return d
+	case kind == 17 && !c.serverDown && c.spared == 0:
+		c.notef("the server stalls for %v", d)
+		c.ServerHost.Stall(d)
+		return d
+	case kind == 18 && mortal && !p.deaf:
+		c.notef("%v reads no events for %v", p, d)
+		p.deaf = true
+		c.After(d, func() { p.deaf = false })
+		return d
 	}
 	return 0
+}
+
+// cutOneWay loses what a player sends or what it is sent, with the server or with everyone.
+func (c *chaos) cutOneWay(p *player, d time.Duration) {
+	down, serverOnly := pick(c, true, false), pick(c, true, false)
+	c.notef("%v is cut off one way for %v (its downlink: %v, only from the server: %v)", p, d, down, serverOnly)
+	c.muffled[p.ID()] = c.muffled[p.ID()] || down
+	c.After(d, c.Drop(func(k simnet.Packet) bool {
+		if !down {
+			return k.Sender == p.Host && (!serverOnly || k.To == c.serverAddr)
+		}
+		public := p.Host.Addr().Addr()
+		if router := p.Host.Router(); router != nil {
+			public = router.Public()
+		}
+		return k.To.Addr() == public && (!serverOnly || k.From == c.serverAddr)
+	}))
 }
 
 // reap ends the games whose Join found no server.
@@ -342,8 +415,8 @@ func (c *chaos) endPlayer(p *player, how ending) {
 	}
 }
 
-func (c *chaos) restartServer(downtime time.Duration) {
-	clean, offset := pick(c, true, false), pick(c, 0, 0, -300*ms, 300*ms, -20*time.Second, 20*time.Second, -time.Hour, time.Hour)
+func (c *chaos) restartServer(downtime, offset time.Duration) {
+	clean := pick(c, true, false)
 	c.notef("the server stops (cleanly: %v) for %v, and its next clock is off by %v", clean, downtime, offset)
 	if clean {
 		c.must(c.Server.Close())
@@ -376,30 +449,39 @@ func (c *chaos) checkMemory() {
 	}
 }
 
-// settle stops the faults, the talk and the walking, and waits until every view is right.
+// convergence is how long after the last fault a view may still be wrong.
+const convergence = 10 * time.Second
+
+// settle stops the faults, the talk and the walking. Every view must soon be right, and stay so.
 func (c *chaos) settle() {
 	c.notef("all is calm")
 	c.calm = true
+	c.horde.rest(true)
 	c.SetLink(simnet.Link{Latency: 20 * ms})
 	for _, p := range c.players {
 		walk := p.Move
 		p.standAt(walk(c.Now()).Pos)
 		defer func() { p.Move = walk }()
 	}
+	c.Run(convergence)
 	// The slowest thing is giving up on a message to someone who has gone.
 	const patience = 90
-	var wrong error
-	for waited, right := 0, 0; right < 5; waited++ {
-		c.Run(time.Second)
+	for waited := 0; waited < 5 || c.ledger.oldest() != nil; waited++ {
 		c.reap()
-		if right++; c.wrong() != nil {
-			wrong, right = c.wrong(), 0
+		if err := c.wrong(); err != nil {
+			c.fatalf("after %v of calm: %v", convergence+time.Duration(waited)*time.Second, err)
 		}
-		if waited > patience && right == 0 {
-			c.fatalf("after %d calm seconds: %v", patience, wrong)
+		if waited > patience {
+			c.fatalf("%v", c.ledger.oldest())
 		}
+		c.Run(time.Second)
 	}
 	c.checkMemory()
+	c.Server.Do(rendezvous.DefaultRoom, func(r *rendezvous.Room) {
+		if r.Len() != len(c.players) {
+			c.fatalf("the server holds %d players after their grace, and there are %d", r.Len(), len(c.players))
+		}
+	})
 	if size := sizeOf(c.Server); size > 4<<20 {
 		c.fatalf("the server holds %d bytes", size)
 	}
@@ -407,7 +489,13 @@ func (c *chaos) settle() {
 
 func (c *chaos) wrong() error {
 	known := 0
-	c.Server.Do(rendezvous.DefaultRoom, func(r *rendezvous.Room) { known = r.Len() })
+	c.Server.Do(rendezvous.DefaultRoom, func(r *rendezvous.Room) {
+		for p := range r.Players() {
+			if p.Connected() {
+				known++
+			}
+		}
+	})
 	if known != len(c.players) {
 		return fmt.Errorf("the server has %d players, and there are %d", known, len(c.players))
 	}
@@ -416,7 +504,7 @@ func (c *chaos) wrong() error {
 			return fmt.Errorf("%v: %w", p, err)
 		}
 	}
-	return c.ledger.oldest()
+	return nil
 }
 
 func (c *chaos) wrongView(p *player) error {
@@ -437,21 +525,34 @@ func (c *chaos) wrongView(p *player) error {
 			return fmt.Errorf("still shows %v, %.0f m away", q, distance)
 		}
 		shown++
-		note, _ := p.Field(q.ID(), "note")
-		switch want, wrote := c.written[q]; {
+		held := p.fieldsOf(q.ID())
+		for name, want := range c.written[q] {
+			if held[name] != want {
+				return fmt.Errorf("has the field %s of %v as %q, not %q", name, q, held[name], want)
+			}
+		}
+		switch {
 		case !p.inView[q.ID()]:
 			return fmt.Errorf("shows %v without an event", q)
 		case drawn.Pos.Sub(q.State.Pos).Len() > 0.05 || drawn.Age > 9*time.Second:
 			return fmt.Errorf("draws %v at %v, %v old by %v, but it is at %v", q, drawn.Pos, drawn.Age, drawn.Path, q.State.Pos)
-		case wrote && string(note) != want:
-			return fmt.Errorf("has the field of %v as %q, not %q", q, note, want)
+
 		}
 	}
 	if all := p.Players(nil); len(all) != shown || len(p.inView) != shown {
 		return fmt.Errorf("has a ghost: it shows %d players, its events say %d, and %d of them exist", len(all), len(p.inView), shown)
 	}
-	if roster := p.Roster(nil); len(roster) != len(c.players) {
-		return fmt.Errorf("has %d on its roster, and there are %d", len(roster), len(c.players))
+	var roster, everyone []peer.ID
+	for _, m := range p.Roster(nil) {
+		roster = append(roster, m.ID)
 	}
-	return nil
+	for _, q := range c.players {
+		everyone = append(everyone, q.ID())
+	}
+	byEvents := append(slices.Collect(maps.Keys(p.onRoster)), p.ID())
+	slices.Sort(everyone)
+	if slices.Sort(byEvents); !slices.Equal(roster, everyone) || !slices.Equal(byEvents, everyone) {
+		return fmt.Errorf("has the roster %v, and by its events %v, but it is %v", roster, byEvents, everyone)
+	}
+	return cmp.Or(p.staleFields(), c.horde.wrongView(c.Server, p))
 }

@@ -107,7 +107,7 @@ type player struct {
 
 	deaf    bool // the game has stopped reading events
 	onEvent func(peer.Event)
-	inView  map[peer.ID]bool // according to the events
+	objects
 }
 
 func (p *player) String() string { return fmt.Sprintf("player %d (%v)", p.number, p.ID()) }
@@ -117,7 +117,7 @@ func (r *room) join(config peer.Config) *player { return r.joinOn(nil, config) }
 
 func (r *room) joinOn(h *simnet.Host, config peer.Config) *player {
 	number, start := len(r.Players), r.Now()
-	p := &player{Player: r.Start(h, config, predict.Vec3{}), room: r, number: number, config: config, inView: map[peer.ID]bool{}}
+	p := &player{Player: r.Start(h, config, predict.Vec3{}), room: r, number: number, config: config, objects: newObjects()}
 	bot := bots.New(r.seed, number, r.arena)
 	p.Manual, p.Move = true, func(t time.Duration) predict.State { return bot.At(t-start, r.arena) }
 	p.Host.Every(frame, p.frame)
@@ -159,17 +159,8 @@ func (p *player) frame() {
 func (p *player) readEvents() {
 	p.Log = p.Events(p.Log[:0])
 	for _, e := range p.Log {
-		switch e.Kind {
-		case peer.EventEntered, peer.EventExited:
-			entered := e.Kind == peer.EventEntered
-			if p.inView[e.ID] == entered && p.Stats().Dropped.Events == 0 {
-				p.room.fatalf("%v: %v %v twice running", p, e.ID, e.Kind)
-			}
-			if p.inView[e.ID] = true; !entered {
-				delete(p.inView, e.ID)
-			}
-		case peer.EventLeft:
-			delete(p.inView, e.ID)
+		if err := p.follow(e); err != nil {
+			p.room.fatalf("%v: %v", p, err)
 		}
 		if p.onEvent != nil {
 			p.onEvent(e)
