@@ -119,13 +119,13 @@ func (c *core) admitAction(from ID) bool {
 // believe holds a direct state to the room's speed limit.
 func (c *core) believe(i index, s *wire.Sample) bool {
 	r := &c.remotes[i]
-	k, state := c.talk.conduct[r.id], s.State()
+	k := c.talk.conduct[r.id]
 	switch {
 	case k == nil || s.Stamp <= r.stamp:
 		return !r.shown // nothing of it is drawn, or this is no news
 	case c.now < k.until:
 		return false
-	case s.Stamp.Sub(c.stamp()) <= maxLead && k.speed.Allow(c.settings.SpeedLimit, s.Stamp.Time(), &state):
+	case s.Stamp.Sub(c.stamp()) <= maxLead && k.speed.Allow(c.settings.SpeedLimit, s):
 		k.teleports = s.Teleports
 		c.setDistrusted(i, false)
 		return true
@@ -152,8 +152,7 @@ func (c *core) vouched(i index, s *wire.Sample) {
 		k.until = 0
 	}
 	k.teleports = s.Teleports
-	state := s.State()
-	k.speed.Vouch(c.settings.SpeedLimit, s.Stamp.Time(), &state)
+	k.speed.Vouch(c.settings.SpeedLimit, s)
 	if c.now >= k.until {
 		c.setDistrusted(i, false)
 	}

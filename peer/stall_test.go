@@ -214,6 +214,21 @@ func TestHitchesPassTheSpeedLimit(t *testing.T) {
 	}
 }
 
+func TestHitchAtTheFirstStepPassesTheSpeedLimit(t *testing.T) {
+	for _, rate := range []float64{0, 16} {
+		w := simtest.New(t, simtest.Config{Server: rendezvous.Config{Room: rendezvous.RoomConfig{SpeedLimit: 8, MinReportRate: rate}}})
+		runner, viewers := moverAndViewers(w, peer.Config{})
+		w.Run(5 * time.Second)
+		runner.Manual, runner.State.Vel.X = true, 7.5
+		runFrames(t, w, runner, time.Hour, 2*time.Second)
+		runner.Manual = false
+		w.Run(2 * time.Second)
+		if e := append(runner.Got(peer.EventTeleported), viewers[0].Got(peer.EventMisbehaved)...); len(e) > 0 {
+			t.Errorf("reporting at %v Hz: %v", rate, e)
+		}
+	}
+}
+
 func TestViewerWhoArrivesDuringAHitchReportsNothing(t *testing.T) {
 	w := simtest.New(t, simtest.Config{Server: rendezvous.Config{Room: rendezvous.RoomConfig{SpeedLimit: 8, MinReportRate: 8}}})
 	runner := w.Join(peer.Config{}, predict.Vec3{})

@@ -62,10 +62,9 @@ func (c *core) checkMove(p *Player, s *wire.Sample) bool {
 	}
 	if limit := p.room.speedLimit; limit > 0 {
 		if p.placed && !m.pending && m.speed.At() < p.sample.Stamp.Time() {
-			last := p.sample.State()
-			speed.Vouch(limit, p.sample.Stamp.Time(), &last) // another node took that report
+			speed.Vouch(limit, &p.sample) // another node took that report
 		}
-		move.TooFast = !speed.Allow(limit, move.At, &state)
+		move.TooFast = !speed.Allow(limit, s)
 	}
 	ok := !move.TooFast
 	if hook := c.cfg.Hooks.CheckMove; hook != nil {
@@ -75,7 +74,7 @@ func (c *core) checkMove(p *Player, s *wire.Sample) bool {
 	case p.gone || m.moves != moves:
 		return false // the hook has kicked or teleported it
 	case ok && move.TooFast:
-		m.speed.Vouch(p.room.speedLimit, move.At, &state)
+		m.speed.Vouch(p.room.speedLimit, s)
 	case ok:
 		m.speed = speed
 	case m.pending:

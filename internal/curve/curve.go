@@ -12,6 +12,10 @@ var (
 	Rise = [4]float32{0, 0.1, 0.2, 0.4}
 )
 
+// Stalled is the hint that, with a velocity of zero, says that the sender's game
+// has just stopped giving states. At rest, every hint names the same path.
+const Stalled = 31
+
 // Hint packs the two indexes.
 func Hint(level, rise int) uint8 { return uint8(level | rise<<3) }
 

@@ -3,12 +3,16 @@ package motion
 import (
 	"time"
 
+	"github.com/throngnet/throng/internal/curve"
 	"github.com/throngnet/throng/predict"
 )
 
 // leastPatience is how long a state is carried forward, unless the game always
 // takes longer than half of that to give the next.
 const leastPatience = time.Second / 4
+
+// maxHitch is how long a stall is announced as one. After that, the game is idle.
+const maxHitch = 2250 * time.Millisecond
 
 // Source is a sender's own movement.
 type Source struct {
@@ -112,7 +116,10 @@ func (s *Source) Outgoing(at, horizon time.Duration) (predict.State, predict.Hin
 			return hinted, hint % predict.Hints
 		}
 	}
-	if !m.fits() {
+	if m.custom == nil && s.stalled(at) && at-s.given <= maxHitch {
+		return st, curve.Stalled
+	}
+	if !m.fits() || st.Vel == (predict.Vec3{}) {
 		return st, 0
 	}
 	hint := s.fit.choose(&st.Vel, seconds(horizon))

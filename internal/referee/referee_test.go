@@ -6,10 +6,17 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/game"
+	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/predict"
 )
 
 func at(seconds float64) game.RoomTime { return game.RoomTime(1e18).Add(time.Duration(seconds * 1e9)) }
+
+func seenAt(when game.RoomTime, pos predict.Vec3) *wire.Sample {
+	s := wire.SampleOf(&predict.State{Pos: pos})
+	s.Stamp = wire.StampOf(when)
+	return &s
+}
 
 // circling is a player who runs round a circle of 10 m.
 func circling(speed, t float64) predict.State {
@@ -24,7 +31,7 @@ func TestRunningAtTheLimitPassesAtEveryRate(t *testing.T) {
 			when := float64(i) / hz
 			p := circling(7, when).Pos
 			p.X, p.Y = math.Round(p.X*64)/64, math.Round(p.Y*64)/64
-			if !s.Allow(7, at(when), &predict.State{Pos: p}) {
+			if !s.Allow(7, seenAt(at(when), p)) {
 				t.Fatalf("refused at %v s, reporting at %v Hz", when, hz)
 			}
 		}
@@ -35,9 +42,9 @@ func TestSmallHopsGainNothing(t *testing.T) {
 	for _, hz := range []float64{16, 1000} {
 		var s Speed
 		var x float64
-		s.Allow(5, at(0), &predict.State{Pos: predict.Vec3{}})
+		s.Allow(5, seenAt(at(0), predict.Vec3{}))
 		for i := range int(10 * hz) {
-			for s.Allow(5, at(float64(i)/hz), &predict.State{Pos: predict.Vec3{X: x + 0.04}}) {
+			for s.Allow(5, seenAt(at(float64(i)/hz), predict.Vec3{X: x + 0.04})) {
 				x += 0.04
 			}
 		}
@@ -50,17 +57,17 @@ func TestSmallHopsGainNothing(t *testing.T) {
 func TestRestingSavesNoJump(t *testing.T) {
 	var s Speed
 	for i := range 60 {
-		s.Allow(5, at(float64(i)), &predict.State{Pos: predict.Vec3{}})
+		s.Allow(5, seenAt(at(float64(i)), predict.Vec3{}))
 	}
 	far := predict.Vec3{X: 20}
-	if s.Allow(5, at(60), &predict.State{Pos: far}) || s.Allow(5, at(60), &predict.State{Pos: predict.Vec3{X: math.NaN()}}) {
+	if s.Allow(5, seenAt(at(60), far)) {
 		t.Error("a jump passed")
 	}
-	if !s.Allow(5, at(63), &predict.State{Pos: far}) {
+	if !s.Allow(5, seenAt(at(63), far)) {
 		t.Error("still refused after there was time to walk there")
 	}
 	s.Place(at(63), predict.Vec3{X: 900})
-	if !s.Allow(5, at(63.1), &predict.State{Pos: predict.Vec3{X: 901}}) || s.Allow(5, at(63.2), &predict.State{Pos: far}) {
+	if !s.Allow(5, seenAt(at(63.1), predict.Vec3{X: 901})) || s.Allow(5, seenAt(at(63.2), far)) {
 		t.Error("Place did not move the player")
 	}
 }

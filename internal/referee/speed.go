@@ -5,7 +5,9 @@ package referee
 import (
 	"time"
 
+	"github.com/throngnet/throng/internal/curve"
 	"github.com/throngnet/throng/internal/game"
+	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/predict"
 )
 
@@ -19,8 +21,8 @@ const (
 	leashSeconds = 0.125
 
 	// A game that hitches is seen to stop, and may then make up the lost time at
-	// once. So a player who has just stopped saves up for as long as maxHitch, and
-	// has catchUp in which to spend that.
+	// once. So a player who has just stopped, or says that its game has stalled,
+	// saves up for as long as maxHitch, and has catchUp in which to spend that.
 	maxHitch = 2250 * time.Millisecond
 	catchUp  = time.Second
 
@@ -48,11 +50,12 @@ type Speed struct {
 	unproven bool
 }
 
-// Allow reports whether the player can have reached a state by at, given a limit
-// in metres a second. A refused position is forgotten, so a player is accepted
+// Allow reports whether the player can have reached a state, given a limit in
+// metres a second. A refused position is forgotten, so a player is accepted
 // again once there has been time to get there. The caller must refuse stamps
 // from the future, which would buy distance.
-func (s *Speed) Allow(limit float64, at game.RoomTime, to *predict.State) bool {
+func (s *Speed) Allow(limit float64, sample *wire.Sample) bool {
+	at, to := sample.Stamp.Time(), sample.State()
 	if !s.known {
 		s.Place(at, to.Pos)
 	}
@@ -78,7 +81,7 @@ func (s *Speed) Allow(limit float64, at game.RoomTime, to *predict.State) bool {
 	if !stopped || step > roundingMetres {
 		s.hitchUntil, s.unproven = at.Add(maxHitch), false
 	}
-	if stopped && at <= s.hitchUntil && !s.unproven {
+	if stopped && (sample.Hint == curve.Stalled || at <= s.hitchUntil && !s.unproven) {
 		s.savingUntil = at.Add(catchUp)
 	}
 	most := usual
@@ -91,11 +94,11 @@ func (s *Speed) Allow(limit float64, at game.RoomTime, to *predict.State) bool {
 
 // Vouch takes a state that another referee has allowed. Unlike Place, it keeps
 // what a hitch has saved so far.
-func (s *Speed) Vouch(limit float64, at game.RoomTime, to *predict.State) {
-	first := !s.known
-	if at < s.at || !s.Allow(limit, at, to) {
+func (s *Speed) Vouch(limit float64, sample *wire.Sample) {
+	at, to, first := sample.Stamp.Time(), sample.State(), !s.known
+	if at < s.at || !s.Allow(limit, sample) {
 		s.Place(at, to.Pos)
-		s.Allow(limit, at, to)
+		s.Allow(limit, sample)
 	}
 	s.placed = true
 	if first && to.Vel == (predict.Vec3{}) {
