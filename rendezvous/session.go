@@ -116,9 +116,9 @@ func (c *core) receiveSecure(d *host.Datagram) {
 
 func (c *core) receivePacket(s *session, d *host.Datagram, p secure.Packet) {
 	s.intake.spend(c.now, time.Second, 1, maxPacketRate)
-	gap := c.now - s.heard
+	var gap time.Duration
 	if c.now-c.resumedAt > wire.Heartbeat/2 { // What waited out a stall is no sign of life.
-		s.heard = c.now
+		gap, s.heard = c.now-s.heard, c.now
 	}
 	s.received++
 	c.publishCandidates(s)
