@@ -283,7 +283,7 @@ func (c *core) applyDelete(i index, why wire.Departure) {
 	case why == wire.TimedOut && c.settings.SpeedLimit == 0 && c.links[i].working() && c.now-c.links[i].heardAt < tiers.Distant.Period()+time.Second:
 		// It has lost the server, but not us.
 		c.vacate(i)
-		r.stray = c.now
+		r.stray = c.now + strayLimit
 		c.choosePath(i)
 	case why == wire.TimedOut || why == wire.LeftRoom:
 		c.remove(i, EventLeft)

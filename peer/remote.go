@@ -20,6 +20,9 @@ const (
 	// but not for ever: it is out of reach of the server's rules.
 	straySilence = 17 * time.Second
 	strayLimit   = 2 * time.Minute
+	// strayReturn is how long the server has to add such a player again once the
+	// roster shows it back. After that it is out of view, and its fields are stale.
+	strayReturn = 3 * time.Second
 )
 
 // index is a remote's place in the table. Unlike its slot, it lasts through
@@ -68,7 +71,7 @@ type remote struct {
 
 	track motion.Track
 	heard time.Duration // when that state came
-	stray time.Duration // when the server lost it, or 0
+	stray time.Duration // since the server lost it: until when it may stay, or 0
 	rate  rateMeter
 }
 
@@ -174,7 +177,7 @@ func (c *core) expireRemotes() {
 				c.uplink.conn.stale = true
 			}
 			c.remove(index(i), EventLeft)
-		case r.stray != 0 && (silence > straySilence || vouched && c.now-r.stray > strayLimit):
+		case r.stray != 0 && (silence > straySilence || vouched && c.now > r.stray):
 			c.remove(index(i), EventLeft)
 		}
 	}

@@ -113,7 +113,10 @@ func (c *core) settleRoster() {
 func (c *core) applyMember(m wire.Member) {
 	t := &c.talk.roster
 	i, listed := t.find(m.ID)
-	_, shown := c.inView(m.ID)
+	at, shown := c.inView(m.ID)
+	if shown && !m.Gone && c.remotes[at].stray != 0 {
+		c.remotes[at].stray = min(c.remotes[at].stray, c.now+strayReturn)
+	}
 	switch {
 	case listed && (!m.Gone || shown):
 		t.members[i] = m
