@@ -36,5 +36,6 @@ func (s *segment) clock(at time.Duration) (time.Duration, float32) {
 		return at, 1
 	}
 	late := min(at-s.overdue, brakeTime)
-	return s.overdue + late - late*late/(2*brakeTime), 1 - float32(late)/float32(brakeTime)
+	braked := float64(late) / float64(brakeTime)
+	return s.overdue + time.Duration(float64(late)*(1-braked/2)), float32(1 - braked)
 }
