@@ -160,6 +160,8 @@ func (c *core) receiveGameRecord(t wire.Type, body []byte) error {
 	switch t {
 	case wire.TypeUpdates:
 		c.applyUpdates(&r)
+	case wire.TypeRemovals:
+		return c.entities.receiver.Removals(body)
 	case wire.TypeEntities:
 		return c.receiveEntities(body)
 	case wire.TypeRelay:

@@ -59,6 +59,7 @@ func (p *Peer) Entity(id ID) (e Entity, ok bool) {
 type entities struct {
 	receiver entity.Receiver
 	shown    []shownEntity // by slot
+	exited   lastFields
 }
 
 type shownEntity struct {
@@ -107,9 +108,10 @@ func (c entitySink) FieldChanged(slot entity.Slot, name string) {
 	c.emit(EventField, c.entities.shown[slot].id, name)
 }
 
-func (c entitySink) Gone(slot entity.Slot, id ID) {
+func (c entitySink) Gone(slot entity.Slot, id ID, removed bool) {
 	c.entities.shown[slot] = shownEntity{}
-	c.emit(EventExited, id, "")
+	c.entities.exited.keep(id, c.entities.receiver.Fields(slot), c.events.reads)
+	c.events.push(event{kind: EventExited, id: id, time: c.clock.room(c.now), removed: removed})
 }
 
 func (c *core) receiveEntities(body []byte) error {
@@ -140,7 +142,7 @@ func (c *core) appendEntityAck(b []byte) []byte {
 	return wire.AppendRecord(b, wire.TypeEntities, c.entities.receiver.AppendAck(c.now, ack[:0]))
 }
 
-// entityTrack and entityFields return nil for what is not an entity in view.
+// entityTrack returns nil for what is not an entity in view.
 func (c *core) entityTrack(id ID) *motion.Track {
 	if slot, ok := c.entities.receiver.Find(id); ok {
 		return &c.entities.shown[slot].track
@@ -148,9 +150,10 @@ func (c *core) entityTrack(id ID) *motion.Track {
 	return nil
 }
 
+// entityFields also finds those of an entity whose exit the game may yet be handling.
 func (c *core) entityFields(id ID) *fields.Set {
 	if slot, ok := c.entities.receiver.Find(id); ok {
 		return c.entities.receiver.Fields(slot)
 	}
-	return nil
+	return c.entities.exited.find(id)
 }

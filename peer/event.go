@@ -104,6 +104,7 @@ func (p *Peer) Events(dst []Event) []Event {
 	c := p.lock()
 	defer p.unlock()
 	var closed []Event
+	start := len(dst)
 	for e := range c.events.drain {
 		if e.kind == EventClosed {
 			closed = append(closed, Event{Kind: e.kind, Time: e.time}) // after the last messages
@@ -115,6 +116,8 @@ func (p *Peer) Events(dst []Event) []Event {
 		dst = append(dst, Event{Kind: e.kind, Removed: e.removed, ID: e.id, Time: e.time, Name: e.name, Data: e.data})
 	}
 	dst = c.pullMessages(dst)
+	exitsLast(dst[start:])
+	c.entities.exited.expire(c.events.reads)
 	if c.self.moved {
 		c.self.moved = false
 		dst = append(dst, Event{Kind: EventTeleported, ID: c.id, Time: c.clock.room(c.now), State: c.toGame(c.self.ordered)})

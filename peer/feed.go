@@ -221,6 +221,8 @@ func (c *core) applyRecord(t wire.Type, body []byte, frame *wire.Frame) error {
 		}
 	case wire.TypeDrain:
 		n.draining = true
+	case wire.TypeRemoved:
+		return c.entities.receiver.Removed(body)
 	case wire.TypeKeyframe:
 		return c.receiveKeyframe(body)
 	default:

@@ -109,7 +109,8 @@ func (t *fieldSets) markUnsent(name string, oldSize int) {
 }
 
 // Field returns a copy of a field of this player, of a player or an entity in
-// view or, for ID zero, of the room.
+// view or, for ID zero, of the room. An entity's last fields can be read until
+// the call of [Peer.Events] after the one that gave its [EventExited].
 func (p *Peer) Field(id ID, name string) ([]byte, bool) {
 	c := p.lock()
 	defer p.unlock()

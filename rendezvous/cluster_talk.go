@@ -51,6 +51,9 @@ func (r *Room) takeFields(s *share, f *cluster.Fields) (err error) {
 
 // forwardMessage reports whether the player is on another node, which now has the message.
 func (p *Player) forwardMessage(ch Channel, data []byte) bool {
+	if p.cluster.home != nil {
+		p.room.flushGame() // that node must have the entities that it may be about
+	}
 	return p.tellHome(&cluster.Message{ID: p.id, Channel: uint8(ch), Data: data})
 }
 

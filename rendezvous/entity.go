@@ -169,7 +169,8 @@ func (e Entity) State() predict.State {
 
 // Move gives the entity its state as of now, to which viewers glide. They carry
 // it on by its velocity between updates, so move it every tick while it has
-// one. A state that is at rest and has not changed sends nothing.
+// one: once its moves stop, they show it at rest where it last was. A state that
+// is at rest and has not changed sends nothing.
 func (e Entity) Move(s predict.State) error { return e.move(&s, false) }
 
 // Teleport is Move, but viewers snap.
@@ -223,5 +224,12 @@ func (e Entity) SetAlwaysVisible(always bool) error {
 }
 
 // Remove deletes the entity, and reports whether it did: not if it was already
-// gone, nor where another node runs the room.
-func (e Entity) Remove() bool { return e.writable() == nil && e.room.entities.world.Remove(e.id) }
+// gone, nor where another node runs the room. Viewers get its last fields, and
+// the server's actions and messages of this tick, before its exit.
+func (e Entity) Remove() bool {
+	if e.writable() != nil {
+		return false
+	}
+	e.room.flushGame() // other nodes need its last fields too
+	return e.room.entities.world.Remove(e.id)
+}

@@ -50,6 +50,9 @@ func (e *EntityConfig) limits(space predict.Space) entity.Limits {
 	}
 }
 
+// replicaSlack is how much later than a tick its moves may reach another node.
+const replicaSlack = 2 * clusterTick
+
 type entityScratch struct {
 	out    entity.Output
 	near   []*entity.Entity
@@ -63,8 +66,9 @@ type roomEntities struct {
 }
 
 type sessionEntities struct {
-	sender *entity.Sender // nil while the room has no world
-	begun  bool
+	sender  *entity.Sender // nil while the room has no world
+	remarks *remarks       // nil until the server makes one in a room with a world
+	begun   bool
 }
 
 // entityWorld returns the room's entities, making a place for them if need be.
@@ -101,6 +105,13 @@ func (r *Room) tick(elapsed time.Duration) {
 	if hook := r.core.cfg.Hooks.Tick; hook != nil && r.runsGame() {
 		hook(r, elapsed)
 	}
+	if w := r.entities.world; w != nil {
+		period := time.Duration(float64(time.Second) / r.cfg.TickRate)
+		if !r.runsGame() {
+			period += replicaSlack
+		}
+		w.Tend(r.Now(), period)
+	}
 	r.entitiesChanged()
 }
 
@@ -124,28 +135,58 @@ func (c *core) serveEntities(s *session) time.Duration {
 	first := !e.begun
 	if e.begun = true; r.entities.world == nil {
 		if first { // it may still be showing those of the server it had before
-			c.sendKeyframe(s, entity.NoEntities())
+			c.sendKeyframe(s, nil, entity.NoEntities())
 		}
 		return host.Never
 	}
 	if e.sender == nil {
 		e.sender = entity.NewSender(r.entities.world, r.cfg.Entities.limits(c.cfg.Space))
+		if !first {
+			e.sender.FromStart()
+		} else if s.feed.again {
+			e.sender.Resume()
+		}
 	}
+	if e.remarks != nil {
+		e.sender.SetPending(e.remarks.oldest(&s.player.talk.messages))
+	}
+	e.sender.SetRoundTrip(s.control.RTT())
 	e.sender.SetViewRadius(s.feed.view.Radius)
 	next := e.sender.Flush(c.now, s.viewpoint(), &sc.out)
 	if len(sc.out.Keyframe) > 0 {
-		c.sendKeyframe(s, sc.out.Keyframe)
+		c.sendKeyframe(s, sc.out.Removed, sc.out.Keyframe)
 	}
-	for _, frame := range sc.out.Frames {
-		c.sendApart(s, wire.TypeEntities, frame)
+	// Frames leave now, outside the limit of the player feed.
+	for i, frame := range sc.out.Frames {
+		b := c.beginPacket(s)
+		if removals := sc.out.Removals[i]; len(removals) > 0 {
+			b = wire.AppendRecord(b, wire.TypeRemovals, removals)
+		}
+		c.endPacket(s, wire.AppendRecord(b, wire.TypeEntities, frame))
 	}
 	return next
 }
 
-func (c *core) sendKeyframe(s *session, keyframe []byte) {
+func (c *core) sendKeyframe(s *session, removed, keyframe []byte) {
 	sc := &c.entities
+	if len(removed) > 0 {
+		sc.record = wire.AppendRecord(sc.record[:0], wire.TypeRemoved, removed)
+		c.sendBatch(s, sc.record, false)
+	}
 	sc.record = wire.AppendRecord(sc.record[:0], wire.TypeKeyframe, keyframe)
 	c.sendBatch(s, sc.record, false)
+}
+
+// announce queues an action of the server's for a viewer.
+func (c *core) announce(s *session, record []byte) {
+	switch {
+	case s.player.room.entities.world == nil:
+		c.post(s, record, false, true)
+	case s.entities.remark().addAction(c.now, record):
+		c.wheel.set(s, c.now)
+	default:
+		c.stats.Dropped.Limited++
+	}
 }
 
 func (c *core) receiveEntityAck(s *session, body []byte) error {

@@ -43,6 +43,9 @@ func (p *Player) Send(ch Channel, data []byte) error {
 		return fmt.Errorf("%w: %d bytes for %v are unconfirmed", ErrQueueFull, m.Queued(), p.id)
 	}
 	if c := p.room.core; p.session != nil {
+		if p.room.entities.world != nil {
+			p.session.entities.remark().addMessage(c.now, m, reliable.Channel(ch))
+		}
 		c.wheel.set(p.session, c.now)
 	}
 	return nil

@@ -133,7 +133,8 @@ type around struct {
 }
 
 // ActAround sends an action to every player within a radius of pos. It arrives
-// at most once, as an EventAction with ID zero.
+// at most once, as an EventAction with ID zero: after the entry of the entities
+// spawned so far, and before the exit of those removed in this tick or later.
 func (r *Room) ActAround(pos predict.Vec3, radius float64, data []byte) error {
 	c := r.core
 	at := predict.State{Pos: c.cfg.Space.ToVec(pos)}
@@ -151,6 +152,7 @@ func (r *Room) ActAround(pos predict.Vec3, radius float64, data []byte) error {
 		action: wire.Action{Stamp: c.stamp(), Data: data},
 	}
 	r.spread(&a)
+	r.flushGame() // other nodes must have the entities that it may be about
 	c.clusterAround(r, &a)
 	return nil
 }
@@ -197,7 +199,11 @@ func (r *Room) spread(a *around) int {
 		if q == from || pos.Sub(a.pos).Len() > a.radius || from != nil && r.maySee != nil && !r.maySee(q.handle, from.handle) {
 			return
 		}
-		c.post(q.session, record, from != nil, from == nil || !q.session.attends(from))
+		if from == nil {
+			c.announce(q.session, record)
+		} else {
+			c.post(q.session, record, true, !q.session.attends(from))
+		}
 	}
 	hits, considered := r.audience(a)
 	for _, hit := range hits {

@@ -25,6 +25,19 @@ type Stats struct {
 	// server has more to do than its core can.
 	RoundLag time.Duration
 	Cluster  ClusterStats
+	Entities EntityStats
+}
+
+// EntityStats shows whether the limits of [EntityConfig] are hiding or slowing
+// entities just now. Its counts are sums over this node's viewers, and all of it
+// is zero while no limit binds.
+type EntityStats struct {
+	// Hidden counts the entities in range that MaxShown leaves out.
+	Hidden int
+	// Delayed counts the entities with news that FeedLimit is holding back.
+	Delayed int
+	// Lag is the longest that any of that news has waited.
+	Lag time.Duration
 }
 
 // ClusterStats is a node's view of its cluster.
@@ -71,7 +84,24 @@ func (s *Server) Stats() Stats {
 		stats.Refused[code.String()] = n
 	}
 	stats.Cluster = c.clusterStats()
+	for _, r := range c.roomList {
+		stats.Entities.add(r)
+	}
 	return stats
+}
+
+func (e *EntityStats) add(r *Room) {
+	if r.entities.world == nil {
+		return
+	}
+	for _, p := range r.players {
+		if s := p.session; s != nil && s.entities.sender != nil {
+			pressure := s.entities.sender.Pressure()
+			e.Hidden += pressure.Hidden
+			e.Delayed += pressure.Delayed
+			e.Lag = max(e.Lag, pressure.Lag)
+		}
+	}
 }
 
 func (c *core) clusterStats() ClusterStats {

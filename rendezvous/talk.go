@@ -142,17 +142,33 @@ func (c *core) receiveTalk(s *session, t wire.Type, body []byte) error {
 
 // talkDue is when appendTalk next has something to say.
 func (c *core) talkDue(s *session) time.Duration {
-	if !s.opened() {
-		return s.talk.outbox.due()
+	messages := host.Never
+	if s.opened() {
+		messages = s.player.talk.messages.Due()
 	}
-	return min(s.talk.outbox.due(), s.player.talk.messages.Due())
+	return min(s.talk.outbox.due(), s.entities.remarks.due(messages))
 }
 
 // appendTalk appends at most room bytes of records to a packet.
 func (c *core) appendTalk(b []byte, s *session, room int) []byte {
 	end := len(b) + room
 	b = s.talk.outbox.appendTo(b, c.now, room)
-	if m, left := &s.player.talk.messages, end-len(b)-wire.RecordOverhead; left > 0 && s.opened() && !m.Idle() {
+	var m *reliable.Conn
+	if s.opened() {
+		m = &s.player.talk.messages
+	}
+	free := true
+	if r := s.entities.remarks; r != nil {
+		b, free = r.appendTo(b, c.now, end-len(b), s.entities.sender, m)
+	}
+	if m == nil || m.Idle() {
+		return b
+	}
+	left := end - len(b) - wire.RecordOverhead
+	if !free {
+		left = min(left, m.AckSize(c.now))
+	}
+	if left > 0 {
 		var start int
 		b, start = wire.Begin(b, wire.TypeMessages)
 		b = wire.EndUnlessEmpty(m.AppendFrame(b, c.now, left), start)

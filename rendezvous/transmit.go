@@ -129,8 +129,3 @@ func (c *core) endPacket(s *session, b []byte) {
 		s.control.HoldLazyAcks(wire.LongSilence)
 	}
 }
-
-// sendApart sends a record of up to 1,100 bytes now, outside the feed limit.
-func (c *core) sendApart(s *session, t wire.Type, body []byte) {
-	c.endPacket(s, wire.AppendRecord(c.beginPacket(s), t, body))
-}

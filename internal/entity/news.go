@@ -11,13 +11,13 @@ import (
 // appendNews appends all that has happened to e since the acknowledged mark, and
 // returns the mark that this brings the viewer to. Fields can be large, so they
 // are not repeated while in flight, and the mark then has none.
-func (s *Sender) appendNews(b []byte, now time.Duration, sl *slot, e *Entity) ([]byte, mark) {
-	if sl.leaving {
+func (s *Sender) appendNews(b []byte, sl *slot, e *Entity, withFields bool) ([]byte, mark) {
+	if sl.closing {
 		return (&record{parts: partGone}).append(b, 0), mark{version: goneVersion}
 	}
 	r, m := record{}, markOf(e)
 	if sl.acked.version == 0 {
-		r = whole(e)
+		r = whole(e, e.pose)
 		if r.fields = e.fields.Public(); len(r.fields) == 1 {
 			r.fields = nil
 		}
@@ -30,7 +30,7 @@ func (s *Sender) appendNews(b []byte, now time.Duration, sl *slot, e *Entity) ([
 	if r.parts&partVel != 0 {
 		r.parts = r.parts&^partVel | velocityForm(e.odometer.vel-sl.acked.odometer.vel, e.pose.vel)
 	}
-	if !s.fieldsDue(now, sl, e) {
+	if !withFields {
 		m.fields = 0
 	} else {
 		buf := &s.world.scratch.fields
@@ -58,94 +58,122 @@ func (e *Entity) changedSince(v Version) (c parts) {
 // news is a record that is due.
 type news struct {
 	slot       uint16
+	class      class
 	urgency    float32
 	start, end int // in scratch.records
 	mark       mark
 }
+
+// size is about what it takes of a frame.
+func (n *news) size() int { return 1 + n.end - n.start }
 
 // scratch is memory that no sender needs between flushes.
 type scratch struct {
 	near    []*Entity
 	ranks   []rank
 	due     []news
+	picked  []news
 	records []byte
 	fields  []byte
+}
+
+// encode adds n and its record to the scratch.
+func (s *Sender) encode(now time.Duration, n news, e *Entity, repeatFields bool) {
+	sc, sl := &s.world.scratch, &s.slots[n.slot]
+	n.start = len(sc.records)
+	sc.records, n.mark = s.appendNews(sc.records, sl, e, !sl.closing && (repeatFields || s.fieldsDue(now, sl, e)))
+	n.end = len(sc.records)
+	sc.due = append(sc.due, n)
 }
 
 // choose encodes the records that are due and fit the budget, in slot order.
 func (s *Sender) choose(now time.Duration) []news {
 	sc := &s.world.scratch
-	due, records := sc.due[:0], sc.records[:0]
-	s.idle, s.settled = true, s.world.version
+	s.gather(now)
+	// More frames at once would outrun the window of acks.
+	credit := min(s.credit, window/4*MaxFrame)
+	fits := func(bytes int) bool { return float64(bytes+(bytes/MaxFrame+1)*(maxHeader+frameOverhead)) <= credit }
+	if len(sc.due) == 0 || fits(len(sc.records)+len(sc.due)) {
+		s.delayed, s.lag = 0, 0
+		return sc.due
+	}
+	// A small budget is saved up, or headers would take most of it.
+	if sc.picked = sc.picked[:0]; credit >= minBurst {
+		sc.picked = s.shares.pick(sc.picked, sc.due, fits)
+	}
+	s.delayed = len(sc.due) - len(sc.picked)
+	slices.SortFunc(sc.picked, func(a, b news) int { return cmp.Compare(a.slot, b.slot) })
+	return sc.picked
+}
+
+// gather encodes every record that is due.
+func (s *Sender) gather(now time.Duration) {
+	sc := &s.world.scratch
+	sc.due, sc.records = sc.due[:0], sc.records[:0]
+	s.idle, s.settled, s.lag = true, s.world.version, 0
 	for i := range s.slots {
 		sl := &s.slots[i]
 		if sl.id == 0 {
 			continue
 		}
-		e := s.world.Get(sl.id)
-		if e == nil && !sl.leaving {
-			s.dismiss(sl)
-		} else if !sl.leaving && sl.sent.version != 0 && e.born > sl.sent.version {
-			// A replica lost it and got it back, so the marks mean nothing now.
-			*sl = slot{id: sl.id, since: s.seq + 1, distance: sl.distance}
+		e := s.subject(now, sl)
+		if sl.leaving && !sl.told && (sl.last == nil || now-sl.leftAt > staleAfter) {
+			s.release(uint16(i))
+			continue
 		}
-		urgency, pending := s.urgency(now, sl, e)
-		s.idle = s.idle && !pending
-		if urgency > 0 {
-			n := news{slot: uint16(i), urgency: urgency, start: len(records)}
-			records, n.mark = s.appendNews(records, now, sl, e)
-			n.end = len(records)
-			due = append(due, n)
+		if sl.leaving && !sl.closing && (e == nil || s.mayClose(now, sl)) {
+			sl.closing, sl.since = true, s.seq+1
 		}
-	}
-	sc.due, sc.records = due, records
-	cost := func(bytes int) float64 {
-		return float64(bytes + (bytes/MaxFrame+1)*(maxHeader+frameOverhead))
-	}
-	// More frames at once would outrun the window of acks.
-	credit := min(s.credit, window/4*MaxFrame)
-	if cost(len(records)+len(due)) <= credit {
-		return due
-	}
-	slices.SortFunc(due, func(a, b news) int { return cmp.Or(cmp.Compare(b.urgency, a.urgency), cmp.Compare(a.slot, b.slot)) })
-	bytes := 0
-	for i, n := range due {
-		if bytes += 1 + n.end - n.start; cost(bytes) > credit {
-			due = due[:i]
-			break
+		class, due, pending := s.classify(now, sl, e)
+		s.idle = s.idle && !pending && !sl.leaving
+		if !due || !sl.due {
+			sl.due, sl.dueAt = due, now
+		}
+		if due {
+			waited := now - sl.dueAt
+			s.lag = max(s.lag, waited)
+			s.encode(now, news{slot: uint16(i), class: class, urgency: s.urgency(class, waited, sl)}, e, false)
 		}
 	}
-	slices.SortFunc(due, func(a, b news) int { return cmp.Compare(a.slot, b.slot) })
-	return due
 }
 
-// urgency is zero where nothing is due, and else grows with waiting and with
-// nearness. pending says that something is, or may yet be, due.
-func (s *Sender) urgency(now time.Duration, sl *slot, e *Entity) (urgency float32, pending bool) {
-	waited := (now - sl.sentAt).Seconds()
-	// An event (a spawn, a removal, a field) goes at once; motion keeps its rate.
-	var event, motion bool
+// classify says what kind of record a slot needs, and whether it is due. A
+// spawn, a removal or a field is due at once; motion keeps its rate. pending says
+// that something is, or may yet be, due.
+func (s *Sender) classify(now time.Duration, sl *slot, e *Entity) (c class, due, pending bool) {
+	waited := now - sl.sentAt
+	lost := waited >= s.patience()
 	switch {
-	case sl.leaving:
-		event = sl.sent.version != goneVersion
+	case sl.closing:
+		return classRemoval, sl.sent.version != goneVersion || lost, true
 	case sl.sent.version == 0:
-		event = true
+		return classSpawn, true, true
 	case e.version == sl.acked.version && sl.acked.fields == sl.sent.fields:
-		return 0, false
-	default:
-		event, motion = s.fieldsDue(now, sl, e), e.changedSince(sl.sent.version) != 0
+		return classMotion, false, false
+	case sl.acked.version == 0 && lost:
+		return classSpawn, true, true
+	case s.fieldsDue(now, sl, e):
+		if sl.last != nil {
+			return classRemoval, true, true
+		}
+		return classFields, true, true
+	case e.changedSince(sl.sent.version) != 0:
+		far := float64(sl.distance) / s.limits.FullRateRadius
+		period := max(min(far*far/s.limits.Rate, 1), 1/s.limits.Rate)
+		return classMotion, waited.Seconds() >= period-0.5/MaxRate, true // ticks are never exactly a period apart
+	case sl.sent.version == sl.acked.version:
+		return classMotion, false, sl.acked.fields < sl.sent.fields
 	}
-	far := float64(sl.distance) / s.limits.FullRateRadius
-	period := max(min(far*far/s.limits.Rate, 1), 1/s.limits.Rate)
-	weight := 1 / (far + 0.25)
-	switch {
-	case event:
-		return float32((min(waited, 1) + 0.25) * weight), true
-	case motion && waited >= period-0.5/MaxRate: // ticks are never exactly a period apart
-	case !motion && sl.sent.version == sl.acked.version:
-		return 0, sl.acked.fields < sl.sent.fields
-	case motion || now-sl.sentAt < s.patience():
-		return 0, true
+	return classMotion, lost, true
+}
+
+// urgency orders the news of one class. It grows with waiting, without a cap.
+// The farthest entity waits at most seven times as long as the nearest to move,
+// and half as long again for anything else.
+func (s *Sender) urgency(c class, waited time.Duration, sl *slot) float32 {
+	slowdown := 0.5
+	if c == classMotion {
+		slowdown = 6
 	}
-	return float32(waited * weight), true
+	return float32((waited + flushEvery).Seconds() / (1 + slowdown*min(float64(sl.distance)/s.radius, 1)))
 }

@@ -46,11 +46,13 @@ func (p *pose) state() predict.State {
 
 func (p *pose) stamp() game.RoomTime { return game.RoomTime(p.millis * int64(time.Millisecond)) }
 
+func (p *pose) moving() bool { return p.vel != [3]int32{} }
+
 // changes names the parts in which p differs from old.
 func (p *pose) changes(old *pose) parts {
 	var c parts
 	// With a velocity, the same place at a later time is news.
-	if p.pos[0] != old.pos[0] || p.pos[1] != old.pos[1] || p.vel != [3]int32{} && p.millis != old.millis {
+	if p.pos[0] != old.pos[0] || p.pos[1] != old.pos[1] || p.moving() && p.millis != old.millis {
 		c |= partXY
 	}
 	if p.pos[2] != old.pos[2] {

@@ -34,15 +34,17 @@ type Sink interface {
 	Appeared(slot Slot, id game.ID, kind Kind, s Sample)
 	Moved(slot Slot, s Sample)
 	FieldChanged(slot Slot, name string)
-	Gone(slot Slot, id game.ID)
+	// Gone may keep the entity's fields. removed tells a removal from leaving the view.
+	Gone(slot Slot, id game.ID, removed bool)
 }
 
 type shown struct {
-	id     game.ID // zero while free
-	kind   Kind
-	place  int // in Receiver.places, or -1 until a keyframe confirms it
-	pose   pose
-	fields fields.Set
+	id      game.ID // zero while free
+	kind    Kind
+	place   int  // in Receiver.places, or -1 until a keyframe confirms it
+	removed bool // the server has said so, ahead of a keyframe
+	pose    pose
+	fields  fields.Set
 }
 
 // place is a slot of the sender's.
@@ -60,6 +62,9 @@ type Receiver struct {
 	byID   map[game.ID]Slot
 	places []place
 	names  []string
+
+	removalsOf uint64            // the frame that removals speaks of
+	removals   [maxGone / 8]byte // bit n: its nth gone record is a removal
 
 	key     uint64 // the keyframe that frames build on; zero before the first
 	newest  uint64
@@ -83,7 +88,7 @@ func (r *Receiver) Fields(slot Slot) *fields.Set { return &r.shown[slot].fields 
 // Reconnect says that a new connection begins. Entities stay until its first
 // keyframe, which sweeps away those that it lacks.
 func (r *Receiver) Reconnect() {
-	r.key, r.owed, r.places = 0, 0, r.places[:0]
+	r.key, r.owed, r.places, r.removalsOf = 0, 0, r.places[:0], 0
 	for i := range r.shown {
 		r.shown[i].place = -1
 	}
@@ -99,9 +104,30 @@ func (r *Receiver) Clear(sink Sink) {
 func (r *Receiver) sweep(sink Sink) {
 	for i := range r.shown {
 		if e := &r.shown[i]; e.id != 0 && e.place < 0 {
-			r.remove(Slot(i), sink)
+			r.remove(Slot(i), e.removed, sink)
+		} else {
+			e.removed = false
 		}
 	}
+}
+
+// Removed takes an Output.Removed.
+func (r *Receiver) Removed(b []byte) error {
+	in := reader{b: b}
+	for in.more() {
+		if slot, ok := r.byID[in.id()]; ok {
+			r.shown[slot].removed = true
+		}
+	}
+	return in.err
+}
+
+// Removals takes one of Output.Removals.
+func (r *Receiver) Removals(b []byte) error {
+	in := reader{b: b}
+	r.removalsOf, r.removals = in.uvarint("the frame's number", math.MaxInt64), [maxGone / 8]byte{}
+	copy(r.removals[:], in.b)
+	return in.err
 }
 
 // Keyframe takes an Output.Keyframe.
@@ -162,10 +188,16 @@ func open(b []byte, most int) (seq uint64, millis int64, records reader, err err
 
 func (r *Receiver) apply(seq uint64, millis int64, in reader, sink Sink) error {
 	var rec record
+	gone := 0
 	for i := 0; in.more(); i++ {
 		i += int(in.uvarint("a slot", maxSlots))
 		if rec.read(&in, millis); rec.parts&partAdd != 0 && len(rec.fields) == 0 {
 			rec.fields = noFields
+		}
+		removed := false
+		if rec.parts == partGone {
+			removed = seq == r.removalsOf && gone < maxGone && r.removals[gone/8]>>(gone%8)&1 != 0
+			gone++
 		}
 		for len(r.places) <= i {
 			r.places = append(r.places, place{})
@@ -181,17 +213,17 @@ func (r *Receiver) apply(seq uint64, millis int64, in reader, sink Sink) error {
 		if p.seq = max(p.seq, seq); len(rec.fields) > 0 || rec.parts == partGone {
 			p.fieldsSeq = seq
 		}
-		if err := r.take(i, &rec, sink); err != nil {
+		if err := r.take(i, &rec, removed, sink); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *Receiver) take(i int, rec *record, sink Sink) error {
+func (r *Receiver) take(i int, rec *record, removed bool, sink Sink) error {
 	p, add := &r.places[i], rec.parts&partAdd != 0
 	if p.taken && (rec.parts == partGone || add && r.shown[p.slot].id != rec.id) {
-		r.remove(p.slot, sink)
+		r.remove(p.slot, removed, sink)
 	}
 	fresh := false
 	switch {
@@ -229,7 +261,7 @@ var noFields = new(fields.Set).Public()
 func (r *Receiver) bind(i int, rec *record, sink Sink) (fresh bool) {
 	slot, known := r.byID[rec.id]
 	if known && r.shown[slot].kind != rec.kind {
-		r.remove(slot, sink)
+		r.remove(slot, false, sink)
 		known = false
 	}
 	if !known {
@@ -250,9 +282,9 @@ func (r *Receiver) bind(i int, rec *record, sink Sink) (fresh bool) {
 	return !known
 }
 
-func (r *Receiver) remove(slot Slot, sink Sink) {
+func (r *Receiver) remove(slot Slot, removed bool, sink Sink) {
 	e := &r.shown[slot]
-	sink.Gone(slot, e.id)
+	sink.Gone(slot, e.id, removed)
 	if e.place >= 0 {
 		r.places[e.place].taken = false
 	}

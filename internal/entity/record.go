@@ -74,9 +74,9 @@ type record struct {
 	fields []byte
 }
 
-// whole returns a record that holds all of e but its fields.
-func whole(e *Entity) record {
-	return record{parts: partAdd | e.pose.changes(&pose{}), id: e.id, kind: e.kind, pose: e.pose}
+// whole returns a record that holds all of e but its fields, with the pose p.
+func whole(e *Entity, p pose) record {
+	return record{parts: partAdd | p.changes(&pose{}), id: e.id, kind: e.kind, pose: p}
 }
 
 func (r *record) hasPose() bool { return r.parts&(partsOfPose|partAdd) != 0 }

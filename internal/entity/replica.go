@@ -31,7 +31,7 @@ func (w *World) AppendChanges(dst []byte, since Version, limit int) ([]byte, Ver
 	dst = binary.AppendUvarint(dst, uint64(w.millis))
 	for ; e != nil; e = e.recent.next {
 		if e.live {
-			r, how := whole(e), byte(replicaPlaced)
+			r, how := whole(e, e.given()), byte(replicaPlaced)
 			if e.always {
 				how = replicaAlways
 			}
@@ -115,13 +115,16 @@ func (w *World) applyEntity(r *record, always bool) error {
 	}
 	if known {
 		e.stale = false
-		w.setPose(e, &state, &p)
+		if p != e.given() { // or a new field would set a resting entity going again
+			w.setPose(e, &state, &p)
+		}
 		return w.SetAlwaysVisible(r.id, always)
 	}
 	if e.live {
 		w.evict(e)
 	}
 	w.insert(Entity{id: r.id, kind: r.kind, always: always, state: state, pose: p, fields: set})
+	w.restIfOverdue(e)
 	return nil
 }
 

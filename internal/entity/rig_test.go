@@ -60,7 +60,7 @@ func (s *screen) show(id game.ID, sample Sample) {
 
 func (s *screen) FieldChanged(Slot, string) { s.changed++ }
 
-func (s *screen) Gone(slot Slot, id game.ID) {
+func (s *screen) Gone(slot Slot, id game.ID, _ bool) {
 	if s.ids[slot] != id {
 		s.t.Fatalf("%v left slot %d, which holds %v", id, slot, s.ids[slot])
 	}

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/game"
+	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/predict"
 )
 
@@ -21,8 +23,14 @@ const (
 	// MaxRate is the most updates a second of one entity.
 	MaxRate = 30
 
-	maxSlots      = 2 * MaxLimit // a slot stays taken until its removal is acknowledged
-	window        = 64           // frames that an ack can speak of
+	maxSlots      = 2 * MaxLimit      // a slot stays taken until its removal is acknowledged
+	minBurst      = 6 * frameOverhead // the least that is worth a frame when the budget is short
+	minSlots      = 64
+	maxFlights    = 2048
+	maxGone       = 128         // gone records in a frame, which keeps its removals to 16 bytes
+	maxListed     = 512         // removals named to a viewer who reconnects
+	staleAfter    = time.Second // a removed entity that could not be shown within this never is
+	window        = 64          // frames that an ack can speak of
 	keyframeAfter = 2 * time.Second
 	flushEvery    = 40 * time.Millisecond // a little slower than ticks, so that they set the beat
 	frameOverhead = 64                    // what the layers below add to a frame, for the budget
@@ -63,14 +71,25 @@ func markOf(e *Entity) mark { return mark{e.version, e.odometer, e.fields.Versio
 // slot is what a sender knows of one entity at its viewer.
 type slot struct {
 	id       game.ID // zero while free
-	leaving  bool
-	chosen   bool   // during a ranking
-	since    uint64 // frames before this one spoke of an earlier tenancy
+	chosen   bool    // during a ranking
+	told     bool    // the viewer may have heard of it
+	leaving  bool    // it is removed or out of view, since leftAt
+	closing  bool    // and the viewer is being told so
+	due      bool    // a record has been waiting since dueAt
+	distance float32
+	since    uint64  // frames before this one spoke of an earlier tenancy
+	last     *Entity // as it was when it was removed
 	acked    mark
 	sent     mark
 	sentAt   time.Duration
 	fieldsAt time.Duration // when a record last held its fields
-	distance float32
+
+	admittedAt, leftAt, dueAt time.Duration
+}
+
+// owesLastWord reports whether the viewer may lack a removed entity's entry or last fields.
+func (sl *slot) owesLastWord() bool {
+	return sl.last != nil && (sl.acked.version == 0 || sl.last.fields.Changed(sl.acked.fields, fields.All))
 }
 
 func (m *mark) advance(to mark) {
@@ -84,6 +103,7 @@ func (sl *slot) noteSent(now time.Duration, m mark) {
 	if sl.sentAt = now; m.fields != 0 {
 		sl.fieldsAt = now
 	}
+	sl.told, sl.due = true, false
 	sl.sent.advance(m)
 }
 
@@ -107,9 +127,14 @@ type flight struct {
 type Output struct {
 	// Keyframe, unless empty, must reach Receiver.Keyframe reliably and in order.
 	Keyframe []byte
+	// Removed, unless empty, goes to Receiver.Removed just before the keyframe.
+	Removed []byte
 	// Frames go to Receiver.Frame unreliably, each in a datagram of its own.
 	Frames [][]byte
-	arena  []byte
+	// Removals has an entry for each frame. Unless empty, it goes to
+	// Receiver.Removals just before its frame, in the same datagram.
+	Removals [][]byte
+	arena    []byte
 }
 
 // Sender keeps one viewer up to date over one connection. A viewer who resumes
@@ -125,16 +150,24 @@ type Sender struct {
 
 	rankedAt   time.Duration
 	rankedFrom predict.Vec3
+	ranked     Version // the world's, at the last ranking
 	arrived    uint64
+	resumed    bool // the viewer may be showing entities from an earlier connection
 
-	seq      uint64 // the last frame's
-	key      uint64 // the last keyframe's seq; zero where one is due
-	keyed    bool   // it is acknowledged
-	flights  [window]flight
+	shares          shares
+	order           order
+	hidden, delayed int
+	lag             time.Duration
+
+	seq      uint64        // the last frame's
+	key      uint64        // the last keyframe's seq; zero where one is due
+	keyed    bool          // it is acknowledged
+	flights  []flight      // a ring, by seq
 	waiting  bool          // something sent is not acknowledged
 	heardAt  time.Duration // of the last ack, or when the wait began
 	sentAt   time.Duration
 	rtt      time.Duration // smoothed, with the viewer's delay in acknowledging
+	pathRTT  time.Duration // the connection's own estimate
 	credit   float64       // bytes
 	creditAt time.Duration
 	settled  Version // the world's version when nothing was left to do
@@ -144,8 +177,31 @@ type Sender struct {
 // NewSender returns a sender whose first Flush gives a keyframe.
 func NewSender(w *World, limits Limits) *Sender {
 	limits = limits.filled()
-	return &Sender{world: w, limits: limits, radius: limits.Radius, known: map[game.ID]uint16{}, rtt: 200 * time.Millisecond}
+	return &Sender{
+		world: w, limits: limits, radius: limits.Radius, known: map[game.ID]uint16{}, ranked: w.version,
+		flights: make([]flight, window), rtt: 200 * time.Millisecond, order: order{fresh: true, pending: host.Never},
+	}
 }
+
+// Resume says that the viewer may be showing entities from an earlier connection.
+func (s *Sender) Resume() { s.resumed = true }
+
+// FromStart says that the viewer was there before the first spawn, and so is
+// shown even the entities that have gone again.
+func (s *Sender) FromStart() { s.ranked = 0 }
+
+// SetRoundTrip passes on what the connection knows of its path.
+func (s *Sender) SetRoundTrip(rtt time.Duration) { s.pathRTT = rtt }
+
+// Pressure is what a sender's limits were doing to its viewer at the last Flush.
+type Pressure struct {
+	Hidden  int           // entities in range that Limits.Count leaves out
+	Delayed int           // entities with news that Limits.Budget holds back
+	Lag     time.Duration // the longest that any of that news has waited
+}
+
+// Pressure returns what the limits are hiding and slowing.
+func (s *Sender) Pressure() Pressure { return Pressure{s.hidden, s.delayed, s.lag} }
 
 // SetViewRadius narrows the view to what the viewer asks for. Zero is no limit.
 func (s *Sender) SetViewRadius(metres float64) {
@@ -170,25 +226,31 @@ func (s *Sender) Flush(now time.Duration, pos predict.Vec3, out *Output) time.Du
 
 func (s *Sender) flush(now time.Duration, pos predict.Vec3, out *Output) {
 	out.Keyframe, out.Frames, out.arena = out.Keyframe[:0], out.Frames[:0], out.arena[:0]
+	out.Removed, out.Removals = out.Removed[:0], out.Removals[:0]
+	s.order.expire(now)
 	budget := float64(s.limits.Budget)
 	s.credit = min(s.credit+budget*(now-s.creditAt).Seconds(), max(budget/8, MaxFrame+frameOverhead))
 	s.creditAt = now
-	if s.key == 0 || s.keyed && s.waiting && s.sentAt-s.heardAt >= keyframeAfter {
+	if s.key == 0 || s.keyed && s.waiting && s.sentAt-s.heardAt >= max(keyframeAfter, 2*s.pathRTT+ackEvery) {
 		s.keyframe(now, pos, out)
 		return
 	}
 	if !s.keyed {
+		s.keepRemoved(now)
 		// The keyframe will arrive, but its ack may not. An empty frame asks again.
 		if now-s.sentAt >= s.patience() {
 			s.seq++
 			s.sentAt = now
 			out.arena = s.appendHeader(out.arena)
-			out.Frames = append(out.Frames, out.arena)
+			out.Frames, out.Removals = append(out.Frames, out.arena), append(out.Removals, nil)
 		}
 		return
 	}
 	if s.rankingDue(now, pos) {
 		s.rank(now, pos)
+	}
+	if o := &s.order; o.fresh {
+		o.fresh, o.introduced, o.remarkedAt = false, false, now
 	}
 	if !s.idle || s.settled != s.world.version {
 		s.pack(now, s.choose(now), out)
@@ -196,7 +258,34 @@ func (s *Sender) flush(now time.Duration, pos predict.Vec3, out *Output) {
 }
 
 // patience is how long news goes unacknowledged before it is sent again.
-func (s *Sender) patience() time.Duration { return s.rtt + s.rtt/4 + ackEvery }
+func (s *Sender) patience() time.Duration { return max(s.rtt, s.pathRTT)*5/4 + ackEvery }
+
+// keepRemoved takes hold of the removed entities before the world forgets them.
+func (s *Sender) keepRemoved(now time.Duration) {
+	for i := range s.slots {
+		if sl := &s.slots[i]; sl.id != 0 {
+			s.subject(now, sl)
+		}
+	}
+}
+
+// appendRemoved appends the IDs of the removed entities that the viewer may be showing.
+func (s *Sender) appendRemoved(b []byte, pos predict.Vec3) []byte {
+	for i := range s.slots {
+		if sl := &s.slots[i]; sl.told && s.world.Get(sl.id) == nil && len(b) < MaxKeyframe {
+			b = binary.LittleEndian.AppendUint64(b, uint64(sl.id))
+		}
+	}
+	if s.key != 0 || !s.resumed {
+		return b
+	}
+	for _, r := range slices.Backward(s.world.graves.removals) {
+		if len(b) < 8*maxListed && (r.always || r.pos.Sub(pos).Len() <= 2*s.radius) && s.world.Get(r.id) == nil {
+			b = binary.LittleEndian.AppendUint64(b, uint64(r.id))
+		}
+	}
+	return b
+}
 
 func (s *Sender) appendHeader(b []byte) []byte {
 	return binary.AppendUvarint(binary.AppendUvarint(b, s.seq), uint64(s.world.millis))
@@ -208,24 +297,36 @@ func NoEntities() []byte { return []byte{0, 0} }
 
 // keyframe starts afresh, with the nearest entities in the lowest slots.
 func (s *Sender) keyframe(now time.Duration, pos predict.Vec3, out *Output) {
+	s.keepRemoved(now)
+	out.Removed = s.appendRemoved(out.Removed, pos)
+	var removed []*Entity // whose last fields the viewer may lack
+	for i := range s.slots {
+		if sl := &s.slots[i]; sl.told && !sl.closing && sl.last != nil && s.world.Get(sl.id) == nil {
+			removed = append(removed, sl.last)
+		}
+	}
+	clear(s.slots)
 	s.slots, s.free = s.slots[:0], s.free[:0]
 	clear(s.known)
 	for i := range s.flights {
 		s.flights[i].seq = 0
 	}
 	s.rank(now, pos)
+	for _, e := range removed {
+		s.admitRemoved(now, e)
+	}
 	s.seq++
 	s.key, s.keyed, s.sentAt = s.seq, false, now
 	b := s.appendHeader(out.Keyframe)
 	for i := range s.slots {
-		if len(b)+MaxFrame > MaxKeyframe {
-			break
+		switch sl := &s.slots[i]; {
+		case len(b)+MaxFrame <= MaxKeyframe:
+			b, sl.sent = s.appendNews(append(b, 0), sl, s.subject(now, sl), true)
+			// No frame builds on this until the viewer has acknowledged it.
+			sl.acked, sl.sentAt, sl.told = sl.sent, now, true
+		case sl.last != nil:
+			s.release(uint16(i))
 		}
-		sl := &s.slots[i]
-		e := s.world.Get(sl.id)
-		b, sl.sent = s.appendNews(append(b, 0), now, sl, e)
-		// No frame builds on this until the viewer has acknowledged it.
-		sl.acked, sl.sentAt = sl.sent, now
 	}
 	out.Keyframe = b
 	// It travels within the reliable connection's own pace, and must not freeze
@@ -236,25 +337,57 @@ func (s *Sender) keyframe(now time.Duration, pos predict.Vec3, out *Output) {
 // pack cuts the chosen records into frames.
 func (s *Sender) pack(now time.Duration, due []news, out *Output) {
 	for len(due) > 0 {
-		s.seq++
-		f := &s.flights[s.seq%window]
-		f.seq, f.at, f.records = s.seq, now, f.records[:0]
-		start, next := len(out.arena), uint16(0)
-		b := s.appendHeader(out.arena)
-		for ; len(due) > 0 && len(b)-start+maxGap+due[0].end-due[0].start <= MaxFrame; due = due[1:] {
-			n := &due[0]
-			b = binary.AppendUvarint(b, uint64(n.slot-next))
-			b = append(b, s.world.scratch.records[n.start:n.end]...)
-			next = n.slot + 1
-			s.slots[n.slot].noteSent(now, n.mark)
-			f.records = append(f.records, carried{n.slot, n.mark})
-		}
-		out.arena, out.Frames = b, append(out.Frames, b[start:len(b):len(b)])
+		start := len(out.arena)
+		b, n := s.appendFrame(out.arena, now, due)
+		end := len(b)
+		b = s.appendRemovals(b, due[:n])
+		out.arena, due = b, due[n:]
+		out.Frames, out.Removals = append(out.Frames, b[start:end:end]), append(out.Removals, b[end:len(b):len(b)])
 		s.credit -= float64(len(b) - start + frameOverhead)
 		if s.sentAt = now; !s.waiting {
 			s.waiting, s.heardAt = true, now
 		}
 	}
+}
+
+// appendFrame appends a frame, and returns how many of the records it holds.
+func (s *Sender) appendFrame(b []byte, now time.Duration, due []news) (frame []byte, records int) {
+	s.seq++
+	f := s.nextFlight(now)
+	start, next, gone := len(b), uint16(0), 0
+	b = s.appendHeader(b)
+	for _, n := range due {
+		if len(b)-start+maxGap+n.end-n.start > MaxFrame || gone == maxGone {
+			break
+		}
+		b = binary.AppendUvarint(b, uint64(n.slot-next))
+		b = append(b, s.world.scratch.records[n.start:n.end]...)
+		if next = n.slot + 1; n.mark.version == goneVersion {
+			gone++
+		}
+		s.slots[n.slot].noteSent(now, n.mark)
+		f.records = append(f.records, carried{n.slot, n.mark})
+	}
+	return b, len(f.records)
+}
+
+func (s *Sender) flightOf(seq uint64) *flight { return &s.flights[seq%uint64(len(s.flights))] }
+
+// nextFlight returns the flight of the newest frame. The ring grows to hold a
+// round trip's frames, since an ack is of no use once its flight is overwritten.
+func (s *Sender) nextFlight(now time.Duration) *flight {
+	if f := s.flightOf(s.seq); f.seq != 0 && now-f.at < 2*s.patience() && len(s.flights) < maxFlights {
+		old := s.flights
+		s.flights = make([]flight, 2*len(old))
+		for _, f := range old {
+			if f.seq != 0 {
+				*s.flightOf(f.seq) = f
+			}
+		}
+	}
+	f := s.flightOf(s.seq)
+	f.seq, f.at, f.records = s.seq, now, f.records[:0]
+	return f
 }
 
 // Ack takes what Receiver.AppendAck wrote.
@@ -272,13 +405,14 @@ func (s *Sender) Ack(now time.Duration, ack []byte) error {
 	// Oldest first, so that marks only move forward.
 	for back := min(newest-key, window); back > 0; back-- {
 		seq := newest - back + 1
-		f := &s.flights[seq%window]
+		f := s.flightOf(seq)
 		if f.seq != seq || missing>>(back-1)&1 != 0 {
 			continue
 		}
 		for _, c := range f.records {
 			s.acknowledge(seq, c)
 		}
+		s.order.acknowledge(seq)
 		if f.seq, s.waiting = 0, false; seq == newest {
 			s.rtt += (min(now-f.at, time.Second) - s.rtt) / 8
 		}
@@ -290,9 +424,7 @@ func (s *Sender) acknowledge(seq uint64, c carried) {
 	switch sl := &s.slots[c.slot]; {
 	case sl.id == 0 || seq < sl.since:
 	case c.mark.version == goneVersion:
-		delete(s.known, sl.id)
-		*sl = slot{}
-		s.free = append(s.free, c.slot)
+		s.release(c.slot)
 	default:
 		sl.acked.advance(c.mark)
 	}

@@ -21,7 +21,11 @@ func TestViewerConvergesUnderLossReorderingAndOutages(t *testing.T) {
 		}
 		truth := map[moment]predict.State{}
 		r.check = func(id game.ID, s Sample) {
-			if want := truth[moment{id, s.At}]; s.State != want {
+			want, seen := truth[moment{id, s.At}]
+			if last := r.world.graves.find(id); last != nil && (!seen || s.State == last.pose.state()) {
+				want = last.pose.state() // a removed entity stands still until it exits
+			}
+			if s.State != want {
 				t.Fatalf("seed %d: %v is shown as %+v, and was %+v", seed, id, s.State, want)
 			}
 		}
@@ -75,6 +79,7 @@ func TestEventsLeaveWithTheNextFlush(t *testing.T) {
 	} {
 		r.run(tick, change)
 		r.converged()
+		r.run(2*ackEvery, nil) // a removal waits until what came before it is acknowledged
 	}
 }
 

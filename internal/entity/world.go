@@ -11,6 +11,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/game"
@@ -62,9 +63,11 @@ type Entity struct {
 	odometer      odometer
 	changed       [len(tracked)]Version // when each part last changed
 	chunk         chunk
-	place         int   // in its chunk, or among the always visible
-	recent        links // in the order of change
-	stale         bool  // a resync has yet to confirm it
+	place         int           // in its chunk, or among the always visible
+	recent        links         // in the order of change
+	stale         bool          // a resync has yet to confirm it
+	watched       bool          // it is in World.moving
+	cadence       time.Duration // between the game's moves
 	fields        fields.Set
 }
 
@@ -116,6 +119,11 @@ type World struct {
 	// arrivals lets a viewer see a spawn at once without searching every tick.
 	arrivals [256]game.ID
 	arrived  uint64
+
+	moving []game.ID // those that viewers carry on by a velocity
+	tended game.RoomTime
+	period time.Duration
+	graves graveyard
 
 	round   uint64
 	visited map[chunk]struct{}
@@ -224,6 +232,7 @@ func (w *World) insert(fresh Entity) {
 	w.announce(e)
 	w.touch(e)
 	e.born = e.version
+	w.watch(e)
 }
 
 // Move gives an entity a new state, sampled at the given time.
@@ -270,7 +279,9 @@ func (w *World) setPose(e *Entity, s *predict.State, p *pose) {
 	}
 	e.odometer.pos += stride(p.pos, e.pose.pos)
 	e.odometer.vel += stride(p.vel, e.pose.vel)
+	e.noteCadence(p)
 	e.pose, w.millis = *p, max(w.millis, p.millis)
+	w.watch(e)
 }
 
 // SetField copies value into a field. Writing what is there costs nothing.
@@ -342,9 +353,10 @@ func (w *World) Remove(id game.ID) bool {
 
 func (w *World) evict(e *Entity) {
 	w.leave(e)
+	w.touch(e)
+	w.graves.bury(e)
 	e.live, e.fields = false, fields.Set{}
 	w.count--
-	w.touch(e)
 }
 
 func (w *World) release(i int) {

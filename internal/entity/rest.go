@@ -1,0 +1,70 @@
+package entity
+
+import (
+	"slices"
+	"time"
+
+	"github.com/throngnet/throng/internal/game"
+)
+
+// maxCadence is the longest gap between two moves that counts as the game's
+// habit. A longer one was a pause.
+const maxCadence = 2 * time.Second
+
+// Tend follows each tick of the game. An entity whose next move is overdue is
+// shown at rest from then on, or viewers would carry it on by its last velocity.
+// Its State keeps that velocity. period is the longest that a move takes to come
+// when the game makes one in every tick.
+func (w *World) Tend(now game.RoomTime, period time.Duration) {
+	w.tended, w.period = now, period
+	w.graves.expire(now)
+	w.moving = slices.DeleteFunc(w.moving, func(id game.ID) bool {
+		e := w.Get(id)
+		if e == nil {
+			return true
+		}
+		w.restIfOverdue(e)
+		e.watched = e.pose.moving()
+		return !e.watched
+	})
+}
+
+// watch has Tend look after e for as long as it has a velocity.
+func (w *World) watch(e *Entity) {
+	if !e.watched && e.pose.moving() {
+		e.watched, w.moving = true, append(w.moving, e.id)
+	}
+}
+
+func (w *World) restIfOverdue(e *Entity) {
+	if e.pose.moving() && time.Duration(w.tended-e.Stamp()) > max(e.cadence, w.period)*5/2 {
+		w.touch(e)
+		e.halt()
+	}
+}
+
+// halt takes the velocity out of what viewers are sent, as of e's version.
+func (e *Entity) halt() {
+	if e.pose.moving() {
+		e.odometer.vel += stride(e.pose.vel, [3]int32{})
+		e.pose.vel = [3]int32{}
+		e.changed[slices.Index(tracked[:], partVel)] = e.version
+	}
+}
+
+// given returns the pose as the game gave it, even if e is shown at rest.
+func (e *Entity) given() pose {
+	p := e.pose
+	p.vel = steps(e.state.Vel)
+	return p
+}
+
+// noteCadence learns how often the game moves e, from the pose that comes next.
+func (e *Entity) noteCadence(next *pose) {
+	if gap := time.Duration(next.stamp() - e.Stamp()); gap > maxCadence {
+		e.cadence = 0
+	} else if gap > 0 {
+		// It falls slowly, so that a game with an uneven beat is not cut short.
+		e.cadence = max(gap, e.cadence*3/4)
+	}
+}
