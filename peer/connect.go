@@ -72,7 +72,7 @@ func (c *core) initUplink() {
 		servers: slices.Clone(c.origin.servers), dialAt: c.now, began: c.now,
 		hello: wire.Hello{
 			Incarnation: wire.Incarnation(c.rand.Uint64()), Run: wire.Run(c.rand.Uint32()),
-			Private: c.cfg.Private, NoEcho: true, LinkVersion: wire.LinkVersion,
+			Private: c.cfg.Private, NoEcho: true, RateCodes: true, LinkVersion: wire.LinkVersion,
 			Room: c.origin.url.Room, GameVersion: c.cfg.GameVersion, Token: c.cfg.Token, Profile: c.cfg.Profile,
 		},
 	}

@@ -7,23 +7,29 @@ type Refusal uint8
 
 // The reasons for a [RefusedError]. Later versions may add more.
 const (
-	RefusedWrongKey    Refusal = iota + 1 // the URL's key is not this server's
-	RefusedProtocol                       // no protocol version in common
-	RefusedGameVersion                    // another [Config.GameVersion]
-	RefusedServerFull                     // no room for another player, or another room
-	RefusedRoomFull                       // the room is at its limit
-	RefusedToken                          // the token is missing, expired, altered or for another room
-	RefusedBanned                         // this identity is banned
-	RefusedTooMany                        // too many players at this address
-	RefusedByGame                         // the server's own game code said no
-	RefusedKicked                         // removed from the room after joining
-	RefusedReplaced                       // the same identity joined from elsewhere
-	RefusedOther                          // a reason that this version does not know
+	RefusedWrongKey     Refusal = iota + 1 // the URL's key is not this server's
+	RefusedProtocol                        // no protocol version in common
+	RefusedGameVersion                     // another [Config.GameVersion]
+	RefusedServerFull                      // no room for another player
+	RefusedRoomFull                        // the room is at its limit
+	RefusedToken                           // the token is missing, expired, altered or for another room
+	RefusedBanned                          // this identity is banned
+	RefusedTooMany                         // too many players at this address
+	RefusedByGame                          // the server's own game code said no
+	RefusedKicked                          // removed from the room after joining
+	RefusedReplaced                        // the same identity joined from elsewhere
+	RefusedOther                           // a reason that this version does not know
+	RefusedAddressRate                     // too many joins from this address just now; try again shortly
+	RefusedIdentityRate                    // this identity has joined this room too often just now; try again shortly
+	RefusedTooManyRooms                    // the server cannot open another room
+	RefusedShuttingDown                    // the server is stopping
+	RefusedIDTaken                         // the room holds a player with this ID and another key
 )
 
 var refusalNames = [...]string{
 	"unknown", "wrong key", "protocol version", "game version", "server full", "room full", "token",
 	"banned", "too many at this address", "refused by the game", "kicked", "replaced", "other",
+	"address joins too often", "identity joins too often", "too many rooms", "shutting down", "ID taken",
 }
 
 func (r Refusal) String() string {
@@ -42,16 +48,13 @@ type RefusedError struct {
 
 func (e *RefusedError) Error() string { return "server refused: " + e.Text }
 
-// firstPassing starts the codes kept for later refusals that are worth trying again.
-const firstPassing secure.Code = 128
-
 // passing reports whether a refusal may not hold a moment later, or on another node.
 func passing(code secure.Code) bool {
 	switch code {
 	case secure.CodeServerFull, secure.CodeRoomFull, secure.CodeTooManyRooms, secure.CodeAddressLimit, secure.CodeDraining:
 		return true
 	default:
-		return code >= firstPassing
+		return code >= secure.FirstPassing
 	}
 }
 
@@ -69,12 +72,22 @@ func refused(code secure.Code, text string, joined bool) *RefusedError {
 		reason = RefusedToken
 	case secure.CodeBanned:
 		reason = RefusedBanned
-	case secure.CodeServerFull, secure.CodeTooManyRooms, secure.CodeDraining:
+	case secure.CodeServerFull:
 		reason = RefusedServerFull
+	case secure.CodeTooManyRooms:
+		reason = RefusedTooManyRooms
+	case secure.CodeDraining:
+		reason = RefusedShuttingDown
 	case secure.CodeRoomFull:
 		reason = RefusedRoomFull
 	case secure.CodeAddressLimit:
 		reason = RefusedTooMany
+	case secure.CodeAddressRate:
+		reason = RefusedAddressRate
+	case secure.CodeIdentityRate:
+		reason = RefusedIdentityRate
+	case secure.CodeIDTaken:
+		reason = RefusedIDTaken
 	case secure.CodeDenied:
 		if reason = RefusedByGame; joined {
 			reason = RefusedKicked

@@ -36,9 +36,6 @@ type AdmissionConfig struct {
 const (
 	defaultPerAddress = 1024
 	defaultJoinRate   = 10
-	// Each new incarnation makes all of a player's viewers punch a new link.
-	incarnationEvery = 5 * time.Second
-	incarnationBurst = 5
 	// resumeLife is how long after its admission a player can connect again without
 	// a fresh token, to a server that has forgotten it.
 	resumeLife = 24 * time.Hour
@@ -57,7 +54,7 @@ func (a *AdmissionConfig) settle() error {
 type admission struct {
 	signer, resumer *keys.Signer
 	addresses       map[netip.Addr]addressUse
-	incarnations    map[ID]bucket
+	joins           joinLimiter
 	prunedAt        time.Duration
 	refused         map[secure.Code]uint64
 	bans            bans
@@ -69,12 +66,17 @@ type addressUse struct {
 }
 
 // ticket is what the gate keeps of a hello until its connection begins.
-type ticket struct{ hello wire.Hello }
+type ticket struct {
+	hello wire.Hello // with its room's name in the normal form
+	// spelling is the room as the peer wrote it. Link keys and resume tokens are
+	// made from that, so that they are the same on a node of the first release.
+	spelling string
+}
 
 func (c *core) initAdmission() {
 	c.admission = admission{
 		signer: c.key.Signer(), resumer: c.key.Resumer(),
-		addresses: map[netip.Addr]addressUse{}, incarnations: map[ID]bucket{}, refused: map[secure.Code]uint64{},
+		addresses: map[netip.Addr]addressUse{}, joins: newJoinLimiter(), refused: map[secure.Code]uint64{},
 	}
 	c.initBans()
 }
@@ -86,10 +88,14 @@ func (s *Server) TokenSigner() *TokenSigner { return &TokenSigner{s.core.admissi
 func (c *core) admit(_ time.Duration, h secure.Hello) (ticket, []byte, *secure.Refusal) {
 	r := wire.NewReader(h.Payload)
 	t, id := ticket{hello: r.Hello()}, h.Identity.ID()
+	t.spelling, t.hello.Room = t.hello.Room, keys.NormalRoom(t.hello.Room)
 	welcome := wire.Welcome{}
 	refusal := c.checkHello(&t.hello, r.Err())
 	if refusal == nil && c.cfg.Admission.RequireToken {
-		welcome.Token, refusal = c.checkToken(id, &t.hello)
+		welcome.Token, refusal = c.checkToken(h.Identity, &t)
+	}
+	if refusal == nil {
+		refusal = c.checkKey(h.Identity, &t)
 	}
 	if refusal == nil {
 		refusal = c.checkLimits(id, h.Addr, &t.hello)
@@ -101,7 +107,7 @@ func (c *core) admit(_ time.Duration, h secure.Hello) (ticket, []byte, *secure.R
 		refusal = c.checkRoom(id, t.hello.Room)
 	}
 	if refusal == nil {
-		refusal = c.askGame(id, h.Addr, &t.hello)
+		refusal = c.askGame(h.Identity, h.Addr, &t.hello)
 	}
 	if refusal != nil {
 		c.refused(id, h.Addr, refusal)
@@ -112,12 +118,16 @@ func (c *core) admit(_ time.Duration, h secure.Hello) (ticket, []byte, *secure.R
 // readmit checks the limits again when the connection begins.
 func (c *core) readmit(a *secure.Accepted[ticket]) *secure.Refusal {
 	id, hello := a.Identity.ID(), &a.Ticket.hello
-	if refusal := cmp.Or(c.checkLimits(id, a.Addr, hello), c.checkRoom(id, hello.Room)); refusal != nil {
+	refusal := c.checkKey(a.Identity, &a.Ticket)
+	if refusal == nil {
+		refusal = cmp.Or(c.checkLimits(id, a.Addr, hello), c.checkRoom(id, hello.Room))
+	}
+	if refusal != nil {
 		c.refused(id, a.Addr, refusal)
 		return refusal
 	}
 	if c.newIncarnation(id, hello) {
-		c.admission.incarnations[id] = bucket{max(c.admission.incarnations[id].paid, c.now) + incarnationEvery}
+		c.admission.joins.count(c.now, roomJoin{id, hello.Room}, c.find(hello.Room, id) != nil)
 	}
 	if _, period, limited := c.addressLimits(a.Addr); limited {
 		network := secure.Network(a.Addr.Addr())
@@ -147,15 +157,19 @@ func (c *core) checkHello(h *wire.Hello, malformed error) *secure.Refusal {
 }
 
 // checkToken returns the token that the player should use from now on, if that is another.
-func (c *core) checkToken(id ID, h *wire.Hello) (string, *secure.Refusal) {
-	now, resumer := c.host.Wall(), c.admission.resumer
-	err := c.admission.signer.Check(h.Token, id, h.Room, now)
+func (c *core) checkToken(key PublicKey, t *ticket) (string, *secure.Refusal) {
+	h, id, now, resumer := &t.hello, key.ID(), c.host.Wall(), c.admission.resumer
+	err := c.admission.signer.Check(h.Token, key, h.Room, now)
 	if err == nil {
-		token, _ := resumer.Sign(id, h.Room, now.Add(resumeLife)) // its arguments are checked
+		// Signing cannot fail, since its arguments have been checked.
+		token, _ := resumer.Sign(id, t.spelling, now.Add(resumeLife))
+		if keys.BoundToKey(h.Token) {
+			token, _ = resumer.SignKey(key, t.spelling, now.Add(resumeLife))
+		}
 		return token, nil
 	}
 	if errors.Is(err, keys.ErrTokenInvalid) && h.Again {
-		err = resumer.Check(h.Token, id, h.Room, now)
+		err = resumer.Check(h.Token, key, h.Room, now)
 		// However long it has played, a player whom the room holds can change nodes.
 		if p := c.find(h.Room, id); errors.Is(err, keys.ErrTokenExpired) && p != nil && p.run == h.Run {
 			err = nil
@@ -165,6 +179,14 @@ func (c *core) checkToken(id ID, h *wire.Hello) (string, *secure.Refusal) {
 		return "", secure.RefuseToken(err)
 	}
 	return "", nil
+}
+
+// checkKey keeps a key that merely has the same ID from taking over a player.
+func (c *core) checkKey(key PublicKey, t *ticket) *secure.Refusal {
+	if p := c.find(t.hello.Room, key.ID()); p != nil && !p.hasKey(key, t.spelling) {
+		return &secure.Refusal{Code: idTaken.Reason, Text: idTaken.Text}
+	}
+	return nil
 }
 
 func (c *core) find(room string, id ID) *Player {
@@ -180,13 +202,15 @@ func (c *core) checkLimits(id ID, from netip.AddrPort, h *wire.Hello) *secure.Re
 	}
 	limits, network := &c.cfg.Admission, secure.Network(from.Addr())
 	connections, use := c.sessions.Len(), c.admission.addresses[network]
-	if p := c.find(h.Room, id); p != nil && p.session != nil { // it takes its own place
+	p := c.find(h.Room, id)
+	if p != nil && p.session != nil { // it takes its own place
 		connections--
 		if secure.Network(p.session.addr.Addr()) == network {
 			use.connections--
 		}
 	}
 	most, period, limited := c.addressLimits(from)
+	wait := c.admission.joins.wait(c.now, roomJoin{id, h.Room}, p != nil)
 	switch {
 	case c.drain.begun:
 		return secure.Refusef(secure.CodeDraining, "the server is shutting down")
@@ -197,14 +221,23 @@ func (c *core) checkLimits(id ID, from netip.AddrPort, h *wire.Hello) *secure.Re
 	case limited && use.connections >= most:
 		return secure.Refusef(secure.CodeAddressLimit, "the server takes at most %d players from one address", most)
 	case limited && use.paid-c.now > time.Duration(most-1)*period:
-		return secure.Refusef(secure.CodeAddressLimit, "too many joins from this address; try again in a moment")
-	case c.admission.incarnations[id].paid-c.now > (incarnationBurst-1)*incarnationEvery && c.newIncarnation(id, h):
-		if p := c.find(h.Room, id); p != nil {
+		return secure.Refusef(rateCode(h, secure.CodeAddressRate), "too many joins from this address; try again in a moment")
+	case wait > 0 && c.newIncarnation(id, h):
+		if p != nil {
 			c.misbehaved(p, "join rate")
 		}
-		return secure.Refusef(secure.CodeAddressLimit, "this identity joins too often; try again in %v", incarnationEvery)
+		return secure.Refusef(rateCode(h, secure.CodeIdentityRate),
+			"this identity joins this room too often; try again in %v", wait.Truncate(time.Second)+time.Second)
 	}
 	return nil
+}
+
+// rateCode gives a peer of the first release the code that its game expects.
+func rateCode(h *wire.Hello, code secure.Code) secure.Code {
+	if h.RateCodes {
+		return code
+	}
+	return secure.CodeAddressLimit
 }
 
 func (c *core) newIncarnation(id ID, h *wire.Hello) bool {
@@ -227,12 +260,13 @@ func (c *core) checkRoom(id ID, name string) *secure.Refusal {
 	return secure.Refusef(secure.CodeRoomFull, "the room is full, with %d players", r.cfg.MaxPlayers)
 }
 
-func (c *core) askGame(id ID, from netip.AddrPort, h *wire.Hello) *secure.Refusal {
+func (c *core) askGame(key PublicKey, from netip.AddrPort, h *wire.Hello) *secure.Refusal {
 	hook := c.cfg.Hooks.Admit
 	if hook == nil {
 		return nil
 	}
-	if err := hook(Request{ID: id, Room: h.Room, Addr: from, Profile: h.Profile, Resuming: c.find(h.Room, id) != nil, Returning: h.Again}); err != nil {
+	id := key.ID()
+	if err := hook(Request{ID: id, PublicKey: key, Room: h.Room, Addr: from, Profile: h.Profile, Resuming: c.find(h.Room, id) != nil, Returning: h.Again}); err != nil {
 		return &secure.Refusal{Code: secure.CodeDenied, Text: err.Error()}
 	}
 	return nil
@@ -257,6 +291,6 @@ func (c *core) countAddress(addr netip.AddrPort, n int) {
 	if c.now-a.prunedAt > 10*time.Second {
 		a.prunedAt = c.now
 		maps.DeleteFunc(a.addresses, func(_ netip.Addr, u addressUse) bool { return u.connections == 0 && u.paid <= c.now })
-		maps.DeleteFunc(a.incarnations, func(_ ID, b bucket) bool { return b.ready(c.now) })
+		a.joins.prune(c.now)
 	}
 }

@@ -110,7 +110,7 @@ func TestLimits(t *testing.T) {
 	w.Join(cfg, predict.Vec3{}) // a player who comes back takes its own place
 	second.Close()
 	w.Run(time.Second)
-	expectRefusal(t, w, nil, peer.Config{URL: w.Server.URL("c")}, peer.RefusedServerFull, "2 rooms")
+	expectRefusal(t, w, nil, peer.Config{URL: w.Server.URL("c")}, peer.RefusedTooManyRooms, "2 rooms")
 }
 
 func TestRoomLimitCountsEveryNode(t *testing.T) {
@@ -129,7 +129,7 @@ func TestLimitsPerAddress(t *testing.T) {
 	w.Join(peer.Config{}, predict.Vec3{})
 	first.Close()
 	w.Run(time.Second)
-	expectRefusal(t, w, neighbour(), peer.Config{}, peer.RefusedTooMany, "too many joins")
+	expectRefusal(t, w, neighbour(), peer.Config{}, peer.RefusedAddressRate, "too many joins")
 	w.Run(10 * time.Second)
 	w.JoinOn(neighbour(), peer.Config{}, predict.Vec3{})
 }
@@ -140,7 +140,7 @@ func TestIdentityCannotJoinWithoutEnd(t *testing.T) {
 	for range 5 {
 		w.Join(cfg, predict.Vec3{})
 	}
-	expectRefusal(t, w, nil, cfg, peer.RefusedTooMany, "too often")
+	expectRefusal(t, w, nil, cfg, peer.RefusedIdentityRate, "too often")
 	w.Run(5 * time.Second)
 	w.Join(cfg, predict.Vec3{})
 }

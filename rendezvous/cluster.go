@@ -94,7 +94,7 @@ type remoteNode struct {
 	status cluster.Status
 	heard  time.Duration // when status came
 	clock  clockReadings
-	rooms  map[string]cluster.Open
+	rooms  map[string][]cluster.Open // by normal name; the first release opens a room for each spelling
 
 	batch            []byte
 	full             [][]byte
@@ -170,7 +170,7 @@ func (k *clusterNode) node(id cluster.NodeID) *remoteNode {
 }
 
 func (c *core) linked(id cluster.NodeID) {
-	n := &remoteNode{id: id, heard: c.now, rooms: map[string]cluster.Open{}}
+	n := &remoteNode{id: id, heard: c.now, rooms: map[string][]cluster.Open{}}
 	c.cluster.nodes = append(c.cluster.nodes, n)
 	c.log.Info("node linked", "node", id.String(), "nodes", len(c.cluster.nodes)+1)
 	n.tell(&cluster.Hello{Versions: cluster.Versions()})
@@ -200,7 +200,9 @@ func (c *core) unlinked(n *remoteNode) {
 		c.log.Warn("node lost", "node", n.id.String(), "players", n.status.Players, "nodes", len(k.nodes)+1)
 	}
 	for _, r := range c.roomList {
-		r.unshare(n)
+		for _, open := range n.rooms[r.name] {
+			r.unshare(n, open.Name)
+		}
 	}
 	c.listServers()
 }

@@ -38,6 +38,7 @@ type playerCluster struct {
 
 	// Of the others.
 	always   bool
+	spelling string        // the room's name on the node that described it
 	orphaned time.Duration // since when, or 0
 	aims     []aim
 }
@@ -114,7 +115,7 @@ func (p *Player) list() {
 
 func (p *Player) description() cluster.Player {
 	return cluster.Player{
-		ID: p.id, Incarnation: p.incarnation, Run: p.run, Serial: p.serial, Joined: p.cluster.joined, Token: p.token,
+		ID: p.id, Incarnation: p.incarnation, Run: p.run, Serial: p.serial, Joined: p.cluster.joined, Token: p.token, Key: p.key,
 		LinkVersion: p.linkVersion, Team: p.team, Size: p.size, Card: p.card, Profile: p.profile,
 		Private: p.private, Spectator: p.spectator, Absent: p.absent, Always: p.alwaysVisible(), Returning: p.returning,
 	}
@@ -192,21 +193,29 @@ func (p *Player) flushFields() {
 // yields reports whether a description from s is of a connection at least as new as the known one.
 func (p *Player) yields(s *share, d *cluster.Player) bool {
 	pc := &p.cluster
+	holder := p.room.core.cluster.id
+	if pc.home != nil {
+		holder = pc.home.node.id
+	}
 	switch {
 	case d.Orphaned != 0:
 		return false
 	case pc.home == s:
 		return true
+	case p.rivals(d) && pc.orphaned == 0:
+		// Two keys got in before either node knew of the other, so the first stays.
+		return senior(d.Joined, s.node.id, pc.joined, holder)
 	case d.Incarnation == p.incarnation && d.Serial != p.serial:
 		return d.Serial > p.serial
 	case pc.orphaned != 0:
 		return !d.Absent || d.Joined >= pc.joined
 	}
-	holder := p.room.core.cluster.id
-	if pc.home != nil {
-		holder = pc.home.node.id
-	}
 	return senior(pc.joined, holder, d.Joined, s.node.id)
+}
+
+// rivals reports whether a description is known to be of another key with the player's ID.
+func (p *Player) rivals(d *cluster.Player) bool {
+	return p.key != d.Key && p.key != PublicKey{} && d.Key != PublicKey{}
 }
 
 func (r *Room) takePlayer(s *share, d *cluster.Player) {
@@ -226,6 +235,7 @@ func (r *Room) takePlayer(s *share, d *cluster.Player) {
 	if d.Orphaned != 0 {
 		pc.orphaned = max(c.now-d.Orphaned, 1)
 	}
+	p.key, pc.spelling = d.Key, s.spelling
 	p.run, p.serial, p.returning, p.profile = d.Run, d.Serial, d.Returning, slices.Clone(d.Profile)
 
 	c.cluster.applying = true
@@ -252,15 +262,19 @@ func (r *Room) takePlayer(s *share, d *cluster.Player) {
 
 // surrender gives up a player who has a newer connection on another node.
 func (c *core) surrender(p *Player, newer *cluster.Player) {
+	word := replaced
+	if p.rivals(newer) {
+		word = idTaken
+	}
 	if s := p.session; s != nil {
 		c.disconnect(s)
 		// A peer that has only changed nodes no longer listens to this connection.
 		if newer.Incarnation != p.incarnation {
-			c.part(s, replaced)
+			c.part(s, word)
 		}
 	}
 	if newer.Run != p.run {
-		c.expel(p, replaced)
+		c.expel(p, word)
 	}
 	p.local, p.demand = false, demand{}
 	p.uncount()

@@ -26,7 +26,7 @@ func (c *core) takeBatch(n *remoteNode, batch []byte) {
 			from = nil
 		} else if from == nil {
 			if room = c.cluster.rooms[n.reading]; room != nil {
-				from = room.shareOf(n)
+				from = room.shareOf(n, n.reading)
 			}
 		}
 		switch {

@@ -7,6 +7,7 @@ import (
 	"github.com/throngnet/throng/internal/cluster"
 	"github.com/throngnet/throng/internal/entity"
 	"github.com/throngnet/throng/internal/fields"
+	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/wire"
 )
 
@@ -44,6 +45,11 @@ type share struct {
 	opened RoomTime
 	whole  bool // its players have all been described
 
+	// A node of the first release may spell the room's name in another way. It is
+	// then told of the room under that spelling too, with a key of its own.
+	spelling string
+	ownKey   cluster.RoomKey // by which that node names this share
+
 	follows  bool // it takes the game from this node, and has these versions
 	fields   fields.Version
 	entities entity.Version
@@ -62,13 +68,13 @@ func (c *core) clusterOpened(r *Room) {
 	rc.key, rc.opened, k.rooms[k.lastKey] = k.lastKey, c.roomTime(), r
 	rc.keepTill, rc.patience = c.now+roomLinger, c.now+catchUpPatience
 	for _, n := range k.nodes {
-		if open, ok := n.rooms[r.name]; ok {
+		for _, open := range n.rooms[r.name] {
 			rc.opened = max(rc.opened, open.At+1)
 		}
 	}
 	c.tellNodes(r.opening())
 	for _, n := range k.nodes {
-		if open, ok := n.rooms[r.name]; ok {
+		for _, open := range n.rooms[r.name] {
 			r.share(n, &open)
 		}
 	}
@@ -85,6 +91,9 @@ func (c *core) clusterClosed(r *Room) {
 	r.flushGame()
 	c.tellNodes(&cluster.Close{Name: r.name})
 	delete(c.cluster.rooms, r.cluster.key)
+	for _, s := range r.cluster.shares {
+		r.closeAlias(s)
+	}
 	for p := range r.Players() {
 		p.gone = true
 	}
@@ -112,7 +121,7 @@ func (c *core) caughtUp(name string) bool {
 		return false
 	}
 	if r == nil {
-		if !slices.ContainsFunc(k.nodes, func(n *remoteNode) bool { return n.rooms[name].Key != 0 }) {
+		if !slices.ContainsFunc(k.nodes, func(n *remoteNode) bool { return len(n.rooms[name]) > 0 }) {
 			return true
 		}
 		r = c.openRoom(name)
@@ -124,22 +133,30 @@ func (c *core) caughtUp(name string) bool {
 
 func (c *core) takeOpen(n *remoteNode, open *cluster.Open) {
 	c.takeClose(n, open.Name)
-	n.rooms[open.Name] = *open
-	if r := c.rooms[open.Name]; r != nil {
+	name := keys.NormalRoom(open.Name)
+	n.rooms[name] = append(n.rooms[name], *open)
+	if r := c.rooms[name]; r != nil {
 		r.share(n, open)
 	}
 }
 
-func (c *core) takeClose(n *remoteNode, name string) {
-	delete(n.rooms, name)
+func (c *core) takeClose(n *remoteNode, spelling string) {
+	name := keys.NormalRoom(spelling)
+	n.rooms[name] = slices.DeleteFunc(n.rooms[name], func(open cluster.Open) bool { return open.Name == spelling })
+	if len(n.rooms[name]) == 0 {
+		delete(n.rooms, name)
+	}
 	if r := c.rooms[name]; r != nil {
-		r.unshare(n)
+		r.unshare(n, spelling)
 	}
 }
 
 // share starts telling a node of this node's players in the room.
 func (r *Room) share(n *remoteNode, open *cluster.Open) {
-	s := &share{node: n, key: open.Key, opened: open.At}
+	s := &share{node: n, key: open.Key, opened: open.At, spelling: open.Name, ownKey: r.cluster.key}
+	if s.spelling != r.name {
+		r.openAlias(s)
+	}
 	r.cluster.shares = append(r.cluster.shares, s)
 	for p := range r.Players() {
 		// Those of a node that has crashed may be about to turn up there.
@@ -151,12 +168,29 @@ func (r *Room) share(n *remoteNode, open *cluster.Open) {
 	r.chooseRunner()
 }
 
-func (r *Room) unshare(n *remoteNode) {
-	rc, s := &r.cluster, r.shareOf(n)
-	if s == nil {
+func (r *Room) openAlias(s *share) {
+	k := &r.core.cluster
+	k.lastKey++
+	s.ownKey, k.rooms[k.lastKey] = k.lastKey, r
+	s.node.tell(&cluster.Open{Name: s.spelling, Key: s.ownKey, At: r.cluster.opened})
+}
+
+func (r *Room) closeAlias(s *share) {
+	if s.spelling != r.name {
+		delete(r.core.cluster.rooms, s.ownKey)
+		s.node.tell(&cluster.Close{Name: s.spelling})
+	}
+}
+
+func (r *Room) unshare(n *remoteNode, spelling string) {
+	rc := &r.cluster
+	i := slices.IndexFunc(rc.shares, func(s *share) bool { return s.node == n && s.spelling == spelling })
+	if i < 0 {
 		return
 	}
-	rc.shares = slices.DeleteFunc(rc.shares, func(t *share) bool { return t == s })
+	s := rc.shares[i]
+	rc.shares = slices.Delete(rc.shares, i, i+1)
+	r.closeAlias(s)
 	for p := range r.Players() {
 		if p.cluster.home == s {
 			p.orphan()
@@ -165,9 +199,9 @@ func (r *Room) unshare(n *remoteNode) {
 	r.chooseRunner()
 }
 
-func (r *Room) shareOf(n *remoteNode) *share {
+func (r *Room) shareOf(n *remoteNode, ownKey cluster.RoomKey) *share {
 	for _, s := range r.cluster.shares {
-		if s.node == n {
+		if s.node == n && s.ownKey == ownKey {
 			return s
 		}
 	}

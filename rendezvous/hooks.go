@@ -61,13 +61,16 @@ type Hooks struct {
 // Request is a player who asks to join.
 type Request struct {
 	ID      ID
-	Room    string
+	Room    string // as [Room.Name] gives it
 	Addr    netip.AddrPort
 	Profile []byte
 	// Resuming says that the room still holds this player.
 	Resuming bool
 	// Returning is as for [Player.Returning].
 	Returning bool
+	// PublicKey is the whole key that the player has proved to hold. ID is only
+	// 63 bits of its hash.
+	PublicKey PublicKey
 }
 
 // Move is a state that a player has reported.

@@ -5,7 +5,10 @@ import (
 	"github.com/throngnet/throng/internal/wire"
 )
 
-var replaced = wire.Closed{Reason: secure.CodeReplaced, Text: "this identity has joined from somewhere else"}
+var (
+	replaced = wire.Closed{Reason: secure.CodeReplaced, Text: "this identity has joined from somewhere else"}
+	idTaken  = wire.Closed{Reason: secure.CodeIDTaken, Text: "the room holds a player with this ID and another key"}
+)
 
 // join takes in a connection whose first transport packet has come. It returns
 // nil if the player is turned away after all.
@@ -39,11 +42,11 @@ func (c *core) join(a *secure.Accepted[ticket]) *session {
 
 	p.local, p.session, s.player = true, s, p
 	p.incarnation, p.serial, p.profile = hello.Incarnation, hello.Serial, hello.Profile
-	p.run, p.returning = hello.Run, hello.Again
+	p.run, p.returning, p.key = hello.Run, hello.Again, a.Identity
 	c.sessions.Put(uint64(a.Session.ID()), s)
 	c.stats.Joins++
 	if !sameKeys {
-		p.token = c.key.PlayerToken(r.name, a.Identity, uint64(hello.Incarnation))
+		p.token = c.key.PlayerToken(a.Ticket.spelling, a.Identity, uint64(hello.Incarnation))
 		p.private, p.linkVersion = hello.Private, min(hello.LinkVersion, wire.LinkVersion)
 		p.setCard(s.card())
 		p.redescribe()

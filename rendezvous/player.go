@@ -44,6 +44,7 @@ type Player struct {
 	hurriedAt time.Duration // its neighbours are not hurried again before this
 	size      float64       // metres
 
+	key         PublicKey // zero if only a node of the first release has seen it
 	incarnation wire.Incarnation
 	run         wire.Run
 	serial      uint32

@@ -134,7 +134,7 @@ func (r *Room) tend() time.Duration {
 	return r.nextTick
 }
 
-// Name returns the room's name, as in its join URL.
+// Name returns the room's name in its normal form: see [Server.URL].
 func (r *Room) Name() string { return r.name }
 
 // Now returns the room time.

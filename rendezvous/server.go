@@ -108,16 +108,20 @@ func (s *Server) Addr() netip.AddrPort { return s.addr }
 // URL returns the join URL of a room, or of [DefaultRoom] for an empty name. A
 // room opens when its first player joins. A name is up to 64 bytes of UTF-8 with
 // no control characters; the URL of any other makes peer.Join say what is wrong.
+// Names that differ only in the white space around them, or in how their accents
+// are composed, are one room, whose name is trimmed and in Unicode's form NFC.
 func (s *Server) URL(room string) string {
 	at := cmp.Or(s.core.cfg.Advertise, s.addr.String())
-	return keys.URL{Hosts: []string{at}, Room: cmp.Or(room, DefaultRoom), Key: s.core.key.Public()}.String()
+	return keys.URL{Hosts: []string{at}, Room: roomName(room), Key: s.core.key.Public()}.String()
 }
+
+func roomName(spelling string) string { return cmp.Or(keys.NormalRoom(spelling), DefaultRoom) }
 
 // Do runs f as if it were a hook, if the room is open, and reports whether it was.
 func (s *Server) Do(room string, f func(*Room)) bool {
 	c := s.lock()
 	defer s.unlock()
-	r := c.rooms[cmp.Or(room, DefaultRoom)]
+	r := c.rooms[roomName(room)]
 	if r != nil {
 		f(r)
 	}

@@ -50,3 +50,9 @@ func (t *TokenSigner) Export() string { return t.signer.Export() }
 func (t *TokenSigner) Sign(id ID, room string, expiry time.Time) (string, error) {
 	return t.signer.Sign(id, room, expiry)
 }
+
+// SignKey is Sign for a token that only the holder of one key can use, and not
+// another whose key has the same ID. Servers of the first release refuse it.
+func (t *TokenSigner) SignKey(key PublicKey, room string, expiry time.Time) (string, error) {
+	return t.signer.SignKey(key, room, expiry)
+}

@@ -121,7 +121,7 @@ func (o *serveOptions) settle(logs io.Writer) error {
 	case s.Grace == 0:
 		s.Grace = -1 // the library's word for none
 	}
-	if err := keys.CheckRoom(o.room); err != nil {
+	if err := keys.CheckRoom(keys.NormalRoom(o.room)); err != nil {
 		return fmt.Errorf("--room: %w", err)
 	}
 	return cmp.Or(

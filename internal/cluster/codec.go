@@ -5,6 +5,7 @@ import (
 	"math"
 	"net/netip"
 
+	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/punch"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/predict"
@@ -179,6 +180,12 @@ func (c *coder) player(p *Player) {
 	}
 	c.bytes(&p.Profile)
 	fixed(c, &p.Orphaned)
+	switch {
+	case c.reading && len(c.b) >= len(p.Key):
+		copy(p.Key[:], c.take(len(p.Key)))
+	case !c.reading && p.Key != keys.Public{}:
+		c.b = append(c.b, p.Key[:]...)
+	}
 }
 
 func (c *coder) take(n int) []byte {

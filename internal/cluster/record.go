@@ -147,6 +147,8 @@ type Player struct {
 	// Orphaned, unless it is zero, says that the player is not the sender's after
 	// all, but has had no node for this long.
 	Orphaned time.Duration
+	// Key is zero if the sender does not know it. The first release sends none.
+	Key keys.Public
 }
 
 // Fields changes the fields of a player, or with ID zero of the room.

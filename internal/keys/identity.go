@@ -16,6 +16,18 @@ type Public [32]byte
 // String gives 43 characters of URL-safe base64.
 func (p Public) String() string { return base64URL.EncodeToString(p[:]) }
 
+// MarshalText writes what String returns.
+func (p Public) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// UnmarshalText reads what String returns.
+func (p *Public) UnmarshalText(text []byte) error {
+	key, err := ParsePublic(string(text))
+	if err == nil {
+		*p = key
+	}
+	return err
+}
+
 // ParsePublic reads what String wrote.
 func ParsePublic(text string) (Public, error) {
 	if want := base64URL.EncodedLen(len(Public{})); len(text) != want {

@@ -98,14 +98,14 @@ func TestTokens(t *testing.T) {
 	now := time.Unix(1_800_000_000, 0)
 	signer := seeded(1).Signer()
 	backend := must(ParseSigner(signer.Export()))
-	token := must(backend.Sign(7, "arena", now.Add(time.Minute)))
+	token := must(backend.Sign(Public{7}.ID(), "arena", now.Add(time.Minute)))
 	for want, got := range map[error]error{
-		nil:              signer.Check(token, 7, "arena", now),
-		ErrTokenMissing:  signer.Check("", 7, "arena", now),
-		ErrTokenExpired:  signer.Check(token, 7, "arena", now.Add(time.Minute)),
-		ErrTokenRoom:     signer.Check(token, 7, "lobby", now),
-		ErrTokenIdentity: signer.Check(token, 8, "arena", now),
-		ErrTokenInvalid:  seeded(2).Signer().Check(token, 7, "arena", now),
+		nil:              signer.Check(token, Public{7}, "arena", now),
+		ErrTokenMissing:  signer.Check("", Public{7}, "arena", now),
+		ErrTokenExpired:  signer.Check(token, Public{7}, "arena", now.Add(time.Minute)),
+		ErrTokenRoom:     signer.Check(token, Public{7}, "lobby", now),
+		ErrTokenIdentity: signer.Check(token, Public{8}, "arena", now),
+		ErrTokenInvalid:  seeded(2).Signer().Check(token, Public{7}, "arena", now),
 	} {
 		if !errors.Is(got, want) {
 			t.Errorf("got %v, want %v", got, want)
@@ -115,12 +115,12 @@ func TestTokens(t *testing.T) {
 		altered := []byte(token)
 		altered[i] ^= 1
 		for _, bad := range []string{string(altered), token[:i+1][1:]} {
-			if signer.Check(bad, 7, "arena", now) == nil {
+			if signer.Check(bad, Public{7}, "arena", now) == nil {
 				t.Errorf("took %q for %q", bad, token)
 			}
 		}
 	}
-	if longest := must(signer.Sign(7, strings.Repeat("r", MaxRoom), now)); len(longest) != MaxToken {
+	if longest := must(signer.Sign(Public{7}.ID(), strings.Repeat("r", MaxRoom), now)); len(longest) != MaxToken {
 		t.Errorf("the longest token has %d characters, and MaxToken is %d", len(longest), MaxToken)
 	}
 }
@@ -178,12 +178,15 @@ func FuzzKeyFile(f *testing.F) {
 
 func FuzzToken(f *testing.F) {
 	signer, now := seeded(1).Signer(), time.Unix(1, 0)
-	good := must(signer.Sign(7, "arena", now.Add(time.Second)))
+	good := must(signer.Sign(Public{7}.ID(), "arena", now.Add(time.Second)))
+	bound := must(signer.SignKey(Public{7}, "arena", now.Add(time.Second)))
 	f.Add(good)
+	f.Add(bound)
 	f.Fuzz(func(t *testing.T, token string) {
 		// Base64 skips line breaks.
-		same := strings.NewReplacer("\r", "", "\n", "").Replace(token) == good
-		if err := signer.Check(token, 7, "arena", now); (err == nil) != same {
+		bare := strings.NewReplacer("\r", "", "\n", "").Replace(token)
+		same := bare == good || bare == bound
+		if err := signer.Check(token, Public{7}, "arena", now); (err == nil) != same {
 			t.Fatalf("%q: %v", token, err)
 		}
 	})

@@ -13,9 +13,11 @@ import (
 )
 
 // A token is URL-safe base64 of: version (1), ID (8), expiry in Unix seconds (8),
-// room, and 16 bytes of HMAC-SHA256 over all of those.
+// room, and 16 bytes of HMAC-SHA256 over all of those. In a token that is bound to
+// a key, the HMAC also covers that key, which the server has from the handshake.
 const (
-	tokenVersion = 1
+	tokenByID    = 1
+	tokenByKey   = 2
 	tokenHeader  = 1 + 8 + 8
 	tokenMACSize = 16
 
@@ -57,45 +59,70 @@ func (s *Signer) Export() string { return kindSigner.format(s.seed) }
 
 // Sign makes a token that admits one player to one room until expiry.
 func (s *Signer) Sign(id game.ID, room string, expiry time.Time) (string, error) {
+	return s.sign(tokenByID, id, nil, room, expiry)
+}
+
+// SignKey is Sign for a token that no other key with the same ID can use.
+func (s *Signer) SignKey(key Public, room string, expiry time.Time) (string, error) {
+	if key == (Public{}) {
+		return "", errors.New("the player's public key is all zeros")
+	}
+	return s.sign(tokenByKey, key.ID(), key[:], room, expiry)
+}
+
+// BoundToKey reports whether a token that has passed Check was made by SignKey.
+func BoundToKey(token string) bool {
+	raw, err := base64URL.DecodeString(token)
+	return err == nil && len(raw) > 0 && raw[0] == tokenByKey
+}
+
+func (s *Signer) sign(version byte, id game.ID, key []byte, room string, expiry time.Time) (string, error) {
 	if id == 0 || id.IsEntity() {
 		return "", fmt.Errorf("%v is not a player's id", id)
 	}
-	if err := CheckRoom(room); err != nil {
+	room, err := SpellRoom(room)
+	if err != nil {
 		return "", err
 	}
 	if expiry.Unix() <= 0 {
 		return "", errors.New("a token needs an expiry time")
 	}
-	b := binary.BigEndian.AppendUint64([]byte{tokenVersion}, uint64(id))
+	b := binary.BigEndian.AppendUint64([]byte{version}, uint64(id))
 	b = binary.BigEndian.AppendUint64(b, uint64(expiry.Unix()))
 	b = append(b, room...)
-	return base64URL.EncodeToString(append(b, s.mac(b)...)), nil
+	return base64URL.EncodeToString(append(b, s.mac(b, key)...)), nil
 }
 
-func (s *Signer) mac(b []byte) []byte {
+func (s *Signer) mac(body, key []byte) []byte {
 	mac := hmac.New(sha256.New, s.seed[:])
-	mac.Write(b)
+	mac.Write(body)
+	mac.Write(key)
 	return mac.Sum(nil)[:tokenMACSize]
 }
 
-// Check returns nil if token admits id to room at now, which is the server's
+// Check returns nil if token admits a player to room at now, which is the server's
 // clock. Otherwise its error wraps one of the ErrToken values.
-func (s *Signer) Check(token string, id game.ID, room string, now time.Time) error {
+func (s *Signer) Check(token string, player Public, room string, now time.Time) error {
 	if token == "" {
 		return ErrTokenMissing
 	}
 	raw, err := base64URL.DecodeString(token)
-	if err != nil || len(raw) <= tokenHeader+tokenMACSize || raw[0] != tokenVersion {
+	if err != nil || len(raw) <= tokenHeader+tokenMACSize {
 		return ErrTokenInvalid
 	}
 	body, mac := raw[:len(raw)-tokenMACSize], raw[len(raw)-tokenMACSize:]
-	if !hmac.Equal(mac, s.mac(body)) {
+	holder, id := game.ID(binary.BigEndian.Uint64(body[1:])), player.ID()
+	switch version := body[0]; {
+	case version == tokenByID && hmac.Equal(mac, s.mac(body, nil)):
+	case version == tokenByKey && hmac.Equal(mac, s.mac(body, player[:])):
+	case version == tokenByKey && holder != id: // without its holder's key, its HMAC cannot be checked
+	default:
 		return ErrTokenInvalid
 	}
-	if got := game.ID(binary.BigEndian.Uint64(body[1:])); got != id {
-		return fmt.Errorf("%w: %v, not %v", ErrTokenIdentity, got, id)
+	if holder != id {
+		return fmt.Errorf("%w: %v, not %v", ErrTokenIdentity, holder, id)
 	}
-	if got := string(body[tokenHeader:]); got != room {
+	if got := string(body[tokenHeader:]); NormalRoom(got) != NormalRoom(room) {
 		return fmt.Errorf("%w: %q, not %q", ErrTokenRoom, got, room)
 	}
 	if expiry := time.Unix(int64(binary.BigEndian.Uint64(body[9:])), 0); !now.Before(expiry) {

@@ -12,11 +12,8 @@ import (
 	"unicode/utf8"
 )
 
-// Limits of a join URL.
-const (
-	MaxRoom  = 64 // bytes in a room's name
-	MaxHosts = 32
-)
+// MaxHosts is the most addresses in a join URL.
+const MaxHosts = 32
 
 // ErrURL is wrapped by every error of [ParseURL].
 var ErrURL = errors.New("bad join URL")
@@ -74,7 +71,7 @@ func parseURL(text string) (u URL, err error) {
 	if u.Room, err = url.PathUnescape(strings.TrimSuffix(room, "/")); err != nil {
 		return u, fmt.Errorf("room: %w", err)
 	}
-	if err := CheckRoom(u.Room); err != nil {
+	if u.Room, err = SpellRoom(u.Room); err != nil {
 		return u, err
 	}
 	params, err := url.ParseQuery(query)
@@ -116,19 +113,6 @@ func CheckHostPort(hostport string) error {
 	}
 	if name == "" || len(name) > 254 || strings.ContainsFunc(name, foreign) {
 		return fmt.Errorf("the host of %q is neither an IP address nor a DNS name", hostport)
-	}
-	return nil
-}
-
-// CheckRoom says what keeps name from being a room's.
-func CheckRoom(name string) error {
-	switch {
-	case name == "":
-		return errors.New("the room has no name")
-	case len(name) > MaxRoom:
-		return fmt.Errorf("the room's name has %d bytes, and the most is %d", len(name), MaxRoom)
-	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
-		return fmt.Errorf("the room's name %q is not printable UTF-8", name)
 	}
 	return nil
 }

@@ -27,22 +27,34 @@ const (
 	CodeDraining
 	CodeDenied
 	CodeReplaced
+	CodeIDTaken
 )
 
-var codeNames = [...]string{
+// FirstPassing starts the codes that even a peer that does not know them takes
+// for a refusal that is worth trying again.
+const FirstPassing Code = 128
+
+// The first release sent CodeAddressLimit for these two.
+const (
+	CodeAddressRate Code = FirstPassing + iota
+	CodeIdentityRate
+)
+
+var codeNames = map[Code]string{
 	CodeWrongKey: "wrong_key", CodeVersion: "version", CodeGameVersion: "game_version",
 	CodeBadHello: "bad_hello", CodeTokenMissing: "token_missing", CodeTokenInvalid: "token_invalid",
 	CodeTokenExpired: "token_expired", CodeBanned: "banned", CodeServerFull: "server_full",
 	CodeRoomFull: "room_full", CodeTooManyRooms: "too_many_rooms", CodeAddressLimit: "address_limit",
-	CodeDraining: "draining", CodeDenied: "denied", CodeReplaced: "replaced",
+	CodeDraining: "draining", CodeDenied: "denied", CodeReplaced: "replaced", CodeIDTaken: "id_taken",
+	CodeAddressRate: "address_rate", CodeIdentityRate: "identity_rate",
 }
 
 // String gives a name fit for a log or a metric's label.
 func (c Code) String() string {
-	if c == 0 || int(c) >= len(codeNames) {
-		return fmt.Sprintf("code_%d", uint8(c))
+	if name, ok := codeNames[c]; ok {
+		return name
 	}
-	return codeNames[c]
+	return fmt.Sprintf("code_%d", uint8(c))
 }
 
 // Refusal is a server's no.

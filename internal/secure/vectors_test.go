@@ -39,7 +39,7 @@ func TestGoldenVectors(t *testing.T) {
 	public, identity := r.key.Public(), r.identity.Public()
 	pair := r.key.NewPairer().Key(r.key.PlayerToken("arena", identity, 1), r.key.PlayerToken("arena", identity, 2))
 	token := must(signer.Sign(r.identity.ID(), "arena", time.Unix(1_800_000_000, 0)))
-	must(0, r.key.Signer().Check(token, r.identity.ID(), "arena", time.Unix(0, 0)))
+	must(0, r.key.Signer().Check(token, identity, "arena", time.Unix(0, 0)))
 	note("server-public", public[:])
 	note("identity-public", identity[:])
 	got = fmt.Appendf(got, "id %v\n", r.identity.ID())

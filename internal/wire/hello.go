@@ -33,6 +33,7 @@ type Hello struct {
 	Private     bool
 	Again       bool  // this Join has been in the room before
 	NoEcho      bool  // the peer reads SelfChanges, and so need not be sent its own writes
+	RateCodes   bool  // it knows the refusal codes for the two join rates
 	LinkVersion uint8 // the newest that it speaks; it speaks all older ones too
 	Room        string
 	GameVersion string
@@ -44,7 +45,7 @@ type Hello struct {
 func (h *Hello) Append(b []byte) []byte {
 	b = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(b, uint64(h.Incarnation)), h.Serial)
 	b = binary.BigEndian.AppendUint32(b, uint32(h.Run))
-	b = append(b, bit(h.Private, 1)|bit(h.Again, 2)|bit(h.NoEcho, 4), h.LinkVersion)
+	b = append(b, bit(h.Private, 1)|bit(h.Again, 2)|bit(h.NoEcho, 4)|bit(h.RateCodes, 64), h.LinkVersion)
 	for _, s := range [...]string{h.Room, h.GameVersion, h.Token} {
 		b = appendBytes(b, []byte(s))
 	}
@@ -56,8 +57,8 @@ func (r *Reader) Hello() Hello {
 	incarnation, serial, run, flags := Incarnation(r.uint(8)), r.u32(), Run(r.u32()), r.u8()
 	return Hello{
 		Incarnation: incarnation, Serial: serial, Run: run, Private: flags&1 != 0, Again: flags&2 != 0, NoEcho: flags&4 != 0,
-		LinkVersion: r.u8(),
-		Room:        string(r.bounded(MaxRoomName)), GameVersion: string(r.bounded(MaxGameVersion)),
+		RateCodes: flags&64 != 0, LinkVersion: r.u8(),
+		Room: string(r.bounded(MaxRoomName)), GameVersion: string(r.bounded(MaxGameVersion)),
 		Token: string(r.bounded(MaxToken)), Profile: r.bounded(MaxProfile),
 	}
 }
