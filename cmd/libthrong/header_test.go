@@ -94,6 +94,9 @@ func TestConstantsAgree(t *testing.T) {
 		"ERR_ROOM_FULL": refusal(peer.RefusedRoomFull), "ERR_TOKEN": refusal(peer.RefusedToken), "ERR_BANNED": refusal(peer.RefusedBanned),
 		"ERR_TOO_MANY": refusal(peer.RefusedTooMany), "ERR_BY_GAME": refusal(peer.RefusedByGame),
 		"ERR_KICKED": refusal(peer.RefusedKicked), "ERR_REPLACED": refusal(peer.RefusedReplaced), "ERR_OTHER_REFUSAL": refusal(peer.RefusedOther),
+		"ERR_ADDRESS_RATE": refusal(peer.RefusedAddressRate), "ERR_IDENTITY_RATE": refusal(peer.RefusedIdentityRate),
+		"ERR_TOO_MANY_ROOMS": refusal(peer.RefusedTooManyRooms), "ERR_SHUTTING_DOWN": refusal(peer.RefusedShuttingDown),
+		"ERR_ID_TAKEN": refusal(peer.RefusedIDTaken), "KEY_SIZE": len(peer.PublicKey{}.String()) + 1,
 	}
 	for kind := peer.EventKind(1); !strings.Contains(kind.String(), "("); kind++ {
 		want["EVENT_"+strings.ToUpper(kind.String())] = kind
@@ -102,6 +105,9 @@ func TestConstantsAgree(t *testing.T) {
 		if got, ok := header[name]; !ok || int64(got) != reflect.ValueOf(v).Convert(reflect.TypeFor[int64]()).Int() {
 			t.Errorf("THRONG_%s is %d (declared: %v), and Go has %d", name, got, ok, v)
 		}
+	}
+	if next := peer.RefusedIDTaken + 1; next.String() != "unknown" {
+		t.Errorf("the header lacks the refusal %q", next)
 	}
 	if next := peer.ReasonDistrusted + 1; next.String() != "unknown" {
 		t.Errorf("the header lacks the reason %q", next)

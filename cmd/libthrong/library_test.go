@@ -131,6 +131,11 @@ var apiServer = rendezvous.Config{
 				p.SetTeam(peer.Team(profile[0]))
 			}
 		},
+		Action: func(p *rendezvous.Player, _ peer.RoomTime, data []byte) {
+			if string(data) == "who" {
+				_ = p.Send(1, []byte(p.PublicKey().String())) // api.c notices if it fails
+			}
+		},
 		Message: func(p *rendezvous.Player, ch peer.Channel, data []byte) {
 			if string(data) == "kick" {
 				p.Kick("as asked")

@@ -43,18 +43,16 @@ func throng_send(h C.throng_peer, to C.throng_id, channel C.uint32_t, in *C.cons
 		if err := checkChannel(channel); err != nil {
 			return err
 		}
+		if to == 0 {
+			return p.SendToServer(peer.Channel(channel), data)
+		}
 		return p.Send(peer.ID(to), peer.Channel(channel), data)
 	})
 }
 
 //export throng_send_to_server
 func throng_send_to_server(h C.throng_peer, channel C.uint32_t, in *C.const_void, size C.size_t) C.throng_status {
-	return withData(h, in, size, func(p *peer.Peer, data []byte) error {
-		if err := checkChannel(channel); err != nil {
-			return err
-		}
-		return p.SendToServer(peer.Channel(channel), data)
-	})
+	return throng_send(h, 0, channel, in, size)
 }
 
 //export throng_set_field

@@ -51,7 +51,8 @@ func statusOf(err error) status {
 	if err == nil {
 		return C.THRONG_OK
 	}
-	if refused, ok := errors.AsType[*peer.RefusedError](err); ok {
+	// A call on a peer that was turned away wraps both ErrClosed and the refusal.
+	if refused, ok := errors.AsType[*peer.RefusedError](err); ok && !errors.Is(err, peer.ErrClosed) {
 		return C.THRONG_ERR_REFUSED - status(refused.Reason)
 	}
 	for _, s := range statuses {

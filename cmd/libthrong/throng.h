@@ -52,12 +52,12 @@ enum {
     THRONG_ERR_ARGUMENT = -1,    /* a setting or an argument that cannot be used */
     THRONG_ERR_HANDLE = -2,      /* not a peer, or one that has been closed */
     THRONG_ERR_BUFFER = -3,      /* too small; the size needed has been written */
-    THRONG_ERR_STATE = -4,       /* a number that is not finite or is out of range */
+    THRONG_ERR_STATE = -4,       /* a state or a position that is not finite or is out of range */
     THRONG_ERR_UNREACHABLE = -5, /* no server answered in time */
-    THRONG_ERR_CLOSED = -6,      /* this peer was turned away for good */
+    THRONG_ERR_CLOSED = -6,      /* this peer was turned away for good; throng_check says why */
     THRONG_ERR_TOO_LARGE = -7,   /* a message, action or field over its limit */
     THRONG_ERR_QUEUE_FULL = -8,  /* too much is waiting to be sent; try later */
-    THRONG_ERR_NO_PLAYER = -9,   /* the player has gone, or was never known */
+    THRONG_ERR_NO_PLAYER = -9,   /* the player has gone, is blocked, or was never known */
     THRONG_ERR_READ_ONLY = -10,  /* a field that only the server may write */
     THRONG_ERR_SYSTEM = -11,     /* a file or a socket failed */
     THRONG_ERR_INTERNAL = -12,   /* a bug in the library; the message has a stack trace */
@@ -69,13 +69,18 @@ enum {
     THRONG_ERR_GAME_VERSION = -103, /* another game_version */
     THRONG_ERR_SERVER_FULL = -104,
     THRONG_ERR_ROOM_FULL = -105,
-    THRONG_ERR_TOKEN = -106, /* missing, expired, altered or for another room */
+    THRONG_ERR_TOKEN = -106, /* missing, expired, altered, or for another room or player */
     THRONG_ERR_BANNED = -107,
     THRONG_ERR_TOO_MANY = -108, /* too many players at this address */
     THRONG_ERR_BY_GAME = -109,  /* the server's own game code said no */
     THRONG_ERR_KICKED = -110,
     THRONG_ERR_REPLACED = -111, /* the same identity joined from elsewhere */
-    THRONG_ERR_OTHER_REFUSAL = -112 /* a reason that this version does not know */
+    THRONG_ERR_OTHER_REFUSAL = -112, /* a reason that this version does not know */
+    THRONG_ERR_ADDRESS_RATE = -113,  /* too many joins from this address; try again shortly */
+    THRONG_ERR_IDENTITY_RATE = -114, /* this identity joins this room too often; the same */
+    THRONG_ERR_TOO_MANY_ROOMS = -115,
+    THRONG_ERR_SHUTTING_DOWN = -116,
+    THRONG_ERR_ID_TAKEN = -117 /* the room holds a player with this id and another key */
 };
 
 /* Copies the message of this thread's latest error. Like snprintf, it cuts the
@@ -101,6 +106,7 @@ enum {
     THRONG_MAX_NAME = 64,
     THRONG_MAX_PROFILE = 256,
     THRONG_MAX_MESSAGE = 65536, /* a buffer of this size holds any event or field */
+    THRONG_KEY_SIZE = 44,       /* a public key as text, with its zero byte */
     THRONG_CHANNELS = 8
 };
 
@@ -153,13 +159,18 @@ typedef struct throng_config {
     const char *url;           /* throng://HOST:PORT/ROOM?key=... */
     const char *identity_file; /* keeps the player's id; made if missing */
     const char *token;         /* for a server that wants join tokens */
-    const char *game_version;  /* must be the server's */
+    const char *game_version;  /* must be the server's, if that has one */
     const char *listen;        /* the local HOST:PORT */
     const char *stun;          /* more STUN servers, as HOST:PORT,HOST:PORT */
     const char *record_file;   /* a new file for this player's movement, as a trace CSV */
     const void *profile;       /* shown to the server's game code when joining */
     size_t profile_size;
 } throng_config;
+
+/* Gives the id and the public key of an identity file, which it makes if it is
+ * missing. A game sends the key to its backend for a token that is bound to it.
+ * key needs a capacity of THRONG_KEY_SIZE. id may be NULL, and so may key. */
+throng_status throng_load_identity(const char *identity_file, throng_id *id, char *key, size_t capacity);
 
 /* Joins a room, and waits for at most timeout_ms, or with 0 until the server has
  * been silent for five seconds.
@@ -197,7 +208,8 @@ throng_status throng_set_state(throng_peer peer, const throng_state *state, thro
 /* The same, but viewers snap to it. */
 throng_status throng_teleport(throng_peer peer, const throng_state *state);
 
-/* Asks for these players at the fastest rate. A count of 0 clears the targets. */
+/* Asks for these players, who must be in view, at the fastest rate. Only the first
+ * THRONG_MAX_TARGETS count. A count of 0 clears the targets. */
 throng_status throng_target(throng_peer peer, const throng_id *ids, size_t count);
 
 /* Makes a player, such as a squad mate, rank as if so many times nearer. 1 undoes it. */
@@ -243,13 +255,15 @@ typedef struct throng_player {
     throng_state state;
 } throng_player;
 
-/* The players in view, predicted and smoothed for the time `at`, or for now if it is 0. */
+/* The players in view, predicted and smoothed for the time `at`, or for now if it
+ * is 0. A time more than a second away counts as a second away. */
 throng_status throng_players(throng_peer peer, throng_time at, throng_player *players, size_t capacity, size_t *count);
 
 /* One of them, for now, or THRONG_NONE. */
 throng_status throng_get_player(throng_peer peer, throng_id id, throng_player *player);
 
-/* Where a player was drawn a moment ago, for judging a shot, or THRONG_NONE. */
+/* Where a player or an entity was drawn at a time in the last second, for judging a
+ * shot, or THRONG_NONE. */
 throng_status throng_drawn_at(throng_peer peer, throng_id id, throng_time at, throng_state *state);
 
 typedef struct throng_entity {
@@ -272,21 +286,25 @@ typedef struct throng_member {
     throng_id id;
 } throng_member;
 
-/* Who is in the room, in view or not. */
+/* Who is in the room, in view or not, this player included. The list is empty while
+ * the room is over the server's roster limit, which by default is 64. */
 throng_status throng_roster(throng_peer peer, throng_member *members, size_t capacity, size_t *count);
 
 /* ---- Actions, messages and fields ---- */
 
 /* Something that is worth nothing late, such as a shot: to one player, or to the
- * server if `to` is 0; or to everyone within a radius. */
+ * server if `to` is 0; or to the nearest 1,000 within a radius, for which this
+ * player needs a state and must not be a spectator. It may be lost. */
 throng_status throng_act(throng_peer peer, throng_id to, const void *data, size_t size);
 throng_status throng_act_around(throng_peer peer, double radius, const void *data, size_t size);
 
-/* A message that arrives once, and in order within its channel. */
+/* A message to one player, or to the server if `to` is 0. It arrives once and in order
+ * within its channel, or else comes back as THRONG_EVENT_UNCONFIRMED. */
 throng_status throng_send(throng_peer peer, throng_id to, uint32_t channel, const void *data, size_t size);
 throng_status throng_send_to_server(throng_peer peer, uint32_t channel, const void *data, size_t size);
 
-/* A lasting value of this player's, such as a name, which all who see it get. */
+/* A lasting value of this player's, such as a name, which those who see it get unless
+ * the server narrows that. A name over THRONG_MAX_NAME bytes is THRONG_ERR_ARGUMENT. */
 throng_status throng_set_field(throng_peer peer, const char *name, const void *value, size_t size);
 throng_status throng_delete_field(throng_peer peer, const char *name);
 

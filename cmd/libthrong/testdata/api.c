@@ -233,6 +233,12 @@ int main(int argc, char **argv) {
     config.axes = THRONG_AXES_Z_UP_LEFT, config.unit = 0.01;
     config.budget_packets = 100, config.record_file = "moves.csv";
     config.profile = "\3", config.profile_size = 1;
+    config.identity_file = "identity";
+    throng_id id;
+    char key[THRONG_KEY_SIZE];
+    FAILS(throng_load_identity(NULL, &id, NULL, 0), THRONG_ERR_ARGUMENT, "identity_file");
+    FAILS(throng_load_identity("identity", NULL, key, sizeof key - 1), THRONG_ERR_ARGUMENT, "THRONG_KEY_SIZE");
+    OK(throng_load_identity("identity", &id, key, sizeof key));
     OK(throng_join(&config, 0, &a));
     SOON(throng_check(b) == THRONG_OK);
     throng_id ida = self_of(a).id, idb = self_of(b).id;
@@ -241,9 +247,13 @@ int main(int argc, char **argv) {
     talk(a, b, ida, idb);
     views(a, b, ida);
 
-    OK(throng_send_to_server(b, 1, "kick", 4));
+    CHECK(id == ida);
+    SOON((throng_act(a, 0, "who", 3), got(a, THRONG_EVENT_MESSAGE, 0) && holds(key)));
+
+    OK(throng_send(b, 0, 1, "kick", 4));
     SOON(got(b, THRONG_EVENT_CLOSED, 0));
     FAILS(throng_check(b), THRONG_ERR_KICKED, "as asked");
+    FAILS(throng_act(b, 0, "late", 4), THRONG_ERR_CLOSED, "as asked");
     OK(throng_close(b));
     OK(throng_close(a));
     return 0;
