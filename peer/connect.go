@@ -37,7 +37,7 @@ type uplink struct {
 	conn      *connection // nil until the first welcome
 	connected bool
 	urgent    bool // the next packet should not wait for a report
-	byes      int  // goodbyes left to send
+	goodbye   goodbye
 
 	observed netip.AddrPort
 	rtt      time.Duration
@@ -275,11 +275,10 @@ func (c *core) reincarnate() {
 	}
 }
 
-// leave has the next step say goodbye. It is said three times, since nobody
-// waits to hear whether it arrived.
+// leave has the next step say goodbye.
 func (c *core) leave() {
 	if c.err == nil && c.uplink.conn != nil {
-		c.uplink.byes = 3
+		c.uplink.goodbye = goodbye{copies: 3, records: c.lastWords()}
 	}
 	c.stop(ErrClosed)
 }

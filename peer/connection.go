@@ -5,7 +5,6 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/reliable"
 	"github.com/throngnet/throng/internal/secure"
 	"github.com/throngnet/throng/internal/wire"
@@ -287,15 +286,5 @@ func (c *core) sendToServer() {
 	if ping {
 		c.paths.congestion.Probe(c.now)
 		n.pingedAt, n.pingAt = c.now, c.now+c.pingEvery()
-	}
-}
-
-const byeSize = secure.Overhead + 2
-
-func (c *core) sendBye() {
-	u := &c.uplink
-	for ; u.byes > 0 && c.limiter.AdmitLast(c.now, host.WireSize(u.conn.addr, byeSize)); u.byes-- {
-		b := wire.AppendRecord(secure.Begin(c.out.Buffer()), wire.TypeBye, nil)
-		c.transmit(u.conn.addr, u.conn.session.Seal(b), 0)
 	}
 }

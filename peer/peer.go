@@ -153,7 +153,8 @@ func (p *Peer) Err() error {
 }
 
 // Close leaves the room, and frees the socket and all goroutines. Messages that
-// are not yet confirmed are dropped: see [Stats.Queued].
+// are not yet confirmed get one last try, as far as they fit in one packet, and
+// are then dropped: see [Stats.Queued].
 func (p *Peer) Close() error {
 	p.closeOnce.Do(func() {
 		c := p.lock()

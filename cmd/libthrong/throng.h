@@ -186,7 +186,8 @@ throng_status throng_join_start(const throng_config *config, uint32_t timeout_ms
 throng_status throng_check(throng_peer peer);
 
 /* Leaves the room, or gives up joining, and frees the handle. 0 is allowed.
- * Messages that are still `queued` in throng_stats are dropped. */
+ * Messages that are still `queued` in throng_stats get one last try, as far as they
+ * fit in one packet, and are then dropped. */
 throng_status throng_close(throng_peer peer);
 
 typedef struct throng_self {
