@@ -223,6 +223,8 @@ func (c *core) applyRecord(t wire.Type, body []byte, frame *wire.Frame) error {
 		n.draining = true
 	case wire.TypeRemoved:
 		return c.entities.receiver.Removed(body)
+	case wire.TypeKept:
+		return c.entities.receiver.Kept(body)
 	case wire.TypeKeyframe:
 		return c.receiveKeyframe(body)
 	default:

@@ -135,7 +135,7 @@ func (c *core) serveEntities(s *session) time.Duration {
 	first := !e.begun
 	if e.begun = true; r.entities.world == nil {
 		if first { // it may still be showing those of the server it had before
-			c.sendKeyframe(s, nil, entity.NoEntities())
+			c.sendEntityRecord(s, wire.TypeKeyframe, entity.NoEntities())
 		}
 		return host.Never
 	}
@@ -153,9 +153,9 @@ func (c *core) serveEntities(s *session) time.Duration {
 	e.sender.SetRoundTrip(s.control.RTT())
 	e.sender.SetViewRadius(s.feed.view.Radius)
 	next := e.sender.Flush(c.now, s.viewpoint(), &sc.out)
-	if len(sc.out.Keyframe) > 0 {
-		c.sendKeyframe(s, sc.out.Removed, sc.out.Keyframe)
-	}
+	c.sendEntityRecord(s, wire.TypeRemoved, sc.out.Removed)
+	c.sendEntityRecord(s, wire.TypeKept, sc.out.Kept)
+	c.sendEntityRecord(s, wire.TypeKeyframe, sc.out.Keyframe)
 	// Frames leave now, outside the limit of the player feed.
 	for i, frame := range sc.out.Frames {
 		b := c.beginPacket(s)
@@ -167,14 +167,12 @@ func (c *core) serveEntities(s *session) time.Duration {
 	return next
 }
 
-func (c *core) sendKeyframe(s *session, removed, keyframe []byte) {
-	sc := &c.entities
-	if len(removed) > 0 {
-		sc.record = wire.AppendRecord(sc.record[:0], wire.TypeRemoved, removed)
+// sendEntityRecord sends a control record, unless its body is empty.
+func (c *core) sendEntityRecord(s *session, t wire.Type, body []byte) {
+	if sc := &c.entities; len(body) > 0 {
+		sc.record = wire.AppendRecord(sc.record[:0], t, body)
 		c.sendBatch(s, sc.record, false)
 	}
-	sc.record = wire.AppendRecord(sc.record[:0], wire.TypeKeyframe, keyframe)
-	c.sendBatch(s, sc.record, false)
 }
 
 // announce queues an action of the server's for a viewer.

@@ -148,3 +148,37 @@ func TestStatsShowWhatMaxShownHides(t *testing.T) {
 		t.Errorf("got %+v with %d shown, want the last four and no pressure", got, len(p.Entities(nil)))
 	}
 }
+
+func TestAViewLargerThanAKeyframeOutlastsAnOutage(t *testing.T) {
+	// The first brings a keyframe, and the second a new connection.
+	for _, outage := range []time.Duration{4 * time.Second, 20 * time.Second} {
+		w := simtest.New(t, simtest.Config{})
+		p := w.Join(peer.Config{}, predict.Vec3{})
+		var row []rendezvous.Entity
+		write := func(value byte) {
+			w.Server.Do("", func(r *rendezvous.Room) {
+				for i := range 100 {
+					if i == len(row) {
+						row = append(row, spawnAt(t, r, float64(i)/2, 0))
+					}
+					if err := row[i].SetField("map", bytes.Repeat([]byte{value}, 900)); err != nil {
+						t.Fatal(err)
+					}
+				}
+			})
+		}
+		write(1)
+		w.Run(4 * time.Second)
+		heal := w.Partition([]*simnet.Host{p.Host}, nil)
+		write(2)
+		w.Run(outage)
+		heal()
+		w.Within(20*time.Second, "the farthest field", func() bool {
+			value, _ := p.Field(row[99].ID(), "map")
+			return bytes.HasPrefix(value, []byte{2})
+		})
+		if in, out := entityEvents(p, peer.EventEntered), entityEvents(p, peer.EventExited); in != 100 || out != 0 {
+			t.Errorf("after %v, %d entered and %d exited", outage, in, out)
+		}
+	}
+}

@@ -111,6 +111,7 @@ func (s *Sender) gather(now time.Duration) {
 	sc := &s.world.scratch
 	sc.due, sc.records = sc.due[:0], sc.records[:0]
 	s.idle, s.settled, s.lag = true, s.world.version, 0
+	spawning := false
 	for i := range s.slots {
 		sl := &s.slots[i]
 		if sl.id == 0 {
@@ -131,9 +132,13 @@ func (s *Sender) gather(now time.Duration) {
 		}
 		if due {
 			waited := now - sl.dueAt
+			spawning = spawning || class == classSpawn
 			s.lag = max(s.lag, waited)
 			s.encode(now, news{slot: uint16(i), class: class, urgency: s.urgency(class, waited, sl)}, e, false)
 		}
+	}
+	if !spawning {
+		s.order.caughtUp(now)
 	}
 }
 

@@ -46,6 +46,12 @@ func (o *order) oldest() time.Duration {
 	return min(o.pending, o.actions[0].made)
 }
 
+// caughtUp says that no entry is waiting to be sent. Remarks that had given up
+// waiting for a backlog of them will wait again.
+func (o *order) caughtUp(now time.Duration) {
+	o.waiting = o.waiting && now-o.waitingAt < 2*maxEscortWait
+}
+
 func (o *order) expire(now time.Duration) {
 	o.actions = slices.DeleteFunc(o.actions, func(a actionFlight) bool { return now >= a.lostAt })
 }
@@ -78,11 +84,11 @@ func (s *Sender) Escort(dst []byte, now, actions time.Duration, room int) (frame
 	if o.waiting && now-o.waitingAt < maxEscortWait {
 		return dst, false
 	}
-	tracked := actions != host.Never && len(s.known) > 0
-	if !s.keyed || room < maxHeader || len(due) == 0 && !tracked {
+	acted := actions != host.Never && len(s.known) > 0
+	if !s.keyed || room < maxHeader || len(due) == 0 && !acted {
 		return dst, true
 	}
-	if dst, _ = s.appendFrame(dst, now, due); tracked {
+	if dst, _ = s.appendFrame(dst, now, due); acted {
 		o.actions = append(o.actions, actionFlight{s.seq, actions, now + s.patience() + straggle})
 	}
 	return dst, true

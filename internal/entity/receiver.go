@@ -43,6 +43,7 @@ type shown struct {
 	kind    Kind
 	place   int  // in Receiver.places, or -1 until a keyframe confirms it
 	removed bool // the server has said so, ahead of a keyframe
+	keptIn  int  // one more than its place after the next keyframe, which has no room for it
 	pose    pose
 	fields  fields.Set
 }
@@ -103,12 +104,43 @@ func (r *Receiver) Clear(sink Sink) {
 // sweep removes what no keyframe has confirmed.
 func (r *Receiver) sweep(sink Sink) {
 	for i := range r.shown {
-		if e := &r.shown[i]; e.id != 0 && e.place < 0 {
+		e := &r.shown[i]
+		if e.id != 0 && e.place < 0 {
 			r.remove(Slot(i), e.removed, sink)
-		} else {
-			e.removed = false
+		}
+		e.removed, e.keptIn = false, 0
+	}
+}
+
+// Kept takes an Output.Kept.
+func (r *Receiver) Kept(b []byte) error {
+	in := reader{b: b}
+	for in.more() {
+		place := in.uvarint("a slot", maxSlots-1)
+		if slot, ok := r.byID[in.id()]; ok {
+			r.shown[slot].keptIn = int(place) + 1
 		}
 	}
+	return in.err
+}
+
+// placeKept confirms the entities that Kept named.
+func (r *Receiver) placeKept() {
+	for i := range r.shown {
+		if e := &r.shown[i]; e.keptIn > 0 && e.place < 0 {
+			if p := r.place(e.keptIn - 1); !p.taken {
+				e.place, p.slot, p.taken = e.keptIn-1, Slot(i), true
+			}
+		}
+	}
+}
+
+// place returns a slot of the sender's, making it if need be.
+func (r *Receiver) place(i int) *place {
+	for len(r.places) <= i {
+		r.places = append(r.places, place{})
+	}
+	return &r.places[i]
 }
 
 // Removed takes an Output.Removed.
@@ -142,6 +174,7 @@ func (r *Receiver) Keyframe(b []byte, sink Sink) error {
 		r.owed, r.ackAt = 1, 0 // the sender waits for this ack
 	}
 	err = r.apply(seq, millis, in, sink)
+	r.placeKept()
 	r.sweep(sink)
 	return err
 }
@@ -199,10 +232,7 @@ func (r *Receiver) apply(seq uint64, millis int64, in reader, sink Sink) error {
 			removed = seq == r.removalsOf && gone < maxGone && r.removals[gone/8]>>(gone%8)&1 != 0
 			gone++
 		}
-		for len(r.places) <= i {
-			r.places = append(r.places, place{})
-		}
-		p := &r.places[i]
+		p := r.place(i)
 		if p.seq > seq {
 			// A newer record held all that this one does, but perhaps for its fields.
 			if p.fieldsSeq > seq || !p.taken || len(rec.fields) == 0 {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/throngnet/throng/internal/fields"
@@ -127,8 +126,9 @@ type flight struct {
 type Output struct {
 	// Keyframe, unless empty, must reach Receiver.Keyframe reliably and in order.
 	Keyframe []byte
-	// Removed, unless empty, goes to Receiver.Removed just before the keyframe.
-	Removed []byte
+	// Removed and Kept, unless empty, go to the Receiver's methods of those names
+	// just before the keyframe.
+	Removed, Kept []byte
 	// Frames go to Receiver.Frame unreliably, each in a datagram of its own.
 	Frames [][]byte
 	// Removals has an entry for each frame. Unless empty, it goes to
@@ -226,7 +226,7 @@ func (s *Sender) Flush(now time.Duration, pos predict.Vec3, out *Output) time.Du
 
 func (s *Sender) flush(now time.Duration, pos predict.Vec3, out *Output) {
 	out.Keyframe, out.Frames, out.arena = out.Keyframe[:0], out.Frames[:0], out.arena[:0]
-	out.Removed, out.Removals = out.Removed[:0], out.Removals[:0]
+	out.Removed, out.Kept, out.Removals = out.Removed[:0], out.Kept[:0], out.Removals[:0]
 	s.order.expire(now)
 	budget := float64(s.limits.Budget)
 	s.credit = min(s.credit+budget*(now-s.creditAt).Seconds(), max(budget/8, MaxFrame+frameOverhead))
@@ -252,6 +252,9 @@ func (s *Sender) flush(now time.Duration, pos predict.Vec3, out *Output) {
 	if o := &s.order; o.fresh {
 		o.fresh, o.introduced, o.remarkedAt = false, false, now
 	}
+	if s.idle {
+		s.order.caughtUp(now)
+	}
 	if !s.idle || s.settled != s.world.version {
 		s.pack(now, s.choose(now), out)
 	}
@@ -260,78 +263,8 @@ func (s *Sender) flush(now time.Duration, pos predict.Vec3, out *Output) {
 // patience is how long news goes unacknowledged before it is sent again.
 func (s *Sender) patience() time.Duration { return max(s.rtt, s.pathRTT)*5/4 + ackEvery }
 
-// keepRemoved takes hold of the removed entities before the world forgets them.
-func (s *Sender) keepRemoved(now time.Duration) {
-	for i := range s.slots {
-		if sl := &s.slots[i]; sl.id != 0 {
-			s.subject(now, sl)
-		}
-	}
-}
-
-// appendRemoved appends the IDs of the removed entities that the viewer may be showing.
-func (s *Sender) appendRemoved(b []byte, pos predict.Vec3) []byte {
-	for i := range s.slots {
-		if sl := &s.slots[i]; sl.told && s.world.Get(sl.id) == nil && len(b) < MaxKeyframe {
-			b = binary.LittleEndian.AppendUint64(b, uint64(sl.id))
-		}
-	}
-	if s.key != 0 || !s.resumed {
-		return b
-	}
-	for _, r := range slices.Backward(s.world.graves.removals) {
-		if len(b) < 8*maxListed && (r.always || r.pos.Sub(pos).Len() <= 2*s.radius) && s.world.Get(r.id) == nil {
-			b = binary.LittleEndian.AppendUint64(b, uint64(r.id))
-		}
-	}
-	return b
-}
-
 func (s *Sender) appendHeader(b []byte) []byte {
 	return binary.AppendUvarint(binary.AppendUvarint(b, s.seq), uint64(s.world.millis))
-}
-
-// NoEntities returns the keyframe for a viewer that has no Sender. It empties
-// the receiver, and draws no ack.
-func NoEntities() []byte { return []byte{0, 0} }
-
-// keyframe starts afresh, with the nearest entities in the lowest slots.
-func (s *Sender) keyframe(now time.Duration, pos predict.Vec3, out *Output) {
-	s.keepRemoved(now)
-	out.Removed = s.appendRemoved(out.Removed, pos)
-	var removed []*Entity // whose last fields the viewer may lack
-	for i := range s.slots {
-		if sl := &s.slots[i]; sl.told && !sl.closing && sl.last != nil && s.world.Get(sl.id) == nil {
-			removed = append(removed, sl.last)
-		}
-	}
-	clear(s.slots)
-	s.slots, s.free = s.slots[:0], s.free[:0]
-	clear(s.known)
-	for i := range s.flights {
-		s.flights[i].seq = 0
-	}
-	s.rank(now, pos)
-	for _, e := range removed {
-		s.admitRemoved(now, e)
-	}
-	s.seq++
-	s.key, s.keyed, s.sentAt = s.seq, false, now
-	b := s.appendHeader(out.Keyframe)
-	for i := range s.slots {
-		switch sl := &s.slots[i]; {
-		case len(b)+MaxFrame <= MaxKeyframe:
-			b, sl.sent = s.appendNews(append(b, 0), sl, s.subject(now, sl), true)
-			// No frame builds on this until the viewer has acknowledged it.
-			sl.acked, sl.sentAt, sl.told = sl.sent, now, true
-		case sl.last != nil:
-			s.release(uint16(i))
-		}
-	}
-	out.Keyframe = b
-	// It travels within the reliable connection's own pace, and must not freeze
-	// what it has just shown.
-	s.credit = max(s.credit-float64(len(b)), 0)
 }
 
 // pack cuts the chosen records into frames.
