@@ -137,9 +137,14 @@ var apiServer = rendezvous.Config{
 			}
 		},
 		Message: func(p *rendezvous.Player, ch peer.Channel, data []byte) {
-			if string(data) == "kick" {
+			switch string(data) {
+			case "kick":
 				p.Kick("as asked")
-			} else {
+			case "slay":
+				for e := range p.Room().Entities() {
+					e.Remove()
+				}
+			default:
 				_ = p.Send(ch, data) // api.c notices if it fails
 			}
 		},

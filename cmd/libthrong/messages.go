@@ -112,6 +112,9 @@ func throng_next_event(h C.throng_peer, out *C.throng_event, data unsafe.Pointer
 			kind: C.uint16_t(e.Kind), channel: C.uint16_t(e.Channel), id: C.throng_id(e.ID), time: C.throng_time(e.Time),
 			data_size: C.uint32_t(len(e.Data)), state: cState(&e.State),
 		}
+		if e.Removed {
+			c.unused = 1 // THRONG_WAS_REMOVED; the field keeps its released name
+		}
 		storeText(c.name[:], e.Name)
 		if err := store(out, "event", c); err != nil {
 			return err

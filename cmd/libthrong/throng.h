@@ -349,10 +349,14 @@ typedef struct throng_event {
     throng_id id;
     throng_time time;
     uint32_t data_size;
-    uint32_t unused;
+    uint32_t unused; /* bit 0 is THRONG_WAS_REMOVED */
     char name[72];
     throng_state state;
 } throng_event;
+
+/* Of an entity's THRONG_EVENT_EXITED: the server removed it, and it did not just
+ * go out of view. Its last fields can be read while you handle its events. */
+#define THRONG_WAS_REMOVED(event) (((event).unused & 1) != 0)
 
 /* Takes the next event and copies its data. Each frame, call it until it returns
  * THRONG_NONE. If the data does not fit, it fills *event, keeps the event for the

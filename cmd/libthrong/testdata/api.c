@@ -194,6 +194,9 @@ static void views(throng_peer a, throng_peer b, throng_id ida) {
     OK(throng_entities(b, self_of(b).now, &entity, 1, &count));
     OK(throng_get_entity(b, entity.id, &entity));
     CHECK(THRONG_IS_ENTITY(entity.id) && !THRONG_IS_ENTITY(ida) && entity.kind == 7 && entity.state.pos.x == 2);
+    OK(throng_send(b, 0, 0, "slay", 4));
+    SOON(got(b, THRONG_EVENT_EXITED, entity.id));
+    CHECK(THRONG_WAS_REMOVED(event));
 
     throng_member members[2];
     members[0].size = sizeof members[0];
