@@ -20,3 +20,13 @@ func LoadPublicKey(identityFile string) (PublicKey, error) {
 	}
 	return identity.Public(), nil
 }
+
+// LoadID returns the ID that a [Config.IdentityFile] gives, and makes the file
+// if it is missing. It is the ID of the key that [LoadPublicKey] returns.
+func LoadID(identityFile string) (ID, error) {
+	key, err := LoadPublicKey(identityFile)
+	if err != nil {
+		return 0, err
+	}
+	return key.ID(), nil
+}

@@ -3,7 +3,6 @@ package peer
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -73,16 +72,6 @@ func cancellation(ctx context.Context) error {
 		return fmt.Errorf("joining: %w: %w", err, cause)
 	}
 	return fmt.Errorf("joining: %w", err)
-}
-
-// LoadID returns the ID that a [Config.IdentityFile] gives, and makes the file
-// if it is missing. A game needs it to ask its backend for a token before joining.
-func LoadID(identityFile string) (ID, error) {
-	identity, err := keys.LoadOrCreateIdentity(identityFile, rand.Reader)
-	if err != nil {
-		return 0, err
-	}
-	return identity.ID(), nil
 }
 
 // prepare does all that may block, before the core starts.
