@@ -101,7 +101,8 @@ func (r *remarks) due(messages time.Duration) time.Duration {
 // and then the actions. It reports whether m's messages may come next. sender is
 // nil until the viewer has a place, and m until it can take messages.
 func (r *remarks) appendTo(b []byte, now time.Duration, room int, sender *entity.Sender, m *reliable.Conn) (_ []byte, messages bool) {
-	end, first, made := len(b)+room, 0, host.Never
+	end, made := len(b)+room, host.Never
+	var first int // the room that the first remark needs
 	if len(r.actions) > 0 {
 		first, made = r.actions[0].size, r.actions[0].made
 	} else if m != nil && m.Queued() > 0 && m.Due() <= now {

@@ -57,17 +57,17 @@ type Entity struct {
 	id            game.ID
 	kind          Kind
 	live, always  bool
+	watched       bool          // it is in World.moving
+	cadence       time.Duration // between the game's moves
 	born, version Version
 	state         predict.State
 	pose          pose
 	odometer      odometer
 	changed       [len(tracked)]Version // when each part last changed
 	chunk         chunk
-	place         int           // in its chunk, or among the always visible
-	recent        links         // in the order of change
-	stale         bool          // a resync has yet to confirm it
-	watched       bool          // it is in World.moving
-	cadence       time.Duration // between the game's moves
+	place         int   // in its chunk, or among the always visible
+	recent        links // in the order of change
+	stale         bool  // a resync has yet to confirm it
 	fields        fields.Set
 }
 
