@@ -10,7 +10,7 @@ const (
 	RefusedWrongKey     Refusal = iota + 1 // the URL's key is not this server's
 	RefusedProtocol                        // no protocol version in common
 	RefusedGameVersion                     // another [Config.GameVersion]
-	RefusedServerFull                      // no room for another player
+	RefusedServerFull                      // no room for another player or another room, or it is stopping
 	RefusedRoomFull                        // the room is at its limit
 	RefusedToken                           // the token is missing, expired, altered or for another room
 	RefusedBanned                          // this identity is banned
@@ -21,15 +21,13 @@ const (
 	RefusedOther                           // a reason that this version does not know
 	RefusedAddressRate                     // too many joins from this address just now; try again shortly
 	RefusedIdentityRate                    // this identity has joined this room too often just now; try again shortly
-	RefusedTooManyRooms                    // the server cannot open another room
-	RefusedShuttingDown                    // the server is stopping
 	RefusedIDTaken                         // the room holds a player with this ID and another key
 )
 
 var refusalNames = [...]string{
 	"unknown", "wrong key", "protocol version", "game version", "server full", "room full", "token",
 	"banned", "too many at this address", "refused by the game", "kicked", "replaced", "other",
-	"address joins too often", "identity joins too often", "too many rooms", "shutting down", "ID taken",
+	"address joins too often", "identity joins too often", "ID taken",
 }
 
 func (r Refusal) String() string {
@@ -72,12 +70,8 @@ func refused(code secure.Code, text string, joined bool) *RefusedError {
 		reason = RefusedToken
 	case secure.CodeBanned:
 		reason = RefusedBanned
-	case secure.CodeServerFull:
+	case secure.CodeServerFull, secure.CodeTooManyRooms, secure.CodeDraining:
 		reason = RefusedServerFull
-	case secure.CodeTooManyRooms:
-		reason = RefusedTooManyRooms
-	case secure.CodeDraining:
-		reason = RefusedShuttingDown
 	case secure.CodeRoomFull:
 		reason = RefusedRoomFull
 	case secure.CodeAddressLimit:

@@ -110,7 +110,7 @@ func TestLimits(t *testing.T) {
 	w.Join(cfg, predict.Vec3{}) // a player who comes back takes its own place
 	second.Close()
 	w.Run(time.Second)
-	expectRefusal(t, w, nil, peer.Config{URL: w.Server.URL("c")}, peer.RefusedTooManyRooms, "2 rooms")
+	expectRefusal(t, w, nil, peer.Config{URL: w.Server.URL("c")}, peer.RefusedServerFull, "2 rooms")
 }
 
 func TestRoomLimitCountsEveryNode(t *testing.T) {

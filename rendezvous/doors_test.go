@@ -2,6 +2,7 @@ package rendezvous_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -71,7 +72,7 @@ func TestADrainingServerSaysSo(t *testing.T) {
 	w.Server.Do("", func(r *rendezvous.Room) { noError(t, r.Player(p.ID()).Send(0, nil)) })
 	late := w.Start(nil, peer.Config{}, predict.Vec3{})
 	noError(t, w.Server.Shutdown(t.Context()))
-	if !refusedFor(late.Err(), peer.RefusedShuttingDown) {
+	if !refusedFor(late.Err(), peer.RefusedServerFull) || !strings.Contains(late.Err().Error(), "shutting down") {
 		t.Errorf("got %v", late.Err())
 	}
 }

@@ -95,7 +95,6 @@ func TestConstantsAgree(t *testing.T) {
 		"ERR_TOO_MANY": refusal(peer.RefusedTooMany), "ERR_BY_GAME": refusal(peer.RefusedByGame),
 		"ERR_KICKED": refusal(peer.RefusedKicked), "ERR_REPLACED": refusal(peer.RefusedReplaced), "ERR_OTHER_REFUSAL": refusal(peer.RefusedOther),
 		"ERR_ADDRESS_RATE": refusal(peer.RefusedAddressRate), "ERR_IDENTITY_RATE": refusal(peer.RefusedIdentityRate),
-		"ERR_TOO_MANY_ROOMS": refusal(peer.RefusedTooManyRooms), "ERR_SHUTTING_DOWN": refusal(peer.RefusedShuttingDown),
 		"ERR_ID_TAKEN": refusal(peer.RefusedIDTaken), "KEY_SIZE": len(peer.PublicKey{}.String()) + 1,
 	}
 	for kind := peer.EventKind(1); !strings.Contains(kind.String(), "("); kind++ {

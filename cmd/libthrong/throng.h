@@ -78,9 +78,7 @@ enum {
     THRONG_ERR_OTHER_REFUSAL = -112, /* a reason that this version does not know */
     THRONG_ERR_ADDRESS_RATE = -113,  /* too many joins from this address; try again shortly */
     THRONG_ERR_IDENTITY_RATE = -114, /* this identity joins this room too often; the same */
-    THRONG_ERR_TOO_MANY_ROOMS = -115,
-    THRONG_ERR_SHUTTING_DOWN = -116,
-    THRONG_ERR_ID_TAKEN = -117 /* the room holds a player with this id and another key */
+    THRONG_ERR_ID_TAKEN = -115 /* the room holds a player with this id and another key */
 };
 
 /* Copies the message of this thread's latest error. Like snprintf, it cuts the
