@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/throngnet/throng/internal/bots"
-	"github.com/throngnet/throng/internal/simtest"
+	"github.com/throngnet/throng/internal/lab/bots"
+	"github.com/throngnet/throng/internal/lab/simtest"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 )

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/throngnet/throng/internal/bots"
-	"github.com/throngnet/throng/internal/simnet"
-	"github.com/throngnet/throng/internal/simtest"
+	"github.com/throngnet/throng/internal/lab/bots"
+	"github.com/throngnet/throng/internal/lab/simnet"
+	"github.com/throngnet/throng/internal/lab/simtest"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous"

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/throngnet/throng/internal/simnet"
-	"github.com/throngnet/throng/internal/simtest"
+	"github.com/throngnet/throng/internal/lab/simnet"
+	"github.com/throngnet/throng/internal/lab/simtest"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 )

@@ -9,9 +9,9 @@ import (
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/hugepage"
 	"github.com/throngnet/throng/internal/keys"
-	"github.com/throngnet/throng/internal/load"
-	"github.com/throngnet/throng/internal/simnet"
-	"github.com/throngnet/throng/internal/testswitch"
+	"github.com/throngnet/throng/internal/lab/load"
+	"github.com/throngnet/throng/internal/lab/simnet"
+	"github.com/throngnet/throng/internal/lab/testswitch"
 	"github.com/throngnet/throng/rendezvous"
 )
 

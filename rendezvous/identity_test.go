@@ -7,7 +7,7 @@ import (
 
 	"github.com/throngnet/throng/internal/cluster"
 	"github.com/throngnet/throng/internal/keys"
-	"github.com/throngnet/throng/internal/simtest"
+	"github.com/throngnet/throng/internal/lab/simtest"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous"

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/cluster"
-	"github.com/throngnet/throng/internal/simtest"
+	"github.com/throngnet/throng/internal/lab/simtest"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"

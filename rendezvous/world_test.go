@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/keys"
-	"github.com/throngnet/throng/internal/load"
-	"github.com/throngnet/throng/internal/simnet"
-	"github.com/throngnet/throng/internal/simtest"
+	"github.com/throngnet/throng/internal/lab/load"
+	"github.com/throngnet/throng/internal/lab/simnet"
+	"github.com/throngnet/throng/internal/lab/simtest"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous"

@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/throngnet/throng/internal/cputime"
+	"github.com/throngnet/throng/internal/lab/cputime"
 )
 
 // The program runs itself in three roles, so that the hub's process holds

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/throngnet/throng/internal/testswitch"
+	"github.com/throngnet/throng/internal/lab/testswitch"
 	"github.com/throngnet/throng/tiers"
 )
 

@@ -9,7 +9,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/throngnet/throng/internal/bots"
+	"github.com/throngnet/throng/internal/lab/bots"
 	"github.com/throngnet/throng/predict"
 )
 

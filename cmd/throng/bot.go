@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/throngnet/throng/internal/bots"
+	"github.com/throngnet/throng/internal/lab/bots"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 )

@@ -10,7 +10,7 @@ import (
 
 	"github.com/throngnet/throng/internal/hugepage"
 	"github.com/throngnet/throng/internal/keys"
-	"github.com/throngnet/throng/internal/load"
+	"github.com/throngnet/throng/internal/lab/load"
 )
 
 func init() { register(newLoadCommand) }

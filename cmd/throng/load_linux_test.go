@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/throngnet/throng/internal/cputime"
 	"github.com/throngnet/throng/internal/hugepage"
-	"github.com/throngnet/throng/internal/load"
+	"github.com/throngnet/throng/internal/lab/cputime"
+	"github.com/throngnet/throng/internal/lab/load"
 )
 
 // BenchmarkWorld runs "throng serve" as a child and loads it over loopback UDP.

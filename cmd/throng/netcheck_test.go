@@ -8,8 +8,8 @@ import (
 
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/keys"
+	"github.com/throngnet/throng/internal/lab/simnet"
 	"github.com/throngnet/throng/internal/punch"
-	"github.com/throngnet/throng/internal/simnet"
 )
 
 func TestNetcheck(t *testing.T) {

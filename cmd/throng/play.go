@@ -16,7 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/throngnet/throng/cmd/throng/arena"
-	"github.com/throngnet/throng/internal/localweb"
+	"github.com/throngnet/throng/internal/lab/localweb"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/rendezvous"
 )

@@ -17,8 +17,8 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
-	"github.com/throngnet/throng/internal/browsertest"
-	"github.com/throngnet/throng/internal/testswitch"
+	"github.com/throngnet/throng/internal/lab/browsertest"
+	"github.com/throngnet/throng/internal/lab/testswitch"
 )
 
 // startPlay runs "throng play" on loopback until the test ends, and returns the

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/throngnet/throng/internal/bots"
-	"github.com/throngnet/throng/internal/load"
+	"github.com/throngnet/throng/internal/lab/bots"
+	"github.com/throngnet/throng/internal/lab/load"
 	"github.com/throngnet/throng/internal/pool"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"

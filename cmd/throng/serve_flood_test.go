@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/keys"
-	"github.com/throngnet/throng/internal/load"
+	"github.com/throngnet/throng/internal/lab/load"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"

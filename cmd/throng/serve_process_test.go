@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/keys"
-	"github.com/throngnet/throng/internal/load"
-	"github.com/throngnet/throng/internal/testswitch"
+	"github.com/throngnet/throng/internal/lab/load"
+	"github.com/throngnet/throng/internal/lab/testswitch"
 	"github.com/throngnet/throng/internal/udp"
 )
 

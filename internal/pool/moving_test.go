@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/throngnet/throng/internal/bots"
+	"github.com/throngnet/throng/internal/lab/bots"
 	"github.com/throngnet/throng/predict"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/throngnet/throng/internal/simnet"
+	"github.com/throngnet/throng/internal/lab/simnet"
 )
 
 var routers = []struct {

@@ -9,7 +9,7 @@ import (
 	"github.com/pion/stun/v2"
 
 	"github.com/throngnet/throng/internal/host"
-	"github.com/throngnet/throng/internal/simnet"
+	"github.com/throngnet/throng/internal/lab/simnet"
 )
 
 func TestStandardServerRevealsAHardNAT(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/throngnet/throng/internal/bots"
+	"github.com/throngnet/throng/internal/lab/bots"
 	"github.com/throngnet/throng/internal/motion"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/tiers"

@@ -12,8 +12,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/throngnet/throng/internal/scenario"
-	"github.com/throngnet/throng/internal/simnet"
+	"github.com/throngnet/throng/internal/lab/scenario"
+	"github.com/throngnet/throng/internal/lab/simnet"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous"

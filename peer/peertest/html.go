@@ -7,8 +7,8 @@ import (
 	"io"
 	"math"
 
-	"github.com/throngnet/throng/internal/live"
-	"github.com/throngnet/throng/internal/plot"
+	"github.com/throngnet/throng/internal/lab/live"
+	"github.com/throngnet/throng/internal/lab/plot"
 )
 
 //go:embed report.html

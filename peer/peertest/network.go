@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
-	"github.com/throngnet/throng/internal/simnet"
+	"github.com/throngnet/throng/internal/lab/simnet"
 	"github.com/throngnet/throng/internal/udp"
 )
 

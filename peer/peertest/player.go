@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
-	"github.com/throngnet/throng/internal/meter"
-	"github.com/throngnet/throng/internal/scenario"
+	"github.com/throngnet/throng/internal/lab/meter"
+	"github.com/throngnet/throng/internal/lab/scenario"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 )

@@ -1,7 +1,7 @@
 package peertest
 
 import (
-	"github.com/throngnet/throng/internal/live"
+	"github.com/throngnet/throng/internal/lab/live"
 	"github.com/throngnet/throng/predict"
 )
 

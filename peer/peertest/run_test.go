@@ -16,7 +16,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/throngnet/throng/internal/testswitch"
+	"github.com/throngnet/throng/internal/lab/testswitch"
 	"github.com/throngnet/throng/internal/trace"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"

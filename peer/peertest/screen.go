@@ -3,9 +3,9 @@ package peertest
 import (
 	"slices"
 
-	"github.com/throngnet/throng/internal/hist"
 	"github.com/throngnet/throng/internal/host"
-	"github.com/throngnet/throng/internal/live"
+	"github.com/throngnet/throng/internal/lab/hist"
+	"github.com/throngnet/throng/internal/lab/live"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 )

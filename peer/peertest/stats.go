@@ -4,10 +4,10 @@ import (
 	"math"
 	"time"
 
-	"github.com/throngnet/throng/internal/cputime"
-	"github.com/throngnet/throng/internal/hist"
-	"github.com/throngnet/throng/internal/live"
-	"github.com/throngnet/throng/internal/meter"
+	"github.com/throngnet/throng/internal/lab/cputime"
+	"github.com/throngnet/throng/internal/lab/hist"
+	"github.com/throngnet/throng/internal/lab/live"
+	"github.com/throngnet/throng/internal/lab/meter"
 	"github.com/throngnet/throng/tiers"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/throngnet/throng/internal/testswitch"
+	"github.com/throngnet/throng/internal/lab/testswitch"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/peer/peertest"
 	"github.com/throngnet/throng/rendezvous"

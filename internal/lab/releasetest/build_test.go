@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/throngnet/throng/internal/testswitch"
+	"github.com/throngnet/throng/internal/lab/testswitch"
 )
 
 const (

@@ -1,0 +1,103 @@
+package load
+
+import (
+	"errors"
+	"math"
+	"testing"
+	"time"
+
+	"github.com/throngnet/throng/internal/keys"
+	"github.com/throngnet/throng/internal/lab/simnet"
+	"github.com/throngnet/throng/internal/lab/simtest"
+	"github.com/throngnet/throng/internal/secure"
+	"github.com/throngnet/throng/rendezvous"
+)
+
+func start(t *testing.T, w *simtest.World, cfg Config) *Crowd {
+	t.Helper()
+	var err error
+	if cfg.URL, err = keys.ParseURL(w.Server.URL("")); err != nil {
+		t.Fatal(err)
+	}
+	c, err := Start(t.Context(), w.NewHost(simnet.HostConfig{}), cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.Within(time.Minute, "joining", func() bool { s := c.Status(); return s.Joined+s.Refused == cfg.Players })
+	return c
+}
+
+func TestACrowdIsServedAndCounted(t *testing.T) {
+	const players, span = 900, 5 * time.Second
+	w := simtest.New(t, simtest.Config{})
+	c := start(t, w, Config{Players: players})
+	w.Run(span)
+	from, sent := c.Status(), w.Server.Stats().Sent.Bytes
+	w.Run(span)
+	to := c.Status()
+	r := Measure(players, from, to, span)
+	if r.Connected != players || r.Dropped != 0 || r.Recall < 0.95 || r.Recall == 1 || r.MaxShown > 560 || !r.KeptUp || to.Malformed != 0 {
+		t.Errorf("%+v, with %d malformed", r, to.Malformed)
+	}
+	if want := float64(w.Server.Stats().Sent.Bytes-sent) * 8 / 1000 / players / span.Seconds(); math.Abs(r.Server.Kbps/want-1) > 0.03 {
+		t.Errorf("it counted %.2f kbit/s, and the server sent %.2f", r.Server.Kbps, want)
+	}
+	if reports := to.Reports - from.Reports; reports != players*5 {
+		t.Errorf("%d reports", reports)
+	}
+	c.Leave()
+	w.Within(1100*time.Millisecond, "leaving", func() bool { return w.Server.Stats().Players == 0 })
+}
+
+func TestRecallFallsWhenPlayersAreWithheld(t *testing.T) {
+	hooks := rendezvous.Hooks{CanSee: func(a, b *rendezvous.Player) bool { return (a.ID()^b.ID())&1 == 0 }}
+	w := simtest.New(t, simtest.Config{Server: rendezvous.Config{Hooks: hooks}})
+	c := start(t, w, Config{Players: 60})
+	w.Run(2 * time.Second)
+	from := c.Status()
+	w.Run(4 * time.Second)
+	if r := Measure(60, from, c.Status(), 4*time.Second); r.Recall < 0.4 || r.Recall > 0.6 {
+		t.Errorf("recall is %v with half hidden", r.Recall)
+	}
+}
+
+func TestClientsComeBackAfterACrash(t *testing.T) {
+	w := simtest.New(t, simtest.Config{})
+	c := start(t, w, Config{Players: 20})
+	w.ServerHost.Crash()
+	w.Within(5*time.Second, "noticing", func() bool { return c.Status().Connected == 0 })
+	w.StartServer()
+	w.Within(5*time.Second, "rejoining", func() bool { return c.Status().Connected == 20 })
+	if s := c.Status(); s.Dropped != 20 || s.Joined != 20 || c.Nodes()[w.Server.Addr()] != 20 {
+		t.Errorf("%+v", s)
+	}
+}
+
+func TestARefusalIsReported(t *testing.T) {
+	w := simtest.New(t, simtest.Config{Server: rendezvous.Config{GameVersion: "2"}})
+	cfg := Config{Players: 3, GameVersion: "1"}
+	err := shortfall(&cfg, start(t, w, cfg).Status())
+	if refusal, ok := errors.AsType[*secure.Refusal](err); !ok || refusal.Code != secure.CodeGameVersion {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestHotSpotsStayGaussian(t *testing.T) {
+	cfg := Config{Players: 2000, HotShare: 0.5}
+	var sum2, within, speed, n float64
+	for i := range cfg.Players {
+		w := newWalker(&cfg, i)
+		if w.centre.Len() == 0 {
+			continue
+		}
+		s := w.at(2 * time.Minute)
+		d := s.Pos.Sub(w.centre).Len() / HotSpotSigma
+		if sum2, speed, n = sum2+d*d, speed+s.Vel.Len(), n+1; d < 1 {
+			within++
+		}
+	}
+	sigma := math.Sqrt(sum2 / n / 2)
+	if n != 1000 || math.Abs(sigma-1) > 0.05 || math.Abs(within/n-(1-math.Exp(-0.5))) > 0.04 || math.Abs(speed/n-5) > 0.25 {
+		t.Errorf("%v hot players: %.2f of σ, %.2f within one σ, at %.2f m/s", n, sigma, within/n, speed/n)
+	}
+}
