@@ -178,7 +178,7 @@ func (c *core) send() {
 // transmit queues a datagram that the limiter has admitted.
 func (c *core) transmit(to netip.AddrPort, data []byte, ttl uint8) {
 	c.meter.up.add(host.WireSize(to, len(data)))
-	c.out.SendTTL(to, data, ttl)
+	c.out.SendTTL(host.UDP(to), data, ttl)
 }
 
 // admit asks the limiter for room for a payload of n bytes.

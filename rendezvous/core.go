@@ -115,7 +115,7 @@ func (c *core) step(now time.Duration, in []host.Datagram, out *host.Outbox) tim
 		next = min(next, c.farewells.step(c.now), c.flushCluster(), c.roomsAt, c.wheel.next())
 	}
 	for _, p := range c.parting {
-		out.Send(p.to, p.packet)
+		out.Send(host.UDP(p.to), p.packet)
 	}
 	c.parting = nil
 	for _, d := range out.Datagrams[queued:] {
@@ -133,7 +133,7 @@ func (c *core) receive(d *host.Datagram) {
 		c.receiveSecure(d)
 	case len(d.Data) > 0 && wire.IsSTUN(d.Data[0]):
 		if answer := c.stun.Answer(c.out.Buffer(), d.Data, d.Addr); answer != nil {
-			c.out.Send(d.Addr, answer)
+			c.out.Send(d.Endpoint, answer)
 			return
 		}
 		fallthrough

@@ -39,7 +39,7 @@ func (c *core) challenge(s *session, d *host.Datagram) {
 		return
 	}
 	r.credit, r.sentAt, r.spent = r.credit-challengeSize, c.now, max(r.spent, c.now)+challengeRest
-	c.out.Send(r.addr, s.secure.Seal(r.challenge.Append(secure.Begin(c.out.Buffer()), wire.TypeChallenge)))
+	c.out.Send(host.UDP(r.addr), s.secure.Seal(r.challenge.Append(secure.Begin(c.out.Buffer()), wire.TypeChallenge)))
 }
 
 func (c *core) echoed(s *session, from netip.AddrPort, echo wire.Challenge) {

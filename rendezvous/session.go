@@ -91,7 +91,7 @@ func (c *core) receiveSecure(d *host.Datagram) {
 		if c.farewells.receive(c.now, id, d.Data) {
 			return
 		}
-		if a := c.gate.Receive(c.now, d.Addr, d.Data, c.out); a != nil {
+		if a := c.gate.Receive(c.now, d.Endpoint, d.Data, c.out); a != nil {
 			if s = c.join(a); s != nil {
 				c.receivePacket(s, d, a.First)
 			}

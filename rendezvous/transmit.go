@@ -123,7 +123,7 @@ func (c *core) beginPacket(s *session) []byte {
 }
 
 func (c *core) endPacket(s *session, b []byte) {
-	c.out.Send(s.addr, s.secure.Seal(b))
+	c.out.Send(host.UDP(s.addr), s.secure.Seal(b))
 	s.sentAt, s.pingedAt, s.prompt, s.quiet = c.now, 0, false, c.mayBeQuiet(s) && s.player.wanted(c.now) >= heartbeatTier
 	if s.control.HoldLazyAcks(0); s.quiet {
 		s.control.HoldLazyAcks(wire.LongSilence)

@@ -141,7 +141,7 @@ func (p *netProbe) Step(now time.Duration, in []host.Datagram, out *host.Outbox)
 		p.Start(now, p.server, p.outside, p.host.Addrs())
 	}
 	for d, ok := p.Poll(now, out.Buffer()); ok; d, ok = p.Poll(now, out.Buffer()) {
-		out.SendTTL(d.Addr, d.Data, d.TTL)
+		out.SendTTL(d.Endpoint, d.Data, d.TTL)
 	}
 	if now >= p.giveUp || answered && p.Idle() {
 		p.finished = true

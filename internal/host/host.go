@@ -24,10 +24,9 @@ const MaxDatagram = 1200
 // Never is the deadline of something that is not due.
 const Never = time.Duration(math.MaxInt64)
 
-// Datagram is one UDP payload with the address of its far end. IPv4 addresses
-// are never in their IPv6-mapped form.
+// Datagram is one payload with its far end.
 type Datagram struct {
-	Addr netip.AddrPort
+	Endpoint
 	Data []byte        // inbound: cut to MaxDatagram+1 bytes, so that oversize shows
 	At   time.Duration // inbound: when it arrived
 	TTL  uint8         // outbound: the hop limit, or 0 for the system's

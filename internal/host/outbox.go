@@ -1,7 +1,5 @@
 package host
 
-import "net/netip"
-
 // Outbox collects the datagrams of one Step in memory that is used again by the
 // next. The zero value is ready.
 type Outbox struct {
@@ -21,16 +19,16 @@ func (o *Outbox) Buffer() []byte {
 }
 
 // Send queues data, which is copied unless it was built in the last Buffer.
-func (o *Outbox) Send(to netip.AddrPort, data []byte) { o.SendTTL(to, data, 0) }
+func (o *Outbox) Send(to Endpoint, data []byte) { o.SendTTL(to, data, 0) }
 
 // SendTTL is Send with a hop limit.
-func (o *Outbox) SendTTL(to netip.AddrPort, data []byte, ttl uint8) {
+func (o *Outbox) SendTTL(to Endpoint, data []byte, ttl uint8) {
 	buf := o.Buffer()[:len(data)] // an oversized datagram is a bug, and panics
 	if len(data) > 0 && &buf[0] != &data[0] {
 		copy(buf, data)
 	}
 	o.arena = o.arena[:len(o.arena)+len(data)]
-	o.Datagrams = append(o.Datagrams, Datagram{Addr: to, Data: buf[:len(buf):len(buf)], TTL: ttl})
+	o.Datagrams = append(o.Datagrams, Datagram{Endpoint: to, Data: buf[:len(buf):len(buf)], TTL: ttl})
 }
 
 // Reset empties the outbox.

@@ -234,7 +234,7 @@ func (d *Discovery) request(now time.Duration, q *query, buf []byte) host.Datagr
 	if q.what == askFilter || q.what == askStray {
 		m.Add(attrFromNext, nil)
 	}
-	return host.Datagram{Addr: q.to, Data: m.Raw, TTL: q.ttl}
+	return host.Datagram{Endpoint: host.UDP(q.to), Data: m.Raw, TTL: q.ttl}
 }
 
 func (d *Discovery) settle(now time.Duration) {

@@ -115,7 +115,7 @@ func (p *player) Step(now time.Duration, in []host.Datagram, out *host.Outbox) t
 		}
 	}
 	for d, ok := p.disc.Poll(now, out.Buffer()); ok; d, ok = p.disc.Poll(now, out.Buffer()) {
-		out.SendTTL(d.Addr, d.Data, d.TTL)
+		out.SendTTL(d.Endpoint, d.Data, d.TTL)
 	}
 	self, changed := p.disc.Changed()
 	if self.Choosy = p.choosy; changed && p.agent.SetSelf(self) {
@@ -149,7 +149,7 @@ func (p *player) send(now time.Duration, l *testLink, out *host.Outbox) {
 	flag := map[bool]byte{true: 1}
 	b := []byte{0x80, flag[r.Named], flag[l.received > 0 && now < l.heard+2*p.period]}
 	b = binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint16(b, p.number), l.to)
-	out.SendTTL(r.Addr, r.Proof.Append(b), r.TTL)
+	out.SendTTL(host.UDP(r.Addr), r.Proof.Append(b), r.TTL)
 	l.sent, l.next = l.sent+1, now+p.period
 }
 

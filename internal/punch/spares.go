@@ -94,13 +94,13 @@ func (r *Responder) Step(_ time.Duration, in []host.Datagram, out *host.Outbox) 
 		case r.next != nil && r.stun.in.Contains(attrFromNext):
 			r.next.hand(d.Addr, answer)
 		default:
-			out.Send(d.Addr, answer)
+			out.Send(d.Endpoint, answer)
 		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, d := range r.handed.Datagrams {
-		out.Send(d.Addr, d.Data)
+		out.Send(d.Endpoint, d.Data)
 	}
 	r.handed.Reset()
 	return host.Never
@@ -112,7 +112,7 @@ func (r *Responder) Sent(time.Duration) {}
 func (r *Responder) hand(to netip.AddrPort, answer []byte) {
 	r.mu.Lock()
 	if len(r.handed.Datagrams) < maxHanded {
-		r.handed.Send(to, answer)
+		r.handed.Send(host.UDP(to), answer)
 	}
 	r.mu.Unlock()
 	r.host.Wake()

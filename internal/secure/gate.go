@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"hash"
 	"io"
-	"net/netip"
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
@@ -28,9 +27,9 @@ const (
 // Hello is a client's request, from an address that has proved itself.
 type Hello struct {
 	Identity keys.Public
-	Addr     netip.AddrPort
-	Version  Version
-	Payload  []byte // the callee may keep it
+	host.Endpoint
+	Version Version
+	Payload []byte // the callee may keep it
 }
 
 // GateConfig sets up a [Gate]. T is what the server wants back when a client
@@ -51,11 +50,11 @@ type GateConfig[T any] struct {
 
 // Accepted is a connection whose first transport packet has come.
 type Accepted[T any] struct {
-	Session  *Session
-	Identity keys.Public
-	Addr     netip.AddrPort // the address that proved itself, whatever First's source
-	Ticket   T
-	First    Packet
+	Session       *Session
+	Identity      keys.Public
+	host.Endpoint // the one that proved itself, whatever First's source
+	Ticket        T
+	First         Packet
 }
 
 // GateStats counts datagrams since the start.
@@ -65,7 +64,7 @@ type GateStats struct {
 }
 
 type dial struct {
-	addr  netip.AddrPort
+	from  host.Endpoint
 	nonce nonce
 }
 
@@ -124,7 +123,7 @@ func (g *Gate[T]) Pending() int { return len(g.queue) }
 // Receive takes any datagram that no live connection claims, and may overwrite
 // it. It queues the reply, if there is one. It returns a connection when the
 // datagram is its first transport packet, and otherwise nil.
-func (g *Gate[T]) Receive(now time.Duration, from netip.AddrPort, datagram []byte, out *host.Outbox) *Accepted[T] {
+func (g *Gate[T]) Receive(now time.Duration, from host.Endpoint, datagram []byte, out *host.Outbox) *Accepted[T] {
 	g.Expire(now)
 	if id, ok := ConnIDOf(datagram); ok {
 		return g.takeTransport(now, from, id, datagram, out)
@@ -154,9 +153,9 @@ func (g *Gate[T]) Expire(now time.Duration) {
 }
 
 func (g *Gate[T]) cookie(now time.Duration, d dial) [cookieSize]byte {
-	ip := d.addr.Addr().As16()
+	ip := d.from.Addr.Addr().As16()
 	b := binary.BigEndian.AppendUint64(g.scratch[:0], uint64((now+cookieEpoch)/cookieEpoch))
-	b = binary.BigEndian.AppendUint16(append(b, ip[:]...), d.addr.Port())
+	b = binary.BigEndian.AppendUint16(append(b, ip[:]...), d.from.Addr.Port())
 	g.cookieMAC.Reset()
 	g.cookieMAC.Write(append(b, d.nonce[:]...))
 	return [cookieSize]byte(g.cookieMAC.Sum(g.scratch[:0]))
@@ -174,11 +173,11 @@ func (g *Gate[T]) sendCookie(now time.Duration, d dial, out *host.Outbox) {
 	}
 	cookie := g.cookie(now, d)
 	reply := appendPrefix(out.Buffer(), typeCookie, d.nonce, g.cfg.Versions)
-	out.Send(d.addr, append(append(reply, g.fingerprint[:]...), cookie[:]...))
+	out.Send(d.from, append(append(reply, g.fingerprint[:]...), cookie[:]...))
 	g.stats.Cookies++
 }
 
-func (g *Gate[T]) takeHello(now time.Duration, from netip.AddrPort, datagram []byte, out *host.Outbox) {
+func (g *Gate[T]) takeHello(now time.Duration, from host.Endpoint, datagram []byte, out *host.Outbox) {
 	n, versions := readPrefix(datagram)
 	d := dial{from, n}
 	version, ok := g.cfg.Versions.Common(versions)
@@ -192,7 +191,7 @@ func (g *Gate[T]) takeHello(now time.Duration, from netip.AddrPort, datagram []b
 		}
 		return
 	}
-	if !g.throttle.allowHandshake(now, from.Addr()) {
+	if !g.throttle.allowHandshake(now, from.Addr.Addr()) {
 		g.stats.Throttled++
 		return
 	}
@@ -224,7 +223,7 @@ func (g *Gate[T]) answer(now time.Duration, d dial, version Version, hello []byt
 		return nil, err
 	}
 	identity := keys.Public(handshake.PeerStatic())
-	ticket, body, refusal := g.cfg.Admit(now, Hello{Identity: identity, Addr: d.addr, Version: version, Payload: payload})
+	ticket, body, refusal := g.cfg.Admit(now, Hello{Identity: identity, Endpoint: d.from, Version: version, Payload: payload})
 	if refusal == Later {
 		return nil, Later
 	}
@@ -247,7 +246,7 @@ func (g *Gate[T]) answer(now time.Duration, d dial, version Version, hello []byt
 	p.answer = answer
 	if refusal == nil {
 		session := newSession(p.id, version, down.UnsafeKey(), up.UnsafeKey())
-		p.accepted = &Accepted[T]{Session: session, Identity: identity, Addr: d.addr, Ticket: ticket}
+		p.accepted = &Accepted[T]{Session: session, Identity: identity, Endpoint: d.from, Ticket: ticket}
 	}
 	return p, nil
 }
@@ -264,7 +263,7 @@ func (g *Gate[T]) freeID() (ConnID, error) {
 	}
 }
 
-func (g *Gate[T]) takeTransport(now time.Duration, from netip.AddrPort, id ConnID, datagram []byte, out *host.Outbox) *Accepted[T] {
+func (g *Gate[T]) takeTransport(now time.Duration, from host.Endpoint, id ConnID, datagram []byte, out *host.Outbox) *Accepted[T] {
 	p := g.byID[id]
 	if p == nil {
 		if g.throttle.allowReply(now) {
@@ -284,7 +283,7 @@ func (g *Gate[T]) takeTransport(now time.Duration, from netip.AddrPort, id ConnI
 	// The dial stays on record, so that a late copy of its hello costs nothing.
 	p.answer, p.accepted = nil, nil
 	delete(g.byID, id)
-	g.throttle.repay(p.dial.addr.Addr())
+	g.throttle.repay(p.dial.from.Addr.Addr())
 	g.stats.Accepted++
 	return a
 }

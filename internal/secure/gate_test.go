@@ -27,7 +27,7 @@ func TestUnprovenAddressCostsNothingAndGetsNoMoreThanItSent(t *testing.T) {
 		}
 		flood := func() {
 			r.out.Reset()
-			r.gate.Receive(r.now, address(2), whole, &r.out)
+			r.gate.Receive(r.now, host.UDP(address(2)), whole, &r.out)
 		}
 		if n := testing.AllocsPerRun(100, flood); n != 0 {
 			t.Errorf("type %#x: %v allocations", whole[0], n)
@@ -179,7 +179,7 @@ func TestCrowdBehindOneAddressJoinsAtFullSpeed(t *testing.T) {
 func TestPendingAnswersAreBoundedAndExpire(t *testing.T) {
 	r := newRig()
 	for i := range 2 * maxPending { // without the cryptography, which would take seconds
-		p := &pending[string]{dial: dial{addr: address(i)}, expires: pendingLife, id: ConnID(i + 1), accepted: &Accepted[string]{}}
+		p := &pending[string]{dial: dial{from: host.UDP(address(i))}, expires: pendingLife, id: ConnID(i + 1), accepted: &Accepted[string]{}}
 		r.gate.queue, r.gate.byDial[p.dial], r.gate.byID[p.id] = append(r.gate.queue, p), p, p
 	}
 	r.connect(home)

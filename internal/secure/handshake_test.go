@@ -60,7 +60,7 @@ func (r *rig) dialConfig() DialConfig {
 // send gives the gate a copy of datagram, and returns its reply.
 func (r *rig) send(from netip.AddrPort, datagram []byte) ([]byte, *Accepted[string]) {
 	r.out.Reset()
-	a := r.gate.Receive(r.now, from, bytes.Clone(datagram), &r.out)
+	a := r.gate.Receive(r.now, host.UDP(from), bytes.Clone(datagram), &r.out)
 	if len(r.out.Datagrams) == 0 {
 		return nil, a
 	}

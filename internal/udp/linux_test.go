@@ -30,8 +30,8 @@ func TestTTLAppliesToOneDatagram(t *testing.T) {
 		h := open("")
 		h.Start(stepFunc(func(_ time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
 			for _, d := range in {
-				out.SendTTL(d.Addr, d.Data, 3)
-				out.Send(d.Addr, d.Data)
+				out.SendTTL(d.Endpoint, d.Data, 3)
+				out.Send(d.Endpoint, d.Data)
 			}
 			return host.Never
 		}))
@@ -59,7 +59,7 @@ func TestTurnDoesNotAllocate(t *testing.T) {
 	defer h.Close()
 	self := netip.AddrPortFrom(netip.MustParseAddr("127.0.0.1"), h.LocalAddr().Port())
 	h.node = stepFunc(func(_ time.Duration, _ []host.Datagram, out *host.Outbox) time.Duration {
-		out.SendTTL(self, []byte("round"), 9)
+		out.SendTTL(host.UDP(self), []byte("round"), 9)
 		return 0
 	})
 	b, got := newBuffers(8), 0
@@ -92,7 +92,7 @@ func BenchmarkDriver(b *testing.B) {
 			h.Start(stepFunc(func(now time.Duration, _ []host.Datagram, out *host.Outbox) time.Duration {
 				for ; next <= now; next += time.Second / time.Duration(c.rate) {
 					for range c.each {
-						out.Send(self, payload)
+						out.Send(host.UDP(self), payload)
 					}
 				}
 				return next

@@ -93,7 +93,7 @@ func (s *linuxSocket) read(b *buffers) []host.Datagram {
 		h, e := &sys.rx.headers[i], &sys.rx.envelopes[i]
 		start := i * slotSize
 		end := start + int(h.size)
-		d := host.Datagram{Addr: s.parseName(&e.name), Data: sys.payload[start:end:end], At: now}
+		d := host.Datagram{Endpoint: host.UDP(s.parseName(&e.name)), Data: sys.payload[start:end:end], At: now}
 		if stamp := s.parseControl(e.controlBytes()[:h.Controllen], d.Addr); stamp != 0 {
 			// The stamp is on the wall clock, which may have been set since.
 			d.At = min(max(now-time.Duration(wall-stamp), s.newest), now)

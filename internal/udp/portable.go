@@ -64,7 +64,7 @@ func (s *portable) receive() {
 		q := s.queue
 		q.bytes = append(q.bytes, buf[:n]...)
 		end := len(q.bytes)
-		q.datagrams = append(q.datagrams, host.Datagram{Addr: unmap(from), Data: q.bytes[end-n : end : end], At: at})
+		q.datagrams = append(q.datagrams, host.Datagram{Endpoint: host.UDP(unmap(from)), Data: q.bytes[end-n : end : end], At: at})
 		s.mu.Unlock()
 		signal(s.arrived)
 	}

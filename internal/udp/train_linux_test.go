@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/throngnet/throng/internal/host"
 )
 
 func TestTrainsArriveAsSeparateDatagrams(t *testing.T) {
@@ -32,7 +34,7 @@ func TestTrainsArriveAsSeparateDatagrams(t *testing.T) {
 			for range 3 { // until the outbox has grown to hold them side by side
 				b.out.Reset()
 				for i, size := range sizes {
-					b.out.Send(far.LocalAddr().(*net.UDPAddr).AddrPort(), bytes.Repeat([]byte{byte(i)}, size))
+					b.out.Send(host.UDP(far.LocalAddr().(*net.UDPAddr).AddrPort()), bytes.Repeat([]byte{byte(i)}, size))
 				}
 			}
 			if n, total := s.train(b.out.Datagrams[1:]); s.trains == trainsFail {
@@ -66,7 +68,7 @@ func TestASharedSocketCutsTrainsItself(t *testing.T) {
 		ends[i] = h.sock.(*linuxSocket)
 		b.out.Reset()
 		for j, size := range []int{70, 70, 70, 9, 0, 80} {
-			b.out.Send(h.LocalAddr(), bytes.Repeat([]byte{byte(j)}, size))
+			b.out.Send(host.UDP(h.LocalAddr()), bytes.Repeat([]byte{byte(j)}, size))
 		}
 	}
 	if failed, err := ends[0].write(b, b.out.Datagrams); failed > 0 {

@@ -30,7 +30,7 @@ var echo = stepFunc(func(_ time.Duration, in []host.Datagram, out *host.Outbox) 
 		if len(d.Data) > host.MaxDatagram {
 			d.Data = []byte("big")
 		}
-		out.Send(d.Addr, d.Data)
+		out.Send(d.Endpoint, d.Data)
 	}
 	return host.Never
 })
@@ -150,7 +150,7 @@ func TestDeadlineWakeAndGoodbye(t *testing.T) {
 		first := true
 		h.Start(stepFunc(func(now time.Duration, _ []host.Datagram, out *host.Outbox) time.Duration {
 			if leaving.Load() {
-				out.Send(netip.MustParseAddrPort(conn.LocalAddr().String()), []byte("bye"))
+				out.Send(host.UDP(netip.MustParseAddrPort(conn.LocalAddr().String())), []byte("bye"))
 			}
 			if steps <- now; first {
 				first = false
@@ -178,9 +178,9 @@ func TestRefusedDatagramDoesNotStopTheRest(t *testing.T) {
 		h := open("127.0.0.1:0")
 		h.Start(stepFunc(func(_ time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
 			for _, d := range in {
-				out.Send(d.Addr, []byte("before"))
+				out.Send(d.Endpoint, []byte("before"))
 				out.Send(netip.AddrPortFrom(netip.IPv6Loopback(), d.Addr.Port()), nil) // the wrong family
-				out.SendTTL(d.Addr, []byte("after"), 3)
+				out.SendTTL(d.Endpoint, []byte("after"), 3)
 			}
 			return host.Never
 		}))

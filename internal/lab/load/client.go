@@ -276,12 +276,12 @@ func (c *Crowd) serve(cl *client, now time.Duration, out *host.Outbox) {
 		c.hangUp(cl)
 	case cl.dialer != nil:
 		if cl.dialer.Due() <= now {
-			out.Send(c.nodes[cl.node].addr, cl.dialer.Datagram())
+			out.Send(host.UDP(c.nodes[cl.node].addr), cl.dialer.Datagram())
 			cl.dialer.Sent(now)
 		}
 		c.wake(cl, min(cl.dialer.Due(), cl.heard+patience))
 	case c.leaving && cl.reportAt < now+tick:
-		out.Send(c.nodes[cl.node].addr, cl.session.Seal(wire.AppendRecord(secure.Begin(out.Buffer()), wire.TypeBye, nil)))
+		out.Send(host.UDP(c.nodes[cl.node].addr), cl.session.Seal(wire.AppendRecord(secure.Begin(out.Buffer()), wire.TypeBye, nil)))
 		c.hangUp(cl)
 	default:
 		if min(cl.reportAt, cl.worryAt()) < now+tick || cl.control.Due() <= now {
@@ -302,7 +302,7 @@ func (c *Crowd) send(cl *client, now time.Duration, out *host.Outbox) {
 	b, start := wire.Begin(b, wire.TypeControl)
 	b = wire.EndUnlessEmpty(cl.control.AppendFrame(b, now, secure.HeaderSize+secure.MaxPayload-len(b)-1), start)
 	if len(b) > secure.HeaderSize {
-		out.Send(c.nodes[cl.node].addr, cl.session.Seal(b))
+		out.Send(host.UDP(c.nodes[cl.node].addr), cl.session.Seal(b))
 	}
 }
 

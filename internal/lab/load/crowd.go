@@ -259,7 +259,7 @@ func (s *stepper) Step(now time.Duration, in []host.Datagram, out *host.Outbox) 
 		return len(b.Data) - len(a.Data)
 	})
 	for _, d := range c.unsorted.Datagrams {
-		out.Send(d.Addr, d.Data)
+		out.Send(d.Endpoint, d.Data)
 	}
 	return time.Duration(c.tick) * tick
 }

@@ -53,7 +53,7 @@ type echoer struct {
 
 func (e *echoer) Step(now time.Duration, _ []host.Datagram, out *host.Outbox) time.Duration {
 	if now >= e.next {
-		out.Send(e.host.Addr(), make([]byte, 34))
+		out.Send(host.UDP(e.host.Addr()), make([]byte, 34))
 		e.next = now + 100*time.Millisecond
 	}
 	return e.next

@@ -131,7 +131,7 @@ func (h *Host) Close() error {
 
 // Send sends one datagram from the host's socket, past its node.
 func (h *Host) Send(to netip.AddrPort, data []byte) {
-	h.site.send(h.TrueNow(), h, &host.Datagram{Addr: to, Data: data})
+	h.site.send(h.TrueNow(), h, &host.Datagram{Endpoint: host.UDP(to), Data: data})
 	h.flushIfIdle()
 }
 
@@ -207,7 +207,7 @@ func (h *Host) receive(now time.Duration, from netip.AddrPort, data []byte) {
 	}
 	start := len(h.inBytes)
 	h.inBytes = append(h.inBytes, data[:min(len(data), host.MaxDatagram+1)]...)
-	h.in = append(h.in, host.Datagram{Addr: from, Data: slices.Clip(h.inBytes[start:]), At: h.clock(now)})
+	h.in = append(h.in, host.Datagram{Endpoint: host.UDP(from), Data: slices.Clip(h.inBytes[start:]), At: h.clock(now)})
 	h.stepAt = min(h.stepAt, now+h.cfg.Coalesce)
 }
 

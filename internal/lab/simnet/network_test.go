@@ -43,7 +43,7 @@ func (c *chatter) Step(now time.Duration, in []host.Datagram, out *host.Outbox) 
 			c.digest = c.digest*1664525 + 1013904223
 			buf := out.Buffer()[:34]
 			buf[0] = byte(c.digest >> 24)
-			out.Send(c.targets[int(c.digest>>8)%len(c.targets)], buf)
+			out.Send(host.UDP(c.targets[int(c.digest>>8)%len(c.targets)]), buf)
 		}
 	}
 	return c.next

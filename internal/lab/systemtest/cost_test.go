@@ -174,7 +174,7 @@ func (n *bareNode) Step(now time.Duration, in []host.Datagram, out *host.Outbox)
 	n.owed, n.last = n.owed+n.rate*(now-n.last).Seconds(), now
 	for ; n.owed >= 1; n.owed-- {
 		n.next = (n.next + 1) % len(n.others)
-		out.Send(n.others[n.next], out.Buffer()[:wire.LinkSize])
+		out.Send(host.UDP(n.others[n.next]), out.Buffer()[:wire.LinkSize])
 	}
 	return now
 }

@@ -277,7 +277,7 @@ func (l *liar) Step(now time.Duration, in []host.Datagram, out *host.Outbox) tim
 		var p secure.Packet
 		if id, ok := secure.ConnIDOf(d.Data); ok && l.session != nil && id == l.session.ID() {
 			p, _ = l.session.Open(d.Data)
-		} else if accepted := l.gate.Receive(now, d.Addr, d.Data, out); accepted != nil {
+		} else if accepted := l.gate.Receive(now, d.Endpoint, d.Data, out); accepted != nil {
 			l.session, l.peer, p, l.control = accepted.Session, d.Addr, accepted.First, reliable.Conn{}
 			l.control.Init(&l.pool, 1)
 			l.room.must(l.control.Send(0, (&wire.Settings{FarFeed: tiers.Distant}).Append(nil)))
