@@ -179,7 +179,7 @@ func TestRefusedDatagramDoesNotStopTheRest(t *testing.T) {
 		h.Start(stepFunc(func(_ time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
 			for _, d := range in {
 				out.Send(d.Endpoint, []byte("before"))
-				out.Send(netip.AddrPortFrom(netip.IPv6Loopback(), d.Addr.Port()), nil) // the wrong family
+				out.Send(host.UDP(netip.AddrPortFrom(netip.IPv6Loopback(), d.Addr.Port())), nil) // the wrong family
 				out.SendTTL(d.Endpoint, []byte("after"), 3)
 			}
 			return host.Never
