@@ -62,7 +62,7 @@ func (a *alibi) sawDirect(id ID, s *wire.Sample) {
 func (c *core) sawFed(i index, s *wire.Sample) {
 	if a := &c.alibi; a.wants(c.remotes[i].id) {
 		a.fed, a.stage, a.due = *s, comparing, c.now+alibiWindow
-		c.choosePath(i)
+		c.touch(i)
 	}
 }
 
@@ -101,7 +101,7 @@ func (c *core) checkAlibi() {
 		c.chooseAlibi()
 	}
 	if shown {
-		c.choosePath(i)
+		c.touch(i)
 	}
 }
 

@@ -252,11 +252,7 @@ func (c *core) setConnected(connected bool) {
 		c.joined = true
 		c.answerJoin()
 	}
-	for i := range c.remotes {
-		if c.remotes[i].id != 0 {
-			c.choosePath(index(i))
-		}
-	}
+
 }
 
 // reincarnate follows a step back of the room clock, after which the stamps of

@@ -115,6 +115,7 @@ func (c *core) step(now time.Duration, in []host.Datagram, out *host.Outbox) tim
 	for i := range in {
 		if c.err == nil {
 			c.receive(&in[i])
+			c.updatePaths()
 		}
 	}
 	if c.err != nil {
@@ -128,6 +129,7 @@ func (c *core) step(now time.Duration, in []host.Datagram, out *host.Outbox) tim
 		}
 		c.woken, c.talk.bulk = false, c.talk.bulk && c.now < c.bulkAt()
 		c.send()
+		c.updatePaths()
 	}
 	return min(c.nextTick, c.bulkAt())
 }
@@ -161,11 +163,14 @@ func (c *core) receive(d *host.Datagram) {
 func (c *core) send() {
 	c.meter.roll(c.now)
 	c.self.follow(c.now)
-	c.tendConnection()
+	if c.tendConnection(); c.err != nil {
+		return
+	}
 	c.tendPaths()
 	c.expireRemotes()
 	c.rank()
 	c.checkAlibi()
+	c.updatePaths()
 	c.sendToServer()
 	if !c.clock.set || c.err != nil {
 		return

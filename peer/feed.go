@@ -41,6 +41,7 @@ func (c *core) vacate(i index) {
 		c.uplink.conn.slots[r.slot] = int16(noIndex)
 		c.uplink.conn.taken--
 		r.slot = noSlot
+		c.touch(i)
 	}
 }
 
@@ -277,7 +278,7 @@ func (c *core) applyAdd(a *wire.Add) error {
 	} else {
 		c.hide(i, EventExited)
 	}
-	c.choosePath(i)
+	c.touch(i)
 	return err
 }
 
@@ -288,7 +289,7 @@ func (c *core) applyDelete(i index, why wire.Departure) {
 		// It has lost the server, but not us.
 		c.vacate(i)
 		r.stray = c.now + strayLimit
-		c.choosePath(i)
+		c.touch(i)
 	case why == wire.TimedOut || why == wire.LeftRoom:
 		c.remove(i, EventLeft)
 	default:

@@ -32,10 +32,11 @@ type complaint struct {
 }
 
 type conduct struct {
-	speed     referee.Speed
-	teleports wire.Teleports // in the last state that stood
-	until     time.Duration  // of distrust
-	jumped    bool           // it is for a teleport
+	speed      referee.Speed
+	teleports  wire.Teleports // in the last state that stood
+	until      time.Duration  // of distrust
+	jumped     bool           // it is for a teleport
+	distrusted bool
 }
 
 // perSecond counts events in each second of the clock.
@@ -159,8 +160,13 @@ func (c *core) vouched(i index, s *wire.Sample) {
 }
 
 func (c *core) setDistrusted(i index, distrusted bool) {
-	if l := &c.links[i]; l.distrusted != distrusted {
-		l.distrusted = distrusted
-		c.choosePath(i)
+	if k := c.talk.conduct[c.remotes[i].id]; k.distrusted != distrusted {
+		k.distrusted = distrusted
+		c.touch(i)
 	}
+}
+
+func (c *core) distrusted(id ID) bool {
+	k := c.talk.conduct[id]
+	return k != nil && k.distrusted
 }

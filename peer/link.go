@@ -17,14 +17,14 @@ type link struct {
 	path   punch.Path
 	acks
 
-	open       bool
-	scheduled  bool // the scheduler gives it turns
-	referred   bool // its sender has sent us to the feed
-	distrusted bool // its states have broken the room's speed limit
-	talking    bool // actions or messages are waiting to ride on it
-	barred     bool // its player is blocked
-	failed     bool // the game has been told that it does not work
-	unoffered  bool // it is from an earlier connection, and this one has not offered it
+	open      bool
+	scheduled bool // the scheduler gives it turns
+	referred  bool // its sender has sent us to the feed
+
+	talking   bool // actions or messages are waiting to ride on it
+	barred    bool // its player is blocked
+	failed    bool // the game has been told that it does not work
+	unoffered bool // it is from an earlier connection, and this one has not offered it
 
 	pace   tiers.Tier // its sender has promised the next packet within this period
 	choice choice
@@ -94,7 +94,7 @@ func (c *core) closeLink(i index) {
 	c.paths.agent.Close(&l.path)
 	c.scheduler.Remove(sched.Slot(i))
 	*l, c.overdue[i] = link{}, host.Never
-	c.choosePath(i)
+	c.touch(i)
 }
 
 // pathChanged follows any call that may have changed a link's path.
@@ -115,7 +115,7 @@ func (c *core) pathChanged(i index) {
 			c.emit(EventPath, c.remotes[i].id, "")
 		}
 	}
-	c.choosePath(i)
+	c.touch(i)
 }
 
 // floodGuard bounds the packets taken from one link.

@@ -112,7 +112,10 @@ func (p *Peer) lock() *core {
 	return &p.core
 }
 
-func (p *Peer) unlock() { p.mu.Unlock() }
+func (p *Peer) unlock() {
+	p.core.updatePaths()
+	p.mu.Unlock()
+}
 
 // ID returns this player's ID.
 func (p *Peer) ID() ID { return p.core.id }

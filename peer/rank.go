@@ -115,6 +115,7 @@ func (c *core) rank() {
 	facing := predict.Space{}.Facing(c.self.state.Yaw, c.self.state.Pitch)
 	k.looksAhead = view.Dir.Dot(facing) > view.Dir.Len()/2
 
+	var reranked []index
 	k.watched = k.watched[:0]
 	for i := range c.subjects {
 		sub := &c.subjects[i]
@@ -123,8 +124,12 @@ func (c *core) rank() {
 		}
 		urgent := (sub.Changed || stepped) && c.retier(index(i))
 		if urgent || k.attends(i, sub, tellTurns) {
-			c.ranked(index(i))
+			reranked = append(reranked, index(i))
 		}
+	}
+	c.updatePaths()
+	for _, i := range reranked {
+		c.ranked(i)
 	}
 	c.limitDirect()
 }
@@ -150,9 +155,7 @@ func (c *core) retier(i index) (urgent bool) {
 	if r.tier = c.subjects[i].Tier; r.tier != was && c.observer != nil {
 		c.observer.Shown(c.now-epoch, r.id, r.tier)
 	}
-	if r.path != PathDirect || c.settings.FarFeed < tiers.Distant {
-		c.choosePath(i)
-	}
+	c.touch(i)
 	return was <= tiers.Near
 }
 
@@ -205,8 +208,35 @@ func (c *core) stateRate() float64 {
 	return max(1, min(float64(packets)-other.PacketRate, (float64(bytes)-other.ByteRate)/size))
 }
 
-// choosePath decides by which path a player should come, and at what rate. It
-// follows every change of its tier or of its link.
+// touch notes that something has changed which a player's path depends on.
+func (c *core) touch(i index) {
+	if !slices.Contains(c.touched, i) {
+		c.touched = append(c.touched, i)
+	}
+}
+
+// updatePaths derives the paths of the players who were touched.
+func (c *core) updatePaths() {
+	if room := (roomInputs{c.uplink.connected, c.settings.FarFeed}); room != c.roomInputs {
+		c.roomInputs = room
+		for i := range c.remotes {
+			c.touch(index(i))
+		}
+	}
+	for _, i := range c.touched {
+		if c.remotes[i].id != 0 {
+			c.choosePath(i)
+		}
+	}
+	c.touched = c.touched[:0]
+}
+
+type roomInputs struct {
+	connected bool
+	farFeed   tiers.Tier
+}
+
+// choosePath decides by which path a player should come, and at what rate.
 func (c *core) choosePath(i index) {
 	r, l := &c.remotes[i], &c.links[i]
 	tier := r.tier
@@ -219,7 +249,7 @@ func (c *core) choosePath(i index) {
 	}
 	// With no slot there is no feed to fall back on.
 	canFeed := r.slot != noSlot && c.uplink.connected
-	muted := !r.shown || canFeed && (farFed || l.referred || l.distrusted)
+	muted := !r.shown || canFeed && (farFed || l.referred || c.distrusted(r.id))
 	if muted != r.muted {
 		r.muted = muted
 		// A sender that refers us says so again and again until it hears back.

@@ -40,7 +40,7 @@ func (c *core) reason(i index) PathReason {
 		return ReasonDirect
 	case r.private || c.cfg.Private:
 		return ReasonPrivate
-	case l.distrusted || c.blocked(r.id):
+	case c.distrusted(r.id) || c.blocked(r.id):
 		return ReasonDistrusted
 	case l.working() && l.referred:
 		return ReasonBusy

@@ -42,10 +42,12 @@ type table struct {
 	links    []link
 	overdue  []time.Duration // when each link's next packet is late
 
-	byID     map[ID]index
-	free     []index
-	shown    int
-	expireAt time.Duration
+	byID       map[ID]index
+	free       []index
+	shown      int
+	expireAt   time.Duration
+	touched    []index
+	roomInputs roomInputs
 }
 
 // remote is one record of a player, which both paths write to.
@@ -111,7 +113,8 @@ func (c *core) show(i index) {
 	if r.shown {
 		return
 	}
-	r.shown, r.tier = true, tiers.Distant
+	r.shown = true
+	c.touch(i)
 	c.shown++
 	c.emit(EventEntered, r.id, "")
 	if c.observer != nil {
@@ -126,7 +129,8 @@ func (c *core) hide(i index, kind EventKind) {
 		return
 	}
 	r.shown, r.track, r.updates, r.rate = false, motion.Track{}, 0, rateMeter{}
-	c.subjects[i] = sched.Subject{}
+	c.subjects[i], r.tier = sched.Subject{}, tiers.Distant
+	c.touch(i)
 	c.shown--
 	c.departed(i, kind)
 	if c.observer != nil {
