@@ -39,9 +39,9 @@ func (a *acks) number(p *wire.LinkPacket, now time.Duration) {
 	a.sealed = p.Sample.Stamp
 	a.sent++
 	a.stamps[a.sent%uint32(len(a.stamps))] = uint16(a.sealed)
-	p.Seq, p.Ack, p.AckBits, p.Hold = wire.Seq(a.sent&63), a.heardSeq, a.heardBits, wire.NoAck
+	p.Seq, p.Ack, p.AckBits, p.AckDelay = wire.Seq(a.sent&63), a.heardSeq, a.heardBits, wire.NoAck
 	if a.heardAt != 0 {
-		p.Hold = wire.HoldOf(now - a.heardAt)
+		p.AckDelay = wire.AckDelayOf(now - a.heardAt)
 	}
 }
 
@@ -76,12 +76,12 @@ type verdict struct {
 // judge reads the acknowledgement in a packet that arrived at a room time.
 func (a *acks) judge(p *wire.LinkPacket, at RoomTime) (v verdict) {
 	back := wire.Seq(a.sent & 63).Since(p.Ack)
-	if p.Hold == wire.NoAck || uint32(back) >= a.sent && a.acked == 0 {
+	if p.AckDelay == wire.NoAck || uint32(back) >= a.sent && a.acked == 0 {
 		a.acked = 0
 		return v
 	}
 	v.valid = true
-	hold, exact := p.Hold.Duration()
+	hold, exact := p.AckDelay.Duration()
 	heard := p.Sample.Stamp - wire.Stamp(hold/time.Millisecond)
 	// Six bits come round in four seconds, so the hold says which turn is meant.
 	sentAt := a.sealed - wire.Stamp(uint16(a.sealed)-a.stamps[(a.sent-uint32(back))%uint32(len(a.stamps))])

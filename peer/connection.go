@@ -192,7 +192,7 @@ func micros(t time.Duration) uint32 { return uint32(t / time.Microsecond) }
 func (c *core) ponged(at time.Duration, p *wire.Pong) {
 	u, n := &c.uplink, c.uplink.conn
 	left := at - time.Duration(int32(micros(at)-p.Ping.Micros))*time.Microsecond
-	rtt := max(at-left-p.Hold, 0)
+	rtt := max(at-left-p.AckDelay, 0)
 	sent := int16(p.Ping.Sent - n.lastPong.Ping.Sent)
 	if rtt > 2*wire.MaxSkew || n.pongs > 0 && sent <= 0 {
 		return
@@ -214,7 +214,7 @@ func (c *core) ponged(at time.Duration, p *wire.Pong) {
 	if steppedBack {
 		c.reincarnate()
 	}
-	c.paths.congestion.Delay(c.now, left, time.Duration(p.Time)-p.Hold-left)
+	c.paths.congestion.Delay(c.now, left, time.Duration(p.Time)-p.AckDelay-left)
 	c.paths.congestion.down.Delay(c.now, at-time.Duration(p.Time), c.meter.down.ByteRate)
 	n.pingAt = min(n.pingAt, n.pingedAt+c.pingEvery())
 }

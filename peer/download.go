@@ -12,7 +12,7 @@ const (
 	usualDownload  = 1.2
 	farFedDownload = 1.55
 	// fedSize is a fed state with its share of a datagram's headers.
-	fedSize = wire.BriefSize + 2
+	fedSize = wire.CompactSize + 2
 	// downloadGain is per second. It is low, since a sender hears that it is
 	// muted only with our next packet, which is seconds away.
 	downloadGain = 0.3

@@ -216,8 +216,8 @@ func (c *core) applyRecord(t wire.Type, body []byte, frame *wire.Frame) error {
 		}
 	case wire.TypeNodes:
 		c.learnServers(r.Addrs())
-	case wire.TypeDoubted:
-		if d := r.Doubted(); r.Err() == nil {
+	case wire.TypeAbuseCount:
+		if d := r.AbuseCount(); r.Err() == nil {
 			c.doubted(d)
 		}
 	case wire.TypeDrain:

@@ -46,10 +46,10 @@ func (c *core) granted(i index, ask tiers.Tier) tiers.Tier {
 	gap := c.now - a.askedAt
 	a.askedAt, a.served = c.now, max(a.served+min(gap, 2*time.Second-gap), 0)
 	if a.served >= doubtAfter && c.now >= g.doubtAt {
-		g.doubt, g.doubtAt, a.served = r.id, c.now+wire.DoubtPeriod, 0
+		g.doubt, g.doubtAt, a.served = r.id, c.now+wire.AbuseReportPeriod, 0
 	}
 	if c.now >= g.sweepAt {
-		g.sweepAt = c.now + wire.DoubtPeriod
+		g.sweepAt = c.now + wire.AbuseReportPeriod
 		maps.DeleteFunc(g.askers, func(_ ID, a asker) bool { return max(a.askedAt+doubtAfter, a.curbedUntil) < c.now })
 	}
 	put(&g.askers, r.id, a)
@@ -58,14 +58,14 @@ func (c *core) granted(i index, ask tiers.Tier) tiers.Tier {
 
 func (g *greed) appendDoubt(b []byte) []byte {
 	if g.doubt != 0 {
-		b, g.doubt = wire.AppendDoubt(b, g.doubt), 0
+		b, g.doubt = wire.AppendAbuseReport(b, g.doubt), 0
 	}
 	return b
 }
 
 // doubted curbs a player who has tier 0 from half as many again as a budget like
 // ours could ask it of.
-func (c *core) doubted(d wire.Doubted) {
+func (c *core) doubted(d wire.AbuseCount) {
 	most := float64(c.cfg.Budget.Packets) / tiers.Target.Hz()
 	if a, ok := c.greed.askers[d.ID]; ok && float64(d.Peers) >= 1.5*most {
 		a.curbedUntil = c.now + curbFor

@@ -64,7 +64,7 @@ func (c *core) openLink(i index, o *wire.Offer) {
 		}
 	}
 	l.unoffered = false
-	if err := c.paths.agent.Open(c.now, &l.path, punch.Slot(i), o.Card); err != nil {
+	if err := c.paths.agent.Open(c.now, &l.path, punch.Slot(i), o.Candidates); err != nil {
 		c.meter.drops.Malformed++
 	}
 	c.barLink(i)

@@ -40,7 +40,7 @@ const (
 // messages holds the reliable streams with the server and with other players.
 type messages struct {
 	server       dialogue
-	conversation wire.Conversation // the server's name for that one
+	conversation wire.StreamID // the server's name for that one
 
 	byPlayer map[ID]*dialogue
 	all      []*dialogue // the same, oldest first
@@ -97,7 +97,7 @@ func (p *Peer) Send(to ID, ch Channel, data []byte) error {
 	if d.Idle() && c.now-d.used > renewAfter {
 		d.Abort()
 	}
-	d.Redate(reliable.Epoch(c.stamp()))
+	d.RaiseEpoch(reliable.Epoch(c.stamp()))
 	err := c.queue(d, ch, data)
 	if err == nil {
 		c.interact(to, true)
@@ -172,14 +172,14 @@ func (c *core) resumeMessages(same bool) {
 	} else {
 		d.Restart()
 	}
-	d.Hold(false)
+	d.SetPaused(false)
 }
 
 // readyToMove holds back new messages to a server that is draining, and reports
 // whether those under way are confirmed.
 func (c *core) readyToMove() bool {
 	d := &c.talk.server
-	d.Hold(true)
+	d.SetPaused(true)
 	return d.Settled() && !d.owesAck()
 }
 

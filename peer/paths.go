@@ -81,7 +81,7 @@ func (c *core) adoptAddresses() {
 	if !changed {
 		return
 	}
-	self.Choosy = c.cfg.MaxDirect > 0
+	self.Selective = c.cfg.MaxDirect > 0
 	p.candidates, p.known, p.dirty, c.uplink.urgent = self.Candidates, true, true, true
 	if !p.agent.SetSelf(self) {
 		return

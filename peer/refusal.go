@@ -52,7 +52,7 @@ func passing(code secure.Code) bool {
 	case secure.CodeServerFull, secure.CodeRoomFull, secure.CodeTooManyRooms, secure.CodeAddressLimit, secure.CodeDraining:
 		return true
 	default:
-		return code >= secure.FirstPassing
+		return code >= secure.FirstTransient
 	}
 }
 

@@ -136,7 +136,7 @@ func (c *core) applyMember(m wire.Member) {
 func (c *core) present(id ID) {
 	delete(c.talk.gone, id)
 	if d := c.talk.byPlayer[id]; d != nil {
-		d.Greet()
+		d.ProbeEpoch()
 		c.activate(d)
 	}
 }

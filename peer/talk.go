@@ -185,8 +185,8 @@ func (c *core) hear(from ID, t wire.Type, body []byte, by Path) {
 func (c *core) applyTalkRecord(t wire.Type, body []byte) error {
 	r := wire.NewReader(body)
 	switch t {
-	case wire.TypeConversation:
-		if id := r.Conversation(); r.Err() == nil {
+	case wire.TypeStreamID:
+		if id := r.StreamID(); r.Err() == nil {
 			c.beginTalk(id)
 		}
 	case wire.TypeSelf, wire.TypeSelfChanges:
@@ -210,7 +210,7 @@ func (c *core) applyTalkRecord(t wire.Type, body []byte) error {
 }
 
 // beginTalk takes up talk on a new connection.
-func (c *core) beginTalk(id wire.Conversation) {
+func (c *core) beginTalk(id wire.StreamID) {
 	t := &c.talk
 	same := id == t.conversation
 	t.conn, t.conversation, t.up.records = c.uplink.conn, id, t.up.records[:0]

@@ -116,7 +116,7 @@ func (p *Player) list() {
 func (p *Player) description() cluster.Player {
 	return cluster.Player{
 		ID: p.id, Incarnation: p.incarnation, Run: p.run, Serial: p.serial, Joined: p.cluster.joined, Token: p.token, Key: p.key,
-		LinkVersion: p.linkVersion, Team: p.team, Size: p.size, Card: p.card, Profile: p.profile,
+		LinkVersion: p.linkVersion, Team: p.team, Size: p.size, Candidates: p.card, Profile: p.profile,
 		Private: p.private, Spectator: p.spectator, Absent: p.absent, Always: p.alwaysVisible(), Returning: p.returning,
 	}
 }
@@ -249,7 +249,7 @@ func (r *Room) takePlayer(s *share, d *cluster.Player) {
 		p.size = d.Size
 		r.world.SetSize(p.handle, d.Size)
 	}
-	p.setCard(d.Card)
+	p.setCard(d.Candidates)
 	p.setHidden(d.Spectator, d.Absent)
 	p.SetAlwaysVisible(d.Always)
 	c.cluster.applying = false

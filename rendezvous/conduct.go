@@ -28,7 +28,7 @@ type tally struct {
 	count, last uint16
 }
 
-// period numbers the spans of [wire.DoubtPeriod], from 1.
+// period numbers the spans of [wire.AbuseReportPeriod], from 1.
 type period uint32
 
 func (t *tally) add(now period) uint16 {
@@ -69,7 +69,7 @@ func (c *core) complain() {
 // doubt counts a peer's word that a player asks it for tier 0. The count goes back
 // to the peer alone: the server cannot check it, so it is no ground for a kick.
 func (c *core) doubt(s *session, id ID) {
-	p, now := s.player.room.byID[id], period(c.now/wire.DoubtPeriod+1)
+	p, now := s.player.room.byID[id], period(c.now/wire.AbuseReportPeriod+1)
 	if p == nil || s.player.conduct.doubted == now {
 		return
 	}
@@ -77,7 +77,7 @@ func (c *core) doubt(s *session, id ID) {
 	if slot, ok := s.feed.set.Find(p.handle); !ok || s.feed.set.Entries()[slot].State()&pool.Linked == 0 {
 		return
 	}
-	if peers := p.conduct.doubts.add(now); peers >= wire.MinDoubts && s.hasRoom() {
-		c.sendBatch(s, wire.Doubted{ID: id, Peers: peers}.Append(c.scratch.batch.bytes[:0]), true)
+	if peers := p.conduct.doubts.add(now); peers >= wire.MinAbuseReports && s.hasRoom() {
+		c.sendBatch(s, wire.AbuseCount{ID: id, Peers: peers}.Append(c.scratch.batch.bytes[:0]), true)
 	}
 }

@@ -202,7 +202,7 @@ func (c *core) describe(s *session, slot pool.Slot, h pool.Handle, state pool.St
 
 func (c *core) offer(viewer, p *Player) wire.Offer {
 	c.scratch.card = p.card.AppendFor(c.scratch.card[:0], &viewer.card)
-	return wire.Offer{Version: min(viewer.linkVersion, p.linkVersion), Key: c.pairer.Key(viewer.token, p.token), Card: c.scratch.card}
+	return wire.Offer{Version: min(viewer.linkVersion, p.linkVersion), Key: c.pairer.Key(viewer.token, p.token), Candidates: c.scratch.card}
 }
 
 func (c *core) sendOffer(s *session, slot pool.Slot, h pool.Handle) {

@@ -176,7 +176,7 @@ func (c *core) appendClusterControl(b []byte, s *session) []byte {
 		b, sc.told = wire.AppendRecord(b, wire.TypeDrain, nil), true
 	case c.now-sc.moveAt >= moveLimit:
 		sc.moveAt = 0
-		s.player.talk.messages.Hold(false)
+		s.player.talk.messages.SetPaused(false)
 	}
 	return b
 }

@@ -110,7 +110,7 @@ func (r *Room) tick(elapsed time.Duration) {
 		if !r.runsGame() {
 			period += replicaSlack
 		}
-		w.Tend(r.Now(), period)
+		w.Tick(r.Now(), period)
 	}
 	r.entitiesChanged()
 }
@@ -123,7 +123,7 @@ func (r *Room) entitiesChanged() {
 	}
 	r.entities.told = w.Version()
 	for _, p := range r.players {
-		if s := p.session; s != nil && (s.entities.sender == nil || s.entities.sender.Concerned(s.viewpoint())) {
+		if s := p.session; s != nil && (s.entities.sender == nil || s.entities.sender.Affected(s.viewpoint())) {
 			r.core.wheel.set(s, r.core.now)
 		}
 	}

@@ -108,7 +108,7 @@ func (r *remarks) appendTo(b []byte, now time.Duration, room int, sender *entity
 	} else if m != nil && m.Queued() > 0 && m.Due() <= now {
 		first = m.Want(now) + wire.RecordOverhead
 	} else {
-		return b, m == nil || m.Queued() == 0 || sender == nil || sender.Introduced()
+		return b, m == nil || m.Queued() == 0 || sender == nil || sender.NeedsNoPreface()
 	}
 	if first > room {
 		return b, false
@@ -117,7 +117,7 @@ func (r *remarks) appendTo(b []byte, now time.Duration, room int, sender *entity
 		var start int
 		var ok bool
 		b, start = wire.Begin(b, wire.TypeEntities)
-		b, ok = sender.Escort(b, now, made, room-first-wire.RecordOverhead)
+		b, ok = sender.AppendPreface(b, now, made, room-first-wire.RecordOverhead)
 		if b = wire.EndUnlessEmpty(b, start); !ok {
 			r.heldUntil = now + remarkRetry
 			return b, false
@@ -140,7 +140,7 @@ func (e *sessionEntities) remark() *remarks {
 		e.remarks = new(remarks)
 	}
 	if e.sender != nil {
-		e.sender.Remark()
+		e.sender.NoteEvent()
 	}
 	return e.remarks
 }

@@ -61,7 +61,7 @@ func newFarewell(now time.Duration, s *session, word wire.Closed) *farewell {
 		opening: s.talk.opening, heard: s.heard, deadline: now + farewellLimit, credit: s.credit, received: s.received,
 	}
 	f.control, s.control = s.control, reliable.Conn{}
-	f.messages.Hold(false)
+	f.messages.SetPaused(false)
 	f.messages.CloseReceive()
 	return f
 }
@@ -192,7 +192,7 @@ func (f *farewell) nextPacket(now time.Duration) []byte {
 	}
 	b := secure.Begin(make([]byte, 0, host.MaxDatagram))
 	if f.pingedAt != 0 {
-		f.pong.Hold, f.pong.Time = now-f.pingedAt, f.player.room.Now()
+		f.pong.AckDelay, f.pong.Time = now-f.pingedAt, f.player.room.Now()
 		b, f.pingedAt = f.pong.Append(b), 0
 	}
 	room := secure.HeaderSize + secure.MaxPayload - len(b) - wire.RecordOverhead

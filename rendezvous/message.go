@@ -99,7 +99,7 @@ func (c *core) returnMessages(p *Player) {
 // reports whether those under way are confirmed.
 func (c *core) settleTalk(s *session) bool {
 	m := &s.player.talk.messages
-	m.Hold(true)
+	m.SetPaused(true)
 	return m.Settled()
 }
 

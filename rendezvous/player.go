@@ -19,7 +19,7 @@ type Player struct {
 	id          ID
 	token       keys.PlayerToken
 	sample      wire.Sample // the newest, if placed
-	card        punch.Card
+	card        punch.CandidateSet
 	team        Team
 	linkVersion uint8
 	private     bool
@@ -100,7 +100,7 @@ func (p *Player) redescribe() {
 }
 
 // setCard takes the player's addresses, and has its links offered again if they changed.
-func (p *Player) setCard(card punch.Card) {
+func (p *Player) setCard(card punch.CandidateSet) {
 	if card == p.card {
 		return
 	}

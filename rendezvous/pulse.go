@@ -12,7 +12,7 @@ const briefBeyond = 20
 // pulse is a player as its far viewers are told of it, encoded once for them all.
 // It fills one cache line, and spares nearly every record a look at the Player.
 type pulse struct {
-	brief    wire.Brief
+	brief    wire.Compact
 	id       ID
 	token    keys.PlayerToken
 	revision revision
@@ -24,7 +24,7 @@ type pulse struct {
 	plain       bool // its ADD holds no team and no fields, and it is not private
 	reach       cardReach
 	linkVersion uint8
-	card        [wire.ShortCardSize]byte
+	card        [wire.ShortCandidatesSize]byte
 }
 
 // cardReach says for whom a pulse's card is all that they would be given.

@@ -30,7 +30,7 @@ func (p *Player) place(s *wire.Sample) {
 	jumped := first || s.Pos.Vec().Sub(p.sample.Pos.Vec()).Len() > jump && s.Teleports != p.sample.Teleports
 	pulse := &r.pulses[p.handle]
 	pulse.sample++
-	pulse.brief = wire.BriefOf(s)
+	pulse.brief = wire.CompactOf(s)
 	pulse.drift += surprise(&p.sample, s)
 	p.sample, p.placed = *s, true
 	ahead := s.Vel.Vec().Scale(c.lead())

@@ -71,11 +71,11 @@ func newSession(c *core, a *secure.Accepted[ticket]) *session {
 }
 
 // card is what other players may be told of the session's addresses.
-func (s *session) card() punch.Card {
+func (s *session) card() punch.CandidateSet {
 	if s.player.private {
-		return punch.Card{}
+		return punch.CandidateSet{}
 	}
-	return punch.NewCard(s.candidates, s.addr)
+	return punch.NewCandidateSet(s.candidates, s.addr)
 }
 
 // session returns the session of a connection, or nil.
@@ -225,7 +225,7 @@ func (c *core) applyRecord(s *session, batch *wire.Reader) error {
 		if r.View(&c.scratch.view); r.Err() == nil {
 			c.setView(s, &c.scratch.view)
 		}
-	case wire.TypeDoubt:
+	case wire.TypeAbuseReport:
 		if id := r.ID(); r.Err() == nil {
 			c.doubt(s, id)
 		}

@@ -45,7 +45,7 @@ type playerTalk struct {
 	watchers []*Player // those who have it in a fast tier
 
 	// A player's messages outlive its connections.
-	conversation wire.Conversation // zero while there is none
+	conversation wire.StreamID // zero while there is none
 	messages     reliable.Conn
 }
 
@@ -87,7 +87,7 @@ func (p *Player) initTalk() { p.talk.fields.UseRules(p.room.talk.rules) }
 func (c *core) appendOpening(b []byte, s *session) []byte {
 	t := &s.player.talk
 	if t.conversation == 0 {
-		t.conversation = wire.Conversation(c.rand.Uint64() | 1)
+		t.conversation = wire.StreamID(c.rand.Uint64() | 1)
 		t.messages.Init(&c.reliable, reliable.Epoch(c.stamp()))
 	}
 	s.talk.opening = uint32(s.feed.batch) + 1
@@ -98,7 +98,7 @@ func (c *core) appendOpening(b []byte, s *session) []byte {
 // same Join was connected before, here or elsewhere.
 func (c *core) beginTalk(s *session, again bool) {
 	m := &s.player.talk.messages
-	if m.Hold(false); again {
+	if m.SetPaused(false); again {
 		c.returnedAt = c.now
 		m.Retry()
 		s.talk.restatedBy = c.now + 2*wire.Heartbeat

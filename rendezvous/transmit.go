@@ -111,7 +111,7 @@ func (c *core) sendPacket(s *session, follows bool) bool {
 func (c *core) beginPacket(s *session) []byte {
 	b := secure.Begin(c.out.Buffer())
 	if s.pingedAt != 0 {
-		s.pong.Hold, s.pong.Time = c.now-s.pingedAt, c.roomTime()
+		s.pong.AckDelay, s.pong.Time = c.now-s.pingedAt, c.roomTime()
 		b = s.pong.Append(b)
 	}
 	if t := s.player.wanted(c.now); t < heartbeatTier {
@@ -125,7 +125,7 @@ func (c *core) beginPacket(s *session) []byte {
 func (c *core) endPacket(s *session, b []byte) {
 	c.out.Send(host.UDP(s.addr), s.secure.Seal(b))
 	s.sentAt, s.pingedAt, s.prompt, s.quiet = c.now, 0, false, c.mayBeQuiet(s) && s.player.wanted(c.now) >= heartbeatTier
-	if s.control.HoldLazyAcks(0); s.quiet {
-		s.control.HoldLazyAcks(wire.LongSilence)
+	if s.control.DelayLazyAcks(0); s.quiet {
+		s.control.DelayLazyAcks(wire.LongSilence)
 	}
 }

@@ -156,8 +156,8 @@ func (c *core) appendUpdates(b []byte, s *session, room int) []byte {
 		}
 		slot := due.take()
 		h := members[slot].Handle()
-		u, brief := &r.pulses[h], [wire.BriefSize]byte{}
-		if f.slots.wants[slot].Tier() > tiers.Near && frame.PutBrief(&brief, wire.Slot(slot), &u.brief, briefBeyond) {
+		u, brief := &r.pulses[h], [wire.CompactSize]byte{}
+		if f.slots.wants[slot].Tier() > tiers.Near && frame.PutCompact(&brief, wire.Slot(slot), &u.brief, briefBeyond) {
 			b = append(b, brief[:]...)
 		} else {
 			b = frame.AppendUpdate(b, wire.Slot(slot), &r.players[h].sample)

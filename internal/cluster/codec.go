@@ -171,12 +171,12 @@ func (c *coder) player(p *Player) {
 	c.metres(&p.Size)
 	c.flags(&p.Private, &p.Spectator, &p.Absent, &p.Always, &p.Returning)
 	if c.reading {
-		card, n, err := punch.ParseCard(c.b)
+		card, n, err := punch.ParseCandidateSet(c.b)
 		c.bad = c.bad || err != nil || p.Size < 0
-		p.Card = card
+		p.Candidates = card
 		c.take(n)
 	} else {
-		c.b = p.Card.Append(c.b)
+		c.b = p.Candidates.Append(c.b)
 	}
 	c.bytes(&p.Profile)
 	fixed(c, &p.Orphaned)

@@ -142,8 +142,8 @@ type Player struct {
 
 	Private, Spectator, Absent, Always, Returning bool
 
-	Card    punch.Card
-	Profile []byte
+	Candidates punch.CandidateSet
+	Profile    []byte
 	// Orphaned, unless it is zero, says that the player is not the sender's after
 	// all, but has had no node for this long.
 	Orphaned time.Duration

@@ -35,7 +35,7 @@ func examples() []Record {
 		&Hello{Versions: secure.Versions{Min: 1, Max: 2}},
 		&Player{
 			ID: 1, Incarnation: 2, Run: 8, Serial: 3, Joined: 4, Token: 5, LinkVersion: 1, Team: 6, Size: 0.5, Spectator: true, Always: true,
-			Card: punch.NewCard(punch.Candidates{Direct: true}, addr), Profile: data, Orphaned: 7,
+			Candidates: punch.NewCandidateSet(punch.Candidates{Direct: true}, addr), Profile: data, Orphaned: 7,
 		},
 		&Fields{ID: 1, Changes: []byte("\x02hp\x01Z")},
 		&State{ID: 1, Reach: pool.Reach{Link: 2, Hold: 300}, Sample: sample},

@@ -60,20 +60,20 @@ func (o *order) acknowledge(seq uint64) {
 	o.actions = slices.DeleteFunc(o.actions, func(a actionFlight) bool { return a.seq == seq })
 }
 
-// Remark says that the server has an action or a message for the viewer.
-func (s *Sender) Remark() { s.order.fresh = true }
+// NoteEvent says that the server has an action or a message for the viewer.
+func (s *Sender) NoteEvent() { s.order.fresh = true }
 
 // SetPending says when the oldest action that has not left, or message that is
 // not confirmed, was made. It is host.Never where there is none.
 func (s *Sender) SetPending(made time.Duration) { s.order.pending = made }
 
-// Introduced reports whether remarks are known to need no Escort.
-func (s *Sender) Introduced() bool { return s.order.introduced && !s.order.fresh }
+// NeedsNoPreface reports whether remarks are known to need no AppendPreface.
+func (s *Sender) NeedsNoPreface() bool { return s.order.introduced && !s.order.fresh }
 
-// Escort appends the frame, if any is needed, that must come before remarks in
+// AppendPreface appends the frame, if any is needed, that must come before remarks in
 // their datagram. It takes at most room bytes. actions is when the oldest action
 // among them was made, or host.Never. If ok is false, the remarks must wait.
-func (s *Sender) Escort(dst []byte, now, actions time.Duration, room int) (frame []byte, ok bool) {
+func (s *Sender) AppendPreface(dst []byte, now, actions time.Duration, room int) (frame []byte, ok bool) {
 	o := &s.order
 	due, whole := s.introductions(now, min(room, MaxFrame)-maxHeader)
 	if whole {

@@ -11,11 +11,11 @@ import (
 // habit. A longer one was a pause.
 const maxCadence = 2 * time.Second
 
-// Tend follows each tick of the game. An entity whose next move is overdue is
+// Tick follows each tick of the game. An entity whose next move is overdue is
 // shown at rest from then on, or viewers would carry it on by its last velocity.
 // Its State keeps that velocity. period is the longest that a move takes to come
 // when the game makes one in every tick.
-func (w *World) Tend(now game.RoomTime, period time.Duration) {
+func (w *World) Tick(now game.RoomTime, period time.Duration) {
 	w.tended, w.period = now, period
 	w.graves.expire(now)
 	w.moving = slices.DeleteFunc(w.moving, func(id game.ID) bool {
@@ -29,7 +29,7 @@ func (w *World) Tend(now game.RoomTime, period time.Duration) {
 	})
 }
 
-// watch has Tend look after e for as long as it has a velocity.
+// watch has Tick look after e for as long as it has a velocity.
 func (w *World) watch(e *Entity) {
 	if !e.watched && e.pose.moving() {
 		e.watched, w.moving = true, append(w.moving, e.id)

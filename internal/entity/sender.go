@@ -208,9 +208,9 @@ func (s *Sender) SetViewRadius(metres float64) {
 	s.radius = min(s.limits.Radius, cmp.Or(metres, s.limits.Radius))
 }
 
-// Concerned reports whether a change to the world may need a Flush for a viewer
+// Affected reports whether a change to the world may need a Flush for a viewer
 // at pos. It is false for one with nothing around it.
-func (s *Sender) Concerned(pos predict.Vec3) bool { return len(s.known) > 0 || s.arrivalNear(pos) }
+func (s *Sender) Affected(pos predict.Vec3) bool { return len(s.known) > 0 || s.arrivalNear(pos) }
 
 // Flush fills out with what is due to a viewer at pos. Call it after each tick
 // of the game, and at the time that it returns.

@@ -107,11 +107,11 @@ func (a *Agent) SetSelf(s Self) bool {
 	return a.self != old
 }
 
-// Open starts a link to the player whose card, from [Card.AppendFor], starts
+// Open starts a link to the player whose card, from [CandidateSet.AppendFor], starts
 // card. On an open path it takes a changed card. The same card again, as after
 // a reconnection, only has a failed link tried at once.
 func (a *Agent) Open(now time.Duration, p *Path, slot Slot, card []byte) error {
-	remote, _, err := ParseCard(card)
+	remote, _, err := ParseCandidateSet(card)
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func TestEveryPairOfRouters(t *testing.T) {
 					t.Fatalf("%s taken for %v", x.name, got)
 				}
 				w.Run(3500*ms - skew)
-				if Hopeless(x.kind, y.kind) {
+				if Unpunchable(x.kind, y.kind) {
 					if ab.Reason() != HardNAT || ab.sent+ba.sent > 0 {
 						t.Errorf("%s and %s: %v after %d packets", x.name, y.name, ab.Reason(), ab.sent+ba.sent)
 					}
@@ -52,7 +52,7 @@ func TestWithoutSparePortsPairsStillConnect(t *testing.T) {
 			ab, ba := w.introduce(w.behind(x.nat), w.behind(y.nat), 300*ms)
 			w.Run(3 * time.Second)
 			switch {
-			case Hopeless(x.kind, y.kind):
+			case Unpunchable(x.kind, y.kind):
 				if w.Run(10 * time.Minute); ab.Reason() != Failed || ab.sent > 20 {
 					t.Errorf("%s and %s: %v after %d packets", x.name, y.name, ab.Reason(), ab.sent)
 				}
@@ -179,7 +179,7 @@ func TestClaimedAddressesGetOnlyAFewProbes(t *testing.T) {
 	victim := w.NewAddr6()
 	probes := w.countTo(victim)
 	for range 600 { // a new card every 100 ms
-		card := NewCard(Candidates{Direct: true, NAT: Hard, Public6: victim}, w.NewAddr4())
+		card := NewCandidateSet(Candidates{Direct: true, NAT: Hard, Public6: victim}, w.NewAddr4())
 		a.learnCard(99, card.AppendFor(nil, a.card()))
 		w.Run(100 * ms)
 	}
@@ -211,7 +211,7 @@ func TestChoosyAndPrivateLinksAreSilent(t *testing.T) {
 	a, b := w.behind(simnet.PortRestricted), w.behind(simnet.PortRestricted)
 	a.choosy = true
 	ab, ba := w.introduce(a, b, 0)
-	hidden := a.learnCard(99, new(Card).AppendFor(nil, a.card()))
+	hidden := a.learnCard(99, new(CandidateSet).AppendFor(nil, a.card()))
 	if w.Run(5 * time.Second); ab.sent+ba.sent+hidden.sent > 0 || ab.Reason() != Limited || ba.Reason() != Limited || hidden.Reason() != Private {
 		t.Errorf("%v, %v and %v, after %d packets", ab.Reason(), ba.Reason(), hidden.Reason(), ab.sent+ba.sent+hidden.sent)
 	}

@@ -44,7 +44,7 @@ type link struct {
 	echoPaid time.Duration // when their burst is whole again
 	spent    ration
 	echo     uint64 // owed to Path.addr
-	card     Card
+	card     CandidateSet
 	answers  uint8 // sent unasked since the last acknowledgement
 	acked    bool
 	chosen   bool // by us, if we are choosy
@@ -117,7 +117,7 @@ func (a *Agent) Restart(now time.Duration, p *Path) {
 	a.clear(p, l, Private)
 	if remote, _, _ := parse(l.card.data[:], true); remote.Direct && a.self.Direct {
 		p.reason = a.plan(now, p, l, &remote)
-		if p.reason == Punching && (l.barred || a.self.Choosy && !l.chosen || remote.Choosy && !l.invited) {
+		if p.reason == Punching && (l.barred || a.self.Selective && !l.chosen || remote.Selective && !l.invited) {
 			a.clear(p, l, Limited)
 		}
 	}
@@ -137,7 +137,7 @@ func (a *Agent) clear(p *Path, l *link, reason Reason) {
 // plan picks the addresses worth trying.
 func (a *Agent) plan(now time.Duration, p *Path, l *link, remote *addresses) Reason {
 	self := &a.self
-	hopeless := Hopeless(self.NAT, remote.NAT)
+	hopeless := Unpunchable(self.NAT, remote.NAT)
 	switch remote.NAT {
 	case Remapping:
 		l.caution = wary

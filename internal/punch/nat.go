@@ -2,7 +2,7 @@
 //
 // A [Discovery] learns a player's addresses and its kind of [NAT] by STUN, and
 // gives [Candidates] for the server. The server joins those with the address it
-// observed into a [Card], which it shows to other players. There an [Agent]
+// observed into a [CandidateSet], which it shows to other players. There an [Agent]
 // decides where each link's packets go. No type but [Responder] may be shared
 // between goroutines.
 package punch
@@ -35,8 +35,8 @@ func (n NAT) String() string {
 	return [...]string{"unknown", "open", "port-restricted", "remapping", "symmetric"}[n]
 }
 
-// Hopeless reports whether no packet can pass between two public addresses.
-func Hopeless(a, b NAT) bool {
+// Unpunchable reports whether no packet can pass between two public addresses.
+func Unpunchable(a, b NAT) bool {
 	return a == Hard && b >= Restricted || b == Hard && a >= Restricted
 }
 

@@ -70,10 +70,10 @@ func (w *rig) behind(nat simnet.NAT) *player {
 	return w.join(w.NewHostBehind(nat, simnet.HostConfig{}))
 }
 
-func (p *player) card() *Card {
+func (p *player) card() *CandidateSet {
 	self := p.disc.Self()
-	self.Choosy = p.choosy
-	card := NewCard(self.Candidates, self.Observed)
+	self.Selective = p.choosy
+	card := NewCandidateSet(self.Candidates, self.Observed)
 	return &card
 }
 
@@ -118,7 +118,7 @@ func (p *player) Step(now time.Duration, in []host.Datagram, out *host.Outbox) t
 		out.SendTTL(d.Endpoint, d.Data, d.TTL)
 	}
 	self, changed := p.disc.Changed()
-	if self.Choosy = p.choosy; changed && p.agent.SetSelf(self) {
+	if self.Selective = p.choosy; changed && p.agent.SetSelf(self) {
 		for _, l := range p.links {
 			p.agent.Restart(now, &l.Path)
 		}

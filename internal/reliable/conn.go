@@ -72,12 +72,12 @@ func (c *Conn) Init(pool *Pool, epoch Epoch) {
 	*c = Conn{pool: pool, session: newSession(min(max(epoch, 1), maxEpoch), 0), path: newEstimate()}
 }
 
-// HoldLazyAcks lets acknowledgements of lazy messages wait for up to d, where that
+// DelayLazyAcks lets acknowledgements of lazy messages wait for up to d, where that
 // is longer than [LazyDelay]. The owner must tell the far end, which calls
 // AwaitLazyAcks, or that will send its messages again.
-func (c *Conn) HoldLazyAcks(d time.Duration) { c.slack = max(d-LazyDelay, 0) }
+func (c *Conn) DelayLazyAcks(d time.Duration) { c.slack = max(d-LazyDelay, 0) }
 
-// AwaitLazyAcks is the far end's side of HoldLazyAcks.
+// AwaitLazyAcks is the far end's side of DelayLazyAcks.
 func (c *Conn) AwaitLazyAcks(d time.Duration) { c.farSlack = max(d-LazyDelay, 0) }
 
 // Prefetch hints that an acknowledgement is about to come. It touches memory three
@@ -101,9 +101,9 @@ func (c *Conn) Prefetch(step int) {
 // from delivering an opening that its predecessor may have delivered.
 func (c *Conn) RefuseUpTo(epoch Epoch) { c.far = min(epoch, maxEpoch) }
 
-// Redate raises the epoch of a conversation that has yet to open, so that a far
+// RaiseEpoch raises the epoch of a conversation that has yet to open, so that a far
 // end that began meanwhile does not refuse it.
-func (c *Conn) Redate(epoch Epoch) {
+func (c *Conn) RaiseEpoch(epoch Epoch) {
 	if !c.met && c.Idle() {
 		c.epoch = max(c.epoch, min(epoch, maxEpoch))
 	}
@@ -202,8 +202,8 @@ func (c *Conn) Returned() (Message, bool) {
 	return c.pool.lend(m), true
 }
 
-// Hold keeps back, or lets go, the messages that have not begun to be sent.
-func (c *Conn) Hold(hold bool) { c.held = hold }
+// SetPaused keeps back, or lets go, the messages that have not begun to be sent.
+func (c *Conn) SetPaused(hold bool) { c.held = hold }
 
 // Settled reports whether every message that has begun to be sent is confirmed.
 func (c *Conn) Settled() bool { return c.out == nil || c.out.begun == 0 }
@@ -229,9 +229,9 @@ func (c *Conn) Unanswered(now time.Duration) time.Duration {
 // Epoch returns this end's epoch, which rises each time the conversation starts afresh.
 func (c *Conn) Epoch() Epoch { return c.epoch }
 
-// Greet has a frame sent that finds out whether the far end has restarted,
+// ProbeEpoch has a frame sent that finds out whether the far end has restarted,
 // before a message is lost to finding it out.
-func (c *Conn) Greet() { c.greet, c.ackDue = true, 0 }
+func (c *Conn) ProbeEpoch() { c.greet, c.ackDue = true, 0 }
 
 // Restart is for an owner who knows that the far end is now another process.
 // Messages that were sent and not confirmed are returned, and the rest go on.

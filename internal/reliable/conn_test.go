@@ -164,12 +164,12 @@ func TestHoldLetsWhatHasBegunFinish(t *testing.T) {
 	l.send(0, 0, numbered(0, 20_000))
 	l.send(0, 0, numbered(1, 10))
 	l.run(50 * ms)
-	c.Hold(true)
+	c.SetPaused(true)
 	l.until(c.Settled)
 	if l.run(time.Second); c.Confirmed(0) != 1 || c.Queued() != 10 {
 		t.Fatalf("%d confirmed and %d bytes queued while held", c.Confirmed(0), c.Queued())
 	}
-	c.Hold(false)
+	c.SetPaused(false)
 	if l.settle(); c.Confirmed(0) != 2 {
 		t.Fatal("the held message never went")
 	}

@@ -65,7 +65,7 @@ func (c *Conn) Receive(now time.Duration, frame []byte) error {
 		return err
 	}
 	if !c.admit(&h) {
-		c.Greet()
+		c.ProbeEpoch()
 		return nil
 	}
 	if c.out != nil {

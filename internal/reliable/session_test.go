@@ -20,10 +20,10 @@ func TestRestartedFarEndReturnsOnlyWhatWasSent(t *testing.T) {
 	l.ends[1].Init(&l.pool, 3000)
 	l.send(0, 0, numbered(1, 4))
 	l.step()
-	l.ends[0].Hold(true)
+	l.ends[0].SetPaused(true)
 	l.send(0, 0, numbered(2, 4))
 	l.run(time.Second)
-	l.ends[0].Hold(false)
+	l.ends[0].SetPaused(false)
 	if l.settle(); !slices.Equal(got, []uint32{0, 2}) || !slices.Equal(returned, []uint32{1}) {
 		t.Errorf("delivered %v and returned %v", got, returned)
 	}

@@ -30,13 +30,13 @@ const (
 	CodeIDTaken
 )
 
-// FirstPassing starts the codes that even a peer that does not know them takes
+// FirstTransient starts the codes that even a peer that does not know them takes
 // for a refusal that is worth trying again.
-const FirstPassing Code = 128
+const FirstTransient Code = 128
 
 // The first release sent CodeAddressLimit for these two.
 const (
-	CodeAddressRate Code = FirstPassing + iota
+	CodeAddressRate Code = FirstTransient + iota
 	CodeIdentityRate
 )
 

@@ -31,10 +31,10 @@ type Options struct {
 	// Reply makes a wildcard socket on Linux send from the address at which the
 	// remote last reached it, as NATs insist.
 	Reply bool
-	// Trains is for a socket that many clients share, on Linux. It sends small
+	// GSO is for a socket that many clients share, on Linux. It sends small
 	// datagrams in trains too, and takes trains from the kernel uncut. A Step may
 	// then get more than Batch datagrams.
-	Trains bool
+	GSO bool
 
 	replies  *replyTable // nil for one of its own
 	portable bool        // use the fallback even on Linux

@@ -15,7 +15,7 @@ type linuxSocket struct {
 	fd      int
 	is6     bool
 	trains  trains
-	shared  bool          // Options.Trains
+	shared  bool          // Options.GSO
 	cut     int           // the size of the datagrams in the message just parsed, if it is a train
 	replies *replyTable   // nil unless Options.Reply applies
 	newest  time.Duration // when the last datagram read had arrived
@@ -46,7 +46,7 @@ func newSocket(conn *net.UDPConn, opts Options, pooled bool) (socket, error) {
 	}
 	// Without stamps, arrivals are dated when they are read.
 	_ = unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
-	if s.shared = opts.Trains; s.shared {
+	if s.shared = opts.GSO; s.shared {
 		_ = unix.SetsockoptInt(s.fd, unix.IPPROTO_UDP, unix.UDP_GRO, 1) // without it they come cut
 	}
 	if opts.Reply && local.IsUnspecified() {

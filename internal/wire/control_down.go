@@ -44,19 +44,19 @@ func (r *Reader) Settings() Settings {
 
 // Offer is permission to try a direct link.
 type Offer struct {
-	Version uint8
-	Key     PairKey
-	Card    []byte // the other's addresses
+	Version    uint8
+	Key        PairKey
+	Candidates []byte // the other's addresses
 }
 
 func (o *Offer) append(b []byte) []byte {
-	return appendBytes(append(append(b, o.Version), o.Key[:]...), o.Card)
+	return appendBytes(append(append(b, o.Version), o.Key[:]...), o.Candidates)
 }
 
 func (r *Reader) offer() (o Offer) {
 	o.Version = r.u8()
 	copy(o.Key[:], r.take(len(o.Key)))
-	o.Card = r.bytes()
+	o.Candidates = r.bytes()
 	return o
 }
 

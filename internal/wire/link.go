@@ -54,29 +54,29 @@ type Seq uint8
 // Since is how many packets s came after t.
 func (s Seq) Since(t Seq) int { return int((s - t) & 63) }
 
-// Hold is how long a packet waited for its acknowledgement: in steps of 2 ms,
+// AckDelay is how long a packet waited for its acknowledgement: in steps of 2 ms,
 // and from 480 ms on in whole seconds, rounded up.
-type Hold uint8
+type AckDelay uint8
 
 // NoAck means that nothing has been heard lately, so the other ack fields are void.
-const NoAck Hold = 255
+const NoAck AckDelay = 255
 
-const fineHolds = 240
+const fineDelays = 240
 
-// HoldOf rounds d.
-func HoldOf(d time.Duration) Hold {
-	if d < fineHolds*2*time.Millisecond {
-		return Hold(max(d, 0) / (2 * time.Millisecond))
+// AckDelayOf rounds d.
+func AckDelayOf(d time.Duration) AckDelay {
+	if d < fineDelays*2*time.Millisecond {
+		return AckDelay(max(d, 0) / (2 * time.Millisecond))
 	}
-	return Hold(min(fineHolds+d/time.Second, time.Duration(NoAck)))
+	return AckDelay(min(fineDelays+d/time.Second, time.Duration(NoAck)))
 }
 
 // Duration gives the hold, and whether it is fine enough to time a round trip.
-func (h Hold) Duration() (d time.Duration, exact bool) {
-	if h < fineHolds {
+func (h AckDelay) Duration() (d time.Duration, exact bool) {
+	if h < fineDelays {
 		return time.Duration(h) * 2 * time.Millisecond, true
 	}
-	return time.Duration(h-fineHolds+1) * time.Second, false
+	return time.Duration(h-fineDelays+1) * time.Second, false
 }
 
 // LinkPacket is a state packet from one peer to another, less its records.
@@ -93,10 +93,10 @@ type LinkPacket struct {
 	Ask   tiers.Tier // how often I want you
 	Muted bool       // I do not need your state: send only the floor
 
-	Seq     Seq
-	Ack     Seq   // the newest packet that I have from you
-	AckBits uint8 // bit i: I have packet Ack-1-i too
-	Hold    Hold
+	Seq      Seq
+	Ack      Seq   // the newest packet that I have from you
+	AckBits  uint8 // bit i: I have packet Ack-1-i too
+	AckDelay AckDelay
 }
 
 // PairKey is the secret of one link.
@@ -148,7 +148,7 @@ func (p *LinkPacket) Append(b []byte) []byte {
 	}
 	b = binary.BigEndian.AppendUint64(b, uint64(s.Vel)<<32|uint64(s.Aim)<<8|uint64(s.Flags))
 	small := uint32(p.Ask&7)<<21 | uint32(s.Teleports&15)<<17 | uint32(s.Hint&31)<<12 | uint32(p.Seq&63)<<6 | uint32(p.Ack&63)
-	return append(binary.BigEndian.AppendUint32(b, small<<8|uint32(p.AckBits)), byte(p.Hold))
+	return append(binary.BigEndian.AppendUint32(b, small<<8|uint32(p.AckBits)), byte(p.AckDelay))
 }
 
 func headerSize(first byte) int { return 3 + int(bit(first&namedBit != 0, NamedSize)) }
@@ -199,7 +199,7 @@ func (c *Cipher) Open(b []byte, stamp Stamp, n *Nonce, p *LinkPacket) ([]byte, e
 	motion, small := binary.BigEndian.Uint64(plain), binary.BigEndian.Uint32(plain[8:])
 	s.Stamp, s.Vel, s.Aim, s.Flags = stamp, Velocity(motion>>32), Aim(motion>>8&0xffffff), uint8(motion)
 	p.Ask, s.Teleports, s.Hint = tiers.Tier(small>>29), Teleports(small>>25&15), predict.Hint(small>>20&31)
-	p.Seq, p.Ack, p.AckBits, p.Hold = Seq(small>>14&63), Seq(small>>8&63), uint8(small), Hold(plain[12])
+	p.Seq, p.Ack, p.AckBits, p.AckDelay = Seq(small>>14&63), Seq(small>>8&63), uint8(small), AckDelay(plain[12])
 	return plain[13:], nil
 }
 

@@ -77,7 +77,7 @@ func (r *Reader) Ping() Ping { return Ping{Micros: r.u32(), Sent: r.u16()} }
 type Pong struct {
 	Ping     Ping
 	Received uint16        // transport packets received, up to the ping's
-	Hold     time.Duration // from the ping's arrival to Time
+	AckDelay time.Duration // from the ping's arrival to Time
 	Time     game.RoomTime // when the pong left
 }
 
@@ -85,13 +85,13 @@ type Pong struct {
 func (p *Pong) Append(b []byte) []byte {
 	b, start := Begin(b, TypePong)
 	b = binary.BigEndian.AppendUint16(p.Ping.appendBody(b), p.Received)
-	b = binary.AppendUvarint(b, uint64(p.Hold/time.Microsecond))
+	b = binary.AppendUvarint(b, uint64(p.AckDelay/time.Microsecond))
 	return End(appendUint(b, uint64(p.Time)/1000, 7), start)
 }
 
 // Pong takes a Pong's body.
 func (r *Reader) Pong() Pong {
-	p := Pong{Ping: r.Ping(), Received: r.u16(), Hold: time.Duration(r.uvarint(1<<32)) * time.Microsecond}
+	p := Pong{Ping: r.Ping(), Received: r.u16(), AckDelay: time.Duration(r.uvarint(1<<32)) * time.Microsecond}
 	micros := r.uint(7)
 	if micros > maxStamp*1000 {
 		r.fail()

@@ -57,7 +57,7 @@ func (r *Reader) BatchNumber() BatchNumber { return BatchNumber(r.u16()) }
 
 // Sizes of an update, and of the start of a TypeUpdates record.
 const (
-	BriefSize     = 12
+	CompactSize   = 12
 	MaxUpdateSize = 2 + 5 + 15 + 4 + 3 + 1 + 1 + 1 + predict.MaxExtra
 	UpdatesSize   = RecordOverhead + 2 + 18
 )
@@ -92,12 +92,12 @@ func (f *Frame) AppendUpdate(b []byte, slot Slot, s *Sample) []byte {
 	return b
 }
 
-// AppendBrief appends s in 12 bytes, with the precision that suits a moving
+// AppendCompact appends s in 12 bytes, with the precision that suits a moving
 // player seen from afar. What that form cannot hold goes as AppendUpdate has it,
 // and so does a player at rest, who must not shift as the forms alternate.
-func (f *Frame) AppendBrief(b []byte, slot Slot, s *Sample) []byte {
-	var update [BriefSize]byte
-	if brief := BriefOf(s); f.PutBrief(&update, slot, &brief, 0) {
+func (f *Frame) AppendCompact(b []byte, slot Slot, s *Sample) []byte {
+	var update [CompactSize]byte
+	if brief := CompactOf(s); f.PutCompact(&update, slot, &brief, 0) {
 		return append(b, update[:]...)
 	}
 	return f.AppendUpdate(b, slot, s)

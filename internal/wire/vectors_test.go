@@ -36,7 +36,7 @@ func exampleSample() Sample {
 }
 
 func examplePacket() LinkPacket {
-	p := LinkPacket{Sample: exampleSample(), Pace: 1, Ask: 2, Seq: 5, Ack: 40, AckBits: 0xfd, Hold: HoldOf(30 * time.Millisecond)}
+	p := LinkPacket{Sample: exampleSample(), Pace: 1, Ask: 2, Seq: 5, Ack: 40, AckBits: 0xfd, AckDelay: AckDelayOf(30 * time.Millisecond)}
 	p.Sample.Flags = 0x81
 	return p
 }
@@ -65,18 +65,18 @@ func recordVectors() []vector {
 	sample, frame := exampleSample(), exampleFrame
 	report := Report{Moves: 1, Sample: sample}
 	ping := Ping{Micros: 0x01020304, Sent: 7}
-	pong := Pong{Ping: ping, Received: 6, Hold: 1500 * time.Microsecond, Time: exampleStamp.Time()}
+	pong := Pong{Ping: ping, Received: 6, AckDelay: 1500 * time.Microsecond, Time: exampleStamp.Time()}
 	action := Action{Stamp: exampleStamp, Data: []byte("hit")}
 	closed := Closed{Reason: secure.CodeDenied, Text: "afk"}
 	settings := Settings{Resumed: true, Moves: 1, Teleports: 3, FarFeed: 7, SpeedLimit: 12, ReadOnly: []string{"hp"}}
-	offer := Offer{Version: 1, Key: exampleKey, Card: []byte{0x83, 203, 0, 113, 7, 0x9c, 0x40}}
+	offer := Offer{Version: 1, Key: exampleKey, Candidates: []byte{0x83, 203, 0, 113, 7, 0x9c, 0x40}}
 	add := Add{Slot: 300, ID: 2, Shown: true, Sample: sample, Team: 4, Fields: []byte{0}, Linked: true, Offer: offer}
 	view := View{Radius: 250, Size: 0.5, Horizon: 1000, Targets: []game.ID{2}}
 	member, self := Member{ID: 2, Team: 4, Spectator: true}, Self{Team: 4, Writes: 2}
 	node := netip.MustParseAddrPort("203.0.113.1:7777")
 
 	updates, start := BeginUpdates(nil, 12, &frame)
-	updates = End(frame.AppendBrief(frame.AppendUpdate(updates, 300, &sample), 301, &sample), start)
+	updates = End(frame.AppendCompact(frame.AppendUpdate(updates, 300, &sample), 301, &sample), start)
 	asks, start := BeginAsks(nil, 12)
 	asks = End(AppendAsk(AppendAsk(asks, 300, Direct), 301, Fed(2)), start)
 	relay, start := BeginRelay(nil, 2)
@@ -141,9 +141,9 @@ func recordVectors() []vector {
 			s2, w2 := r.Ask()
 			return batch == 12 && s1 == 300 && w1 == Direct && s2 == 301 && w2.Tier() == 2
 		}},
-		{"conversation", Conversation(0x0102030405060708).Append(nil), same(0x0102030405060708, (*Reader).Conversation)},
-		{"doubt", AppendDoubt(nil, 2), same(2, (*Reader).ID)},
-		{"doubted", Doubted{2, 300}.Append(nil), same(Doubted{2, 300}, (*Reader).Doubted)},
+		{"conversation", StreamID(0x0102030405060708).Append(nil), same(0x0102030405060708, (*Reader).StreamID)},
+		{"doubt", AppendAbuseReport(nil, 2), same(2, (*Reader).ID)},
+		{"doubted", AbuseCount{2, 300}.Append(nil), same(AbuseCount{2, 300}, (*Reader).AbuseCount)},
 	}
 }
 

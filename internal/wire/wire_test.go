@@ -49,12 +49,12 @@ func TestBriefUpdateKeepsToThePath(t *testing.T) {
 		f := Frame{Stamp: exampleStamp + Stamp(r.IntN(1e6)), Origin: PointOf(origin)}
 		s := SampleOf(&want)
 		s.Stamp, s.Hint, s.Teleports = f.Stamp-Stamp(r.IntN(1900)), predict.Hint(r.IntN(32)), Teleports(r.IntN(16))
-		b := f.AppendBrief(nil, 2047, &s)
+		b := f.AppendCompact(nil, 2047, &s)
 		var back Sample
 		reader := NewReader(b)
 		slot, got := reader.Update(&f, &back), back.State()
 		early := s.Stamp.Sub(back.Stamp)
-		if len(b) != BriefSize || slot != 2047 || back.Hint != s.Hint || back.Teleports != s.Teleports || early < 0 || early >= 64*time.Millisecond ||
+		if len(b) != CompactSize || slot != 2047 || back.Hint != s.Hint || back.Teleports != s.Teleports || early < 0 || early >= 64*time.Millisecond ||
 			got.Pos.Add(want.Vel.Scale(early.Seconds())).Sub(want.Pos).Len() > 0.06 || got.Vel.Sub(want.Vel).Len() > want.Vel.Len()/12 ||
 			angleBetween(got.Yaw, want.Yaw) > 0.051 || angleBetween(got.Pitch, want.Pitch) > 0.1 {
 			t.Fatalf("%+v came back as %+v in %d bytes", s, back, len(b))
@@ -77,7 +77,7 @@ func TestWhatABriefUpdateCannotHoldGoesWhole(t *testing.T) {
 	} {
 		want, got := exampleSample(), Sample{}
 		change(&want)
-		b := exampleFrame.AppendBrief(nil, 1, &want)
+		b := exampleFrame.AppendCompact(nil, 1, &want)
 		r := NewReader(b)
 		if r.Update(&exampleFrame, &got); got != want || len(b) > MaxUpdateSize {
 			t.Errorf("%s: %+v came back as %+v in %d bytes", name, want, got, len(b))
@@ -135,7 +135,7 @@ func TestRecordsOfAnyLength(t *testing.T) {
 
 func TestHoldNeverUnderstatesACoarseWait(t *testing.T) {
 	for d := time.Duration(0); d < 20*time.Second; d += 7 * time.Millisecond {
-		h := HoldOf(d)
+		h := AckDelayOf(d)
 		got, exact := h.Duration()
 		if exact && (d-got < 0 || d-got >= 2*time.Millisecond) || !exact && h != NoAck && got < d || (h == NoAck) != (d >= 15*time.Second) {
 			t.Fatalf("%v became %d, which is %v", d, h, got)

@@ -195,7 +195,7 @@ func (c *Crowd) receive(cl *client, now time.Duration, d *host.Datagram) {
 
 // ponged sets the clock. The first report has been waiting for that.
 func (cl *client) ponged(now, at time.Duration, pong wire.Pong) {
-	trip := time.Duration(int32(uint32(at.Microseconds())-pong.Ping.Micros))*time.Microsecond - pong.Hold
+	trip := time.Duration(int32(uint32(at.Microseconds())-pong.Ping.Micros))*time.Microsecond - pong.AckDelay
 	if !cl.synced || trip < maxLate {
 		cl.offset = time.Duration(pong.Time) + trip/2 - at
 	}

@@ -78,7 +78,7 @@ const stall = 10 * time.Second
 // Run loads a server over UDP. If only some clients got in, it measures those,
 // and returns the result with an error that says why.
 func Run(ctx context.Context, cfg Config, plan Plan) (Result, error) {
-	h, err := udp.Listen("", udp.Options{Buffer: 64 << 20, Batch: 128, Coalesce: tick, Trains: true})
+	h, err := udp.Listen("", udp.Options{Buffer: 64 << 20, Batch: 128, Coalesce: tick, GSO: true})
 	if err != nil {
 		return Result{}, err
 	}

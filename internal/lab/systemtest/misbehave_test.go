@@ -119,7 +119,7 @@ var mischiefs = []mischief{
 		greedy(g)
 		// Loss, and a delay that keeps growing, are what congestion looks like.
 		g.forge = func(_ *rogueLink, p *wire.LinkPacket) {
-			p.Ack, p.AckBits, p.Hold = p.Ack-wire.Seq(g.host.Now()/time.Second%7), 0, 0
+			p.Ack, p.AckBits, p.AckDelay = p.Ack-wire.Seq(g.host.Now()/time.Second%7), 0, 0
 		}
 	}},
 	{name: "joins again and again", byServer: "join rate", start: func(g *rogue) {

@@ -89,8 +89,8 @@ func wellFormed(seed uint64) [][]byte {
 	frame, action := wire.Frame{Stamp: now}, wire.Action{Stamp: now, Data: []byte("bang")}
 	addr := netip.MustParseAddrPort("198.51.100.7:7777")
 	claims := punch.Candidates{Direct: true, NAT: punch.Open, Public4: addr}
-	card := punch.NewCard(claims, addr)
-	offer := wire.Offer{Version: wire.LinkVersion, Card: card.Append(nil)}
+	card := punch.NewCandidateSet(claims, addr)
+	offer := wire.Offer{Version: wire.LinkVersion, Candidates: card.Append(nil)}
 	framed := func(size int) []byte {
 		var conn reliable.Conn
 		conn.Init(new(reliable.Pool), reliable.Epoch(now))
@@ -111,9 +111,9 @@ func wellFormed(seed uint64) [][]byte {
 		wire.AppendRecord(nil, wire.TypeControl, framed(5)),
 		wire.AppendRecord(nil, wire.TypeCandidates, claims.Append(nil)),
 		action.Append(nil),
-		wire.Conversation(seed).Append(nil),
-		wire.AppendDoubt(nil, 7),
-		wire.Doubted{ID: 7, Peers: 100}.Append(nil),
+		wire.StreamID(seed).Append(nil),
+		wire.AppendAbuseReport(nil, 7),
+		wire.AbuseCount{ID: 7, Peers: 100}.Append(nil),
 		wire.AppendInvite(nil, 7, true),
 		wire.AppendAround(nil, far, &action),
 		(&wire.Report{Sample: sample}).Append(nil),
@@ -128,7 +128,7 @@ func wellFormed(seed uint64) [][]byte {
 		(&wire.Settings{FarFeed: 3, SpeedLimit: float64(seed % 2), ReadOnly: []string{"hp"}}).Append(nil),
 		(&wire.Add{Slot: 1, ID: 7, Shown: true, Sample: sample, Team: 1, Linked: true, Offer: offer}).Append(frame.Append(nil), &frame),
 		(&wire.Add{Slot: 2, ID: 8, Shown: true, Sample: sample, Fields: field}).Append(frame.Append(nil), &frame),
-		whole(wire.BeginUpdates(nil, 1000, &frame))(frame.AppendBrief(frame.AppendUpdate(nil, 1, &sample), 2, &sample)...),
+		whole(wire.BeginUpdates(nil, 1000, &frame))(frame.AppendCompact(frame.AppendUpdate(nil, 1, &sample), 2, &sample)...),
 		whole(wire.BeginRelay(nil, 7))(wire.AppendRecord(action.Append(nil), wire.TypeMessages, framed(5))...),
 		whole(wire.BeginFields(nil, 1))(field...),
 		whole(wire.Self{Team: 1}.Begin(nil))(field...),

@@ -254,10 +254,10 @@ func (g *rogue) fromPeer(now time.Duration, d host.Datagram) {
 // seal makes the link's next packet. Stamps run ahead of the clock if need be.
 func (g *rogue) seal(l *rogueLink) []byte {
 	l.seq++
-	p := wire.LinkPacket{Sample: g.sample(), Long: true, From: g.id(), Pace: 5, Ask: g.ask, Seq: l.seq, Hold: wire.NoAck}
+	p := wire.LinkPacket{Sample: g.sample(), Long: true, From: g.id(), Pace: 5, Ask: g.ask, Seq: l.seq, AckDelay: wire.NoAck}
 	p.Sample.Stamp = max(p.Sample.Stamp, l.sealed+1)
 	if l.heardAt != 0 && !g.noAcks {
-		p.Ack, p.AckBits, p.Hold = l.heard, 0xff, wire.HoldOf(g.host.Now()-l.heardAt)
+		p.Ack, p.AckBits, p.AckDelay = l.heard, 0xff, wire.AckDelayOf(g.host.Now()-l.heardAt)
 	}
 	l.sealed = p.Sample.Stamp
 	if g.forge != nil {

@@ -6,29 +6,29 @@ import (
 	"github.com/throngnet/throng/internal/game"
 )
 
-// Brief is a sample in the brief form, encoded once for all its viewers. Only its
+// Compact is a sample in the brief form, encoded once for all its viewers. Only its
 // position and age remain to be made relative to a frame. The zero value is a
 // sample that has no such form.
-type Brief struct {
+type Compact struct {
 	pos  [3]int32
 	tick uint32 // the low bits
 	rest uint64 // the last 40 bits with an age of zero, then the head's low five
 }
 
-// BriefOf encodes s. A player at rest has no brief form, as it must not shift
+// CompactOf encodes s. A player at rest has no brief form, as it must not shift
 // when the forms alternate.
-func BriefOf(s *Sample) Brief {
+func CompactOf(s *Sample) Compact {
 	yaw, pitch := uint64(s.Aim>>12+32)>>6&63, (signed(uint64(s.Aim), 12)+64)>>7
 	if s.Vel == 0 || s.Flags != 0 || len(s.Extra.Bytes()) > 0 || pitch < -8 || pitch > 7 {
-		return Brief{}
+		return Compact{}
 	}
 	tick, vel := s.Stamp/briefTick, s.Vel.Vec()
 	back := float64(s.Stamp-tick*briefTick) * (UnitsPerMetre / 1000.0)
-	b := Brief{tick: uint32(tick)}
+	b := Compact{tick: uint32(tick)}
 	for i, v := range [...]float64{vel.X, vel.Y, vel.Z} {
 		c := (int64(s.Pos[i]) - int64(v*back) + 1<<(briefShift-1)) >> briefShift
 		if max(c, -c)<<briefShift > maxUnits {
-			return Brief{}
+			return Compact{}
 		}
 		b.pos[i] = int32(c)
 	}
@@ -38,11 +38,11 @@ func BriefOf(s *Sample) Brief {
 }
 
 // IsZero reports whether the sample had no brief form.
-func (s *Brief) IsZero() bool { return s.rest == 0 }
+func (s *Compact) IsZero() bool { return s.rest == 0 }
 
-// PutBrief writes an update. It reports false if s has no brief form, is too old
+// PutCompact writes an update. It reports false if s has no brief form, is too old
 // or too far for the frame, or is nearer to its origin than so many metres.
-func (f *Frame) PutBrief(dst *[BriefSize]byte, slot Slot, s *Brief, beyond int64) bool {
+func (f *Frame) PutCompact(dst *[CompactSize]byte, slot Slot, s *Compact, beyond int64) bool {
 	x := int64(s.pos[0]) - int64(f.Origin[0]>>briefShift)
 	y := int64(s.pos[1]) - int64(f.Origin[1]>>briefShift)
 	z := int64(s.pos[2]) - int64(f.Origin[2]>>briefShift)
@@ -64,14 +64,14 @@ func (f *Frame) PutBrief(dst *[BriefSize]byte, slot Slot, s *Brief, beyond int64
 // layout, which is quicker to fill in than to append. So has the commonest offer,
 // of one IPv4 address.
 const (
-	ShortCardSize  = 7
-	ShortOfferSize = 1 + len(PairKey{}) + 1 + ShortCardSize
-	ShortAddSize   = 2 + 2 + 8 + BriefSize
+	ShortCandidatesSize = 7
+	ShortOfferSize      = 1 + len(PairKey{}) + 1 + ShortCandidatesSize
+	ShortAddSize        = 2 + 2 + 8 + CompactSize
 )
 
-// PutShortAdd writes the Add of such a player, or reports false as PutBrief does.
+// PutShortAdd writes the Add of such a player, or reports false as PutCompact does.
 // If it is linked, a short offer must follow.
-func (f *Frame) PutShortAdd(dst *[ShortAddSize]byte, slot Slot, id game.ID, s *Brief, beyond int64, linked bool) bool {
+func (f *Frame) PutShortAdd(dst *[ShortAddSize]byte, slot Slot, id game.ID, s *Compact, beyond int64, linked bool) bool {
 	head, size := uint16(slot)|addShown, ShortAddSize-2
 	if linked {
 		head, size = head|addLinked, size+ShortOfferSize
@@ -79,7 +79,7 @@ func (f *Frame) PutShortAdd(dst *[ShortAddSize]byte, slot Slot, id game.ID, s *B
 	dst[0], dst[1] = byte(TypeAdd), byte(size)
 	binary.BigEndian.PutUint16(dst[2:], head)
 	binary.BigEndian.PutUint64(dst[4:], uint64(id))
-	return f.PutBrief((*[BriefSize]byte)(dst[12:]), slot, s, beyond)
+	return f.PutCompact((*[CompactSize]byte)(dst[12:]), slot, s, beyond)
 }
 
 // BeginShortLink starts a TypeLink record, which a short offer must follow.
@@ -88,10 +88,10 @@ func BeginShortLink(b []byte, slot Slot) []byte {
 }
 
 // PutShortOffer writes an offer.
-func PutShortOffer(dst *[ShortOfferSize]byte, version uint8, key *PairKey, card *[ShortCardSize]byte) {
-	dst[0], dst[1+len(key)] = version, ShortCardSize
+func PutShortOffer(dst *[ShortOfferSize]byte, version uint8, key *PairKey, card *[ShortCandidatesSize]byte) {
+	dst[0], dst[1+len(key)] = version, ShortCandidatesSize
 	*(*PairKey)(dst[1:]) = *key
-	*(*[ShortCardSize]byte)(dst[2+len(key):]) = *card
+	*(*[ShortCandidatesSize]byte)(dst[2+len(key):]) = *card
 }
 
 // AddHead takes only the start of an Add's body.

@@ -60,7 +60,7 @@ func TestASharedSocketCutsTrainsItself(t *testing.T) {
 	var ends [2]*linuxSocket
 	b := newBuffers(8)
 	for i := range ends {
-		h, err := Listen("127.0.0.1:0", Options{Trains: true})
+		h, err := Listen("127.0.0.1:0", Options{GSO: true})
 		if err != nil {
 			t.Fatal(err)
 		}

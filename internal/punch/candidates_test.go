@@ -15,8 +15,8 @@ var update = flag.Bool("update", false, "rewrite the golden vectors")
 
 var claims = Candidates{Direct: true, NAT: Restricted, Public6: home6, LAN: [2]netip.AddrPort{lan}}
 
-func shownTo(t testing.TB, card Card, c Candidates, at netip.AddrPort) (addresses, []byte) {
-	viewer := NewCard(c, at)
+func shownTo(t testing.TB, card CandidateSet, c Candidates, at netip.AddrPort) (addresses, []byte) {
+	viewer := NewCandidateSet(c, at)
 	b := card.AppendFor(nil, &viewer)
 	a, n, err := parse(b, true)
 	if err != nil || n != len(b) {
@@ -26,7 +26,7 @@ func shownTo(t testing.TB, card Card, c Candidates, at netip.AddrPort) (addresse
 }
 
 func TestViewerGetsOnlyWhatItCanUse(t *testing.T) {
-	card, plain := NewCard(claims, home), Candidates{Direct: true}
+	card, plain := NewCandidateSet(claims, home), Candidates{Direct: true}
 	if a, b := shownTo(t, card, plain, server); len(b) != 7 || a.observed != home || a.NAT != Restricted {
 		t.Errorf("a stranger gets %x", b)
 	}
@@ -41,23 +41,23 @@ func TestViewerGetsOnlyWhatItCanUse(t *testing.T) {
 	if _, b := shownTo(t, card, hidden, home); len(b) != 1 {
 		t.Errorf("a private viewer gets %x", b)
 	}
-	if _, b := shownTo(t, NewCard(hidden, home), claims, home); len(b) != 1 || len(hidden.Append(nil)) != 1 {
+	if _, b := shownTo(t, NewCandidateSet(hidden, home), claims, home); len(b) != 1 || len(hidden.Append(nil)) != 1 {
 		t.Errorf("a private player shows %x", b)
 	}
 }
 
 func TestClaimsAreVetted(t *testing.T) {
-	want := NewCard(Candidates{Direct: true}, home)
+	want := NewCandidateSet(Candidates{Direct: true}, home)
 	for _, s := range []string{"127.0.0.1:53", "224.0.0.1:53", "255.255.255.255:53", "169.254.1.1:53", "198.51.100.9:53", "10.0.0.1:0", "[::1]:53", "[ff02::1]:53", "[::ffff:10.0.0.1]:53"} {
 		bad := netip.MustParseAddrPort(s)
-		if got := NewCard(Candidates{Direct: true, Public4: bad, Public6: bad, LAN: [2]netip.AddrPort{bad, bad}}, home); got != want {
+		if got := NewCandidateSet(Candidates{Direct: true, Public4: bad, Public6: bad, LAN: [2]netip.AddrPort{bad, bad}}, home); got != want {
 			t.Errorf("%s got onto a card: %x", s, got.Append(nil))
 		}
 	}
 }
 
 func TestGoldenVectors(t *testing.T) {
-	card := NewCard(claims, home)
+	card := NewCandidateSet(claims, home)
 	_, stranger := shownTo(t, card, Candidates{Direct: true}, server)
 	request := stun.MustBuild(stun.NewTransactionIDSetter([12]byte{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}), stun.BindingRequest)
 	var got bytes.Buffer
@@ -87,8 +87,8 @@ func TestGoldenVectors(t *testing.T) {
 	}
 }
 
-func FuzzCard(f *testing.F) {
-	card := NewCard(claims, home)
+func FuzzCandidateSet(f *testing.F) {
+	card := NewCandidateSet(claims, home)
 	f.Add(card.Append(nil))
 	f.Add(claims.Append(nil))
 	f.Fuzz(func(t *testing.T, b []byte) {
@@ -100,11 +100,11 @@ func FuzzCard(f *testing.F) {
 		if p, err := ParseProof(b); err == nil && !bytes.Equal(p.Append(nil), b[:ProofSize]) {
 			t.Errorf("proof %+v", p)
 		}
-		card, n, err := ParseCard(b)
+		card, n, err := ParseCandidateSet(b)
 		if err != nil {
 			return
 		}
-		if again, _, err := ParseCard(card.Append(nil)); err != nil || again != card || CardLen(b[:n-1]) != 0 {
+		if again, _, err := ParseCandidateSet(card.Append(nil)); err != nil || again != card || CandidateSetLen(b[:n-1]) != 0 {
 			t.Errorf("%x came back as %x, %v", b, again.Append(nil), err)
 		}
 		shownTo(t, card, claims, home)
@@ -112,7 +112,7 @@ func FuzzCard(f *testing.F) {
 }
 
 func BenchmarkAppendFor(b *testing.B) {
-	card, viewer, buf := NewCard(claims, home), NewCard(Candidates{Direct: true}, server), make([]byte, 0, 64)
+	card, viewer, buf := NewCandidateSet(claims, home), NewCandidateSet(Candidates{Direct: true}, server), make([]byte, 0, 64)
 	for b.Loop() {
 		card.AppendFor(buf, &viewer)
 	}

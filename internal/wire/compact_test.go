@@ -13,7 +13,7 @@ func TestShortRecordsReadAsOrdinaryOnes(t *testing.T) {
 	vec := func(size float64) predict.Vec3 {
 		return predict.Vec3{X: rng.NormFloat64(), Y: rng.NormFloat64(), Z: rng.NormFloat64() / 4}.Scale(size)
 	}
-	key, card, fitted := PairKey{1, 15: 2}, [ShortCardSize]byte{3, 6: 4}, 0
+	key, card, fitted := PairKey{1, 15: 2}, [ShortCandidatesSize]byte{3, 6: 4}, 0
 	var offer [ShortOfferSize]byte
 	PutShortOffer(&offer, 1, &key, &card)
 	if got, want := append(BeginShortLink(nil, 700), offer[:]...), AppendLink(nil, 700, &Offer{1, key, card[:]}); !bytes.Equal(got, want) {
@@ -24,7 +24,7 @@ func TestShortRecordsReadAsOrdinaryOnes(t *testing.T) {
 		frame := Frame{Stamp: 1 << 40, Origin: PointOf(origin)}
 		s := SampleOf(&predict.State{Pos: origin.Add(vec(150)), Vel: vec(5), Yaw: rng.NormFloat64()})
 		s.Stamp, s.Teleports = frame.Stamp-Stamp(rng.IntN(2500)), Teleports(i%16)
-		brief, linked := BriefOf(&s), i%2 == 0
+		brief, linked := CompactOf(&s), i%2 == 0
 		var short [ShortAddSize]byte
 		if !frame.PutShortAdd(&short, 700, 99, &brief, 20, linked) {
 			continue

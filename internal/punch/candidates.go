@@ -13,12 +13,12 @@ var ErrMalformed = errors.New("punch: malformed addresses")
 // The zero value is a private player. Values compare with ==.
 type Candidates struct {
 	Direct bool // false hides every address
-	// Choosy players keep few links, and are sent nothing until they ask.
-	Choosy  bool
-	NAT     NAT
-	Public4 netip.AddrPort    // as a STUN server saw it
-	Public6 netip.AddrPort    // likewise, or the socket's own global address
-	LAN     [2]netip.AddrPort // private IPv4 addresses
+	// Selective players keep few links, and are sent nothing until they ask.
+	Selective bool
+	NAT       NAT
+	Public4   netip.AddrPort    // as a STUN server saw it
+	Public6   netip.AddrPort    // likewise, or the socket's own global address
+	LAN       [2]netip.AddrPort // private IPv4 addresses
 }
 
 // Candidates and cards share one layout: a header, in a card the observed
@@ -34,8 +34,8 @@ const (
 	size4, size6 = 6, 18
 )
 
-// MaxCardSize bounds encoded cards and candidates.
-const MaxCardSize = 1 + size6 + size4 + size6 + 1 + 2*size4
+// MaxCandidatesSize bounds encoded cards and candidates.
+const MaxCandidatesSize = 1 + size6 + size4 + size6 + 1 + 2*size4
 
 // Append encodes c.
 func (c Candidates) Append(dst []byte) []byte { return addresses{Candidates: c}.append(dst) }
@@ -72,7 +72,7 @@ func (a addresses) append(dst []byte) []byte {
 		return dst
 	}
 	header := byte(a.NAT + 1)
-	if a.Choosy {
+	if a.Selective {
 		header |= isChoosy
 	}
 	if a.observed.IsValid() {
@@ -115,9 +115,9 @@ func appendAddr(dst []byte, ap netip.AddrPort) []byte {
 	return binary.BigEndian.AppendUint16(dst, ap.Port())
 }
 
-// CardLen returns the length of the card at the start of b, or 0 if it is cut
+// CandidateSetLen returns the length of the card at the start of b, or 0 if it is cut
 // short or malformed.
-func CardLen(b []byte) int { return length(b, true) }
+func CandidateSetLen(b []byte) int { return length(b, true) }
 
 func length(b []byte, card bool) int {
 	if len(b) == 0 {
@@ -169,7 +169,7 @@ func parse(b []byte, card bool) (a addresses, n int, err error) {
 		b = b[size:]
 		return netip.AddrPortFrom(ip, port)
 	}
-	a.Direct, a.Choosy = true, header&isChoosy != 0
+	a.Direct, a.Selective = true, header&isChoosy != 0
 	if a.NAT = NAT(header&natMask - 1); a.NAT > Hard {
 		a.NAT = Unknown // a kind from a later release
 	}
@@ -215,20 +215,20 @@ func (a addresses) vetted() addresses {
 	return a
 }
 
-// Card is a player's addresses, encoded once for all its viewers. It holds no
+// CandidateSet is a player's addresses, encoded once for all its viewers. It holds no
 // pointers and compares with ==. The zero value is a private player.
-type Card struct {
+type CandidateSet struct {
 	size   uint8
-	data   [MaxCardSize]byte
+	data   [MaxCandidatesSize]byte
 	public [4]byte
 }
 
-// NewCard joins a player's claims with the address that the server observed and
+// NewCandidateSet joins a player's claims with the address that the server observed and
 // verified.
-func NewCard(c Candidates, observed netip.AddrPort) Card {
+func NewCandidateSet(c Candidates, observed netip.AddrPort) CandidateSet {
 	observed = netip.AddrPortFrom(observed.Addr().WithZone(""), observed.Port())
 	a := addresses{c, observed}.vetted()
-	var card Card
+	var card CandidateSet
 	if !a.Direct {
 		return card
 	}
@@ -239,19 +239,19 @@ func NewCard(c Candidates, observed netip.AddrPort) Card {
 	return card
 }
 
-// ParseCard reads the card at the start of b, and returns its length.
-func ParseCard(b []byte) (Card, int, error) {
+// ParseCandidateSet reads the card at the start of b, and returns its length.
+func ParseCandidateSet(b []byte) (CandidateSet, int, error) {
 	a, n, err := parse(b, true)
-	return NewCard(a.Candidates, a.observed), n, err
+	return NewCandidateSet(a.Candidates, a.observed), n, err
 }
 
 // Private reports whether the card has no address.
-func (c *Card) Private() bool { return c.size == 0 }
+func (c *CandidateSet) Private() bool { return c.size == 0 }
 
-func (c *Card) choosy() bool { return c.data[0]&isChoosy != 0 }
+func (c *CandidateSet) choosy() bool { return c.data[0]&isChoosy != 0 }
 
 // NAT is the kind of router that the player says it has.
-func (c *Card) NAT() NAT {
+func (c *CandidateSet) NAT() NAT {
 	if c.Private() {
 		return Unknown
 	}
@@ -259,12 +259,12 @@ func (c *Card) NAT() NAT {
 }
 
 // Append encodes the whole card, for another server.
-func (c *Card) Append(dst []byte) []byte { return append(dst, c.data[:max(c.size, 1)]...) }
+func (c *CandidateSet) Append(dst []byte) []byte { return append(dst, c.data[:max(c.size, 1)]...) }
 
 // AppendFor encodes what viewer can use of the card: 7 bytes between two IPv4
 // homes, and one if either player is private. LAN addresses go only to viewers
 // behind the same public address.
-func (c *Card) AppendFor(dst []byte, viewer *Card) []byte {
+func (c *CandidateSet) AppendFor(dst []byte, viewer *CandidateSet) []byte {
 	if c.size == 0 || viewer.size == 0 {
 		return append(dst, 0)
 	}
@@ -295,7 +295,7 @@ func (c *Card) AppendFor(dst []byte, viewer *Card) []byte {
 	return dst
 }
 
-func (c *Card) loopback() bool {
+func (c *CandidateSet) loopback() bool {
 	if c.data[0]&observedIs6 != 0 {
 		return netip.AddrFrom16([16]byte(c.data[1:])).IsLoopback()
 	}
