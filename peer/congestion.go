@@ -5,6 +5,7 @@ import (
 
 	"github.com/throngnet/throng/internal/congest"
 	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/tiers"
 )
 
 // Punches, challenges and echoes go before states, so they get only a share of
@@ -38,7 +39,7 @@ func (c *core) tendCongestion() {
 	if bytes < budget.Bytes {
 		share = congestedProbeShare
 	}
-	c.limiter.SetBudget(budget.Packets, bytes)
+	c.limiter.SetBudget(tiers.Budget{Packets: budget.Packets, Bytes: bytes})
 	c.paths.agent.SetProbeRate(share * min(float64(budget.Packets), float64(bytes)/probeSize))
 }
 

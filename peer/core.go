@@ -10,11 +10,10 @@ import (
 
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/keys"
-	"github.com/throngnet/throng/internal/motion"
 	"github.com/throngnet/throng/internal/reliable"
-	"github.com/throngnet/throng/internal/sched"
 	"github.com/throngnet/throng/internal/secure"
 	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/tiers"
 )
 
@@ -34,9 +33,9 @@ type core struct {
 	id        ID
 	clock     roomClock
 	self      self
-	limiter   *sched.Limiter
-	scheduler *sched.Scheduler
-	model     *motion.Model
+	limiter   *tiers.Limiter
+	scheduler *tiers.Scheduler
+	model     *predict.Model
 	meter     meter
 	nonce     wire.Nonce
 	stateSize int // the room that the next state packet is likely to need
@@ -78,7 +77,7 @@ func (c *core) init(cfg *Config, env host.Env, o origin) (err error) {
 	if _, err := io.ReadFull(env.Host.Rand(), seed[:]); err != nil {
 		return fmt.Errorf("drawing random bytes: %w", err)
 	}
-	if c.model, err = motion.NewModel(cfg.Predictor, cfg.Constrain, cfg.Space); err != nil {
+	if c.model, err = predict.NewModel(cfg.Predictor, cfg.Constrain, cfg.Space); err != nil {
 		return invalidf("Predictor", err)
 	}
 	c.cfg, c.origin, c.host, c.observer = *cfg, o, env.Host, env.Observer
@@ -87,8 +86,8 @@ func (c *core) init(cfg *Config, env host.Env, o origin) (err error) {
 	c.settled = make(chan struct{})
 	c.settings.FarFeed = tiers.Distant
 	c.self.init(cfg, c.model)
-	c.limiter = sched.NewLimiter(cfg.Budget.Packets, cfg.Budget.Bytes)
-	c.scheduler = sched.NewScheduler(cfg.Policy, c.self.source, float64(cfg.Budget.Packets))
+	c.limiter = tiers.NewLimiter(cfg.Budget)
+	c.scheduler = tiers.NewScheduler(tiers.SchedulerConfig{Policy: cfg.Policy, Source: c.self.source, Rate: float64(cfg.Budget.Packets)})
 	c.reliable.NoParity = env.NoParity
 	c.byID = map[ID]index{}
 	c.initRanking()
@@ -111,7 +110,6 @@ func (c *core) advance(now time.Duration) {
 func (c *core) step(now time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
 	c.advance(now)
 	c.out = out
-	c.prefetchArrivals(in)
 	for i := range in {
 		if c.err == nil {
 			c.receive(&in[i])
@@ -188,7 +186,7 @@ func (c *core) transmit(to netip.AddrPort, data []byte, ttl uint8) {
 
 // admit asks the limiter for room for a payload of n bytes.
 func (c *core) admit(to netip.AddrPort, n int) bool {
-	return c.limiter.Admit(c.now, host.WireSize(to, n))
+	return c.limiter.Allow(c.now, host.WireSize(to, n))
 }
 
 // stamp is the present in room time, as packets carry it.

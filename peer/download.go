@@ -26,9 +26,9 @@ type download struct {
 	step  tiers.Tier // by which spared players are fed more slowly
 }
 
-// limitDownload sets the ranker's Slow, and reports whether the step changed.
+// limitDownload sets the ranker's Throttle, and reports whether the step changed.
 func (c *core) limitDownload() (stepped bool) {
-	d, slow := &c.ranking.download, &c.ranking.ranker.Slow
+	d, slow := &c.ranking.download, &c.ranking.ranker.Throttle
 	elapsed := (c.now - d.at).Seconds()
 	d.rate += (float64(d.bytes) - d.rate*elapsed) / (elapsed + 1)
 	d.bytes, d.at = 0, c.now
@@ -58,5 +58,5 @@ func (c *core) limitDownload() (stepped bool) {
 
 // spared reports whether a link is held to the floor for the download's sake.
 func (c *core) spared(i index) bool {
-	return c.remotes[i].tier == tiers.Distant && c.subjects[i].Spared
+	return c.remotes[i].tier == tiers.Distant && c.subjects[i].Throttled
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/throngnet/throng/internal/entity"
 	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/game"
-	"github.com/throngnet/throng/internal/motion"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/predict"
 )
@@ -66,7 +65,7 @@ type shownEntity struct {
 	id      ID // zero in a free slot
 	kind    EntityKind
 	updates uint32
-	track   motion.Track
+	track   predict.Track
 }
 
 func (c *core) drawEntities(dst []Entity, at time.Duration) []Entity {
@@ -100,7 +99,7 @@ func (c entitySink) Appeared(slot entity.Slot, id ID, kind EntityKind, s entity.
 func (c entitySink) Moved(slot entity.Slot, s entity.Sample) {
 	e := &c.entities.shown[slot]
 	sampled := max(min(c.clock.local(s.At), c.now), e.track.Sampled(), c.now-epoch/2)
-	e.track.Update(c.model, c.now, sampled, &s.State, 0, s.Snap, s.State.Pos.Sub(c.viewpoint()).Len())
+	e.track.Update(c.model, &predict.Update{State: s.State, Sampled: sampled, Arrived: c.now, Snap: s.Snap, Distance: s.State.Pos.Sub(c.viewpoint()).Len()})
 	e.updates++
 }
 
@@ -143,7 +142,7 @@ func (c *core) appendEntityAck(b []byte) []byte {
 }
 
 // entityTrack returns nil for what is not an entity in view.
-func (c *core) entityTrack(id ID) *motion.Track {
+func (c *core) entityTrack(id ID) *predict.Track {
 	if slot, ok := c.entities.receiver.Find(id); ok {
 		return &c.entities.shown[slot].track
 	}

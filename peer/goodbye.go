@@ -43,7 +43,7 @@ func (c *core) sendBye() {
 	n, g := c.uplink.conn, &c.uplink.goodbye
 	for g.copies > 0 {
 		switch {
-		case c.limiter.AdmitLast(c.now, host.WireSize(n.addr, byeSize+len(g.records))):
+		case c.limiter.AllowUnpaced(c.now, host.WireSize(n.addr, byeSize+len(g.records))):
 			b := append(secure.Begin(c.out.Buffer()), g.records...)
 			c.transmit(n.addr, n.session.Seal(wire.AppendRecord(b, wire.TypeBye, nil)), 0)
 			g.copies--

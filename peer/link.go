@@ -6,7 +6,6 @@ import (
 
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/punch"
-	"github.com/throngnet/throng/internal/sched"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/tiers"
 )
@@ -92,7 +91,7 @@ func (c *core) closeLink(i index) {
 	}
 	c.paths.closed = append(slices.Delete(closed, 0, live), closedLink{l.key, l.sealed, l.heardStamp, c.now + 2*wire.MaxSkew})
 	c.paths.agent.Close(&l.path)
-	c.scheduler.Remove(sched.Slot(i))
+	c.scheduler.Remove(tiers.Slot(i))
 	*l, c.overdue[i] = link{}, host.Never
 	c.touch(i)
 }
@@ -102,9 +101,9 @@ func (c *core) pathChanged(i index) {
 	l := &c.links[i]
 	if streaming := l.path.Streaming(); streaming != l.scheduled {
 		if l.scheduled = streaming; streaming {
-			c.scheduler.Add(c.now, sched.Slot(i))
+			c.scheduler.Add(c.now, tiers.Slot(i))
 		} else {
-			c.scheduler.Remove(sched.Slot(i))
+			c.scheduler.Remove(tiers.Slot(i))
 		}
 	}
 	switch reason := l.path.Reason(); {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/punch"
-	"github.com/throngnet/throng/internal/sched"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/tiers"
@@ -110,9 +109,9 @@ func (c *core) takeHeader(i index, at time.Duration, from netip.AddrPort, p *wir
 	if !v.valid && l.sent-l.judged > deafAfter {
 		ask = max(ask, tiers.Near+1) // a fast stream that nobody hears is waste
 	}
-	c.scheduler.Asked(c.now, sched.Slot(i), ask, p.Muted)
+	c.scheduler.Asked(c.now, tiers.Slot(i), tiers.Ask{Tier: ask, Muted: p.Muted})
 	if v.newestLost {
-		c.scheduler.Lost(sched.Slot(i))
+		c.scheduler.Lost(tiers.Slot(i))
 	}
 	l.pace, c.overdue[i] = p.Pace, at+patience(p.Pace)
 	c.paths.overdueAt = min(c.paths.overdueAt, c.overdue[i])
@@ -135,7 +134,7 @@ func (c *core) takeState(i index, p *wire.LinkPacket) {
 		if r.stamp == 0 || s.Teleports != r.teleports {
 			// There is nothing to unwrap it by. Without our ack, whole positions follow.
 			c.links[i].heardAt = 0
-			c.scheduler.Hurry(sched.Slot(i))
+			c.scheduler.Expedite(tiers.Slot(i))
 			return
 		}
 		s.Pos = s.Pos.Unwrap(r.pos)

@@ -3,8 +3,8 @@ package peer
 import (
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/punch"
-	"github.com/throngnet/throng/internal/sched"
 	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/tiers"
 )
 
 const (
@@ -24,7 +24,6 @@ func (c *core) sendStates() {
 	if !c.canSend() {
 		return
 	}
-	c.prefetchSends()
 	// A link that cannot use its turn must not hold up the tick for ever.
 	for misses := 0; misses < 8 && c.roomForState(); {
 		g, ok := c.scheduler.Next(c.now)
@@ -40,15 +39,15 @@ func (c *core) sendStates() {
 // roomForState leaves room for a goodbye, which cannot wait for the window to move.
 func (c *core) roomForState() bool {
 	used, _ := c.limiter.Used(c.now)
-	packets, _ := c.limiter.Budget()
-	return used < packets-1 && c.limiter.Room(c.now, c.stateSize+byeSize+28)
+	packets := c.limiter.Budget().Packets
+	return used < packets-1 && c.limiter.Fits(c.now, c.stateSize+byeSize+28)
 }
 
 // sendProbes sends what opens, checks and mends paths.
 func (c *core) sendProbes() {
-	for c.canSend() && c.limiter.Room(c.now, mostSize+c.extraSize()) {
+	for c.canSend() && c.limiter.Fits(c.now, mostSize+c.extraSize()) {
 		slot, ok := c.paths.agent.Due(c.now)
-		if !ok || !c.sendLink(c.scheduler.Grant(c.now, sched.Slot(slot))) {
+		if !ok || !c.sendLink(c.scheduler.Grant(c.now, tiers.Slot(slot))) {
 			return
 		}
 	}
@@ -62,7 +61,7 @@ func (c *core) extraSize() int {
 }
 
 // sendLink seals one packet on a link, with whatever is waiting to ride on it.
-func (c *core) sendLink(g sched.Grant) bool {
+func (c *core) sendLink(g tiers.Grant) bool {
 	i := index(g.Slot)
 	r, l := &c.remotes[i], &c.links[i]
 	stamp := c.stamp()

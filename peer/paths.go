@@ -50,7 +50,7 @@ func (c *core) tendPaths() {
 		c.uplink.urgent = true // so that the server sees the new address at once
 	}
 	if c.now >= p.discovery.Deadline() {
-		for c.limiter.Room(c.now, punch.MaxRequestSize+48) {
+		for c.limiter.Fits(c.now, punch.MaxRequestSize+48) {
 			d, ok := p.discovery.Poll(c.now, c.out.Buffer())
 			if !ok || !c.admit(d.Addr, len(d.Data)) {
 				break

@@ -178,5 +178,5 @@ func (n *node) Step(now time.Duration, in []host.Datagram, out *host.Outbox) tim
 func (n *node) Sent(now time.Duration) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.core.limiter.Sent(now + epoch)
+	n.core.limiter.Flushed(now + epoch)
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/throngnet/throng/internal/motion"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/tiers"
 )
@@ -95,7 +94,7 @@ func (p *Peer) DrawnAt(id ID, at RoomTime) (predict.State, bool) {
 		track = &c.remotes[i].track
 	}
 	// Another player's clock, which may have stamped the moment, can run a little ahead.
-	if track == nil || local < c.now-motion.Memory || local > c.now+stepForward {
+	if track == nil || local < c.now-predict.TrackHistory || local > c.now+stepForward {
 		return s, false
 	}
 	track.Draw(c.model, local, &s)
@@ -109,7 +108,7 @@ func (c *core) inView(id ID) (index, bool) {
 
 func (c *core) drawTime(at RoomTime) time.Duration {
 	now := c.clock.room(c.now)
-	return c.clock.local(max(now.Add(-motion.Memory), min(at, now.Add(time.Second))))
+	return c.clock.local(max(now.Add(-predict.TrackHistory), min(at, now.Add(time.Second))))
 }
 
 func (c *core) players(dst []Player, at time.Duration) []Player {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/throngnet/throng/internal/sched"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/tiers"
@@ -23,7 +22,7 @@ const (
 
 // ranking is the viewer's side: whom it wants, and how often.
 type ranking struct {
-	ranker   sched.Ranker
+	ranker   tiers.Ranker
 	due      time.Duration
 	turn     int // counts rankings
 	download download
@@ -49,7 +48,7 @@ func (k *ranking) hurry() { k.due = 0 }
 func (c *core) initRanking() {
 	cfg := &c.cfg
 	c.ranking = ranking{
-		ranker:  sched.Ranker{Policy: cfg.Policy, Packets: cfg.Budget.Packets},
+		ranker:  tiers.Ranker{Policy: cfg.Policy, Packets: cfg.Budget.Packets},
 		weights: map[ID]float32{},
 		view: wire.View{
 			Spectator: cfg.Spectator, Horizon: cfg.Horizon, ByRate: cfg.Policy != tiers.Adaptive,
@@ -61,7 +60,7 @@ func (c *core) initRanking() {
 // entered readies a player who has come into view for ranking.
 func (c *core) entered(i index) {
 	id := c.remotes[i].id
-	c.subjects[i] = sched.Subject{Present: true, Weight: c.ranking.weights[id], Target: slices.Contains(c.ranking.view.Targets, id)}
+	c.subjects[i] = tiers.Subject{Present: true, Weight: c.ranking.weights[id], Target: slices.Contains(c.ranking.view.Targets, id)}
 	if c.shown <= 16 {
 		c.ranking.hurry() // with so few, every newcomer is in a fast tier
 	}
@@ -100,9 +99,9 @@ func (c *core) rank() {
 	c.scheduler.SetRate(c.stateRate())
 	stepped := c.limitDownload()
 	for i := range c.subjects {
-		if sub := &c.subjects[i]; sub.Present && (sub.Central || sub.Interacted || k.attends(i, sub, placeTurns)) {
+		if sub := &c.subjects[i]; sub.Present && (sub.NearAim || sub.Interacted || k.attends(i, sub, placeTurns)) {
 			track := &c.remotes[i].track
-			sub.Pos, sub.Doubt, sub.Interacted = track.Position(c.model, c.now), float32(track.Doubt(c.now)), false
+			sub.Pos, sub.Uncertainty, sub.Interacted = track.Position(c.model, c.now), float32(track.Uncertainty(c.now)), false
 		}
 	}
 	for _, recent := range k.recent {
@@ -144,8 +143,8 @@ var (
 	tellTurns  = &turns{3: 1, 4: 3, 5: 7, 6: 7, 7: 7} // for telling the scheduler
 )
 
-func (k *ranking) attends(i int, sub *sched.Subject, t *turns) bool {
-	return uint8(i/8+k.turn)&t[min(sub.Tier, sub.Guess)] == 0
+func (k *ranking) attends(i int, sub *tiers.Subject, t *turns) bool {
+	return uint8(i/8+k.turn)&t[min(sub.Tier, sub.DistanceTier)] == 0
 }
 
 // retier follows a change of tier, and reports whether the scheduler must hear now.
@@ -164,7 +163,7 @@ func (c *core) ranked(i index) {
 	if sub.Tier <= tiers.Close && r.slot != noSlot && len(k.watched) < wire.MaxWatch {
 		k.watched = append(k.watched, r.slot)
 	}
-	c.scheduler.Ranked(sched.Slot(i), sub, r.muted)
+	c.scheduler.Ranked(tiers.Slot(i), sub, r.muted)
 }
 
 // took follows each state that a shown player's track takes.
@@ -186,20 +185,20 @@ func (c *core) took(i index, st *predict.State) {
 		sin, cos := math.Sincos(st.Yaw)
 		cosine = (to.X*cos + to.Y*sin) / to.Len()
 	}
-	c.scheduler.Watched(sched.Slot(i), float32(cosine))
+	c.scheduler.SetFacing(tiers.Slot(i), float32(cosine))
 }
 
-func (c *core) lookout() sched.View {
+func (c *core) lookout() tiers.View {
 	if k := &c.ranking; k.hasCamera {
-		return sched.View{Pos: k.camera.Pos, Dir: k.camera.Dir, FOV: k.camera.FOV}
+		return tiers.View{Pos: k.camera.Pos, Dir: k.camera.Dir, FOV: k.camera.FOV}
 	}
 	s := &c.self.state
-	return sched.View{Pos: s.Pos, Dir: predict.Space{}.Facing(s.Yaw, s.Pitch)}
+	return tiers.View{Pos: s.Pos, Dir: predict.Space{}.Facing(s.Yaw, s.Pitch)}
 }
 
 // stateRate is the state packets a second that the budget leaves room for.
 func (c *core) stateRate() float64 {
-	packets, bytes := c.limiter.Budget()
+	packets, bytes := c.limiter.Budget().Packets, c.limiter.Budget().Bytes
 	other, states := &c.meter.other, &c.meter.states
 	size := float64(wire.LinkSize + 28)
 	if states.PacketRate >= 1 {
@@ -243,7 +242,7 @@ func (c *core) choosePath(i index) {
 	farFed := tier >= farTier && c.settings.FarFeed < tiers.Distant
 	if farFed {
 		tier = min(tier, c.settings.FarFeed)
-		if c.subjects[i].Spared {
+		if c.subjects[i].Throttled {
 			tier = min(tier+c.ranking.download.step, tiers.Distant)
 		}
 	}
@@ -254,7 +253,7 @@ func (c *core) choosePath(i index) {
 		r.muted = muted
 		// A sender that refers us says so again and again until it hears back.
 		if !muted || l.referred {
-			c.scheduler.Hurry(sched.Slot(i))
+			c.scheduler.Expedite(tiers.Slot(i))
 		}
 	}
 	path, want := PathFeed, wire.Fed(tier)

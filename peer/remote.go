@@ -4,9 +4,8 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
-	"github.com/throngnet/throng/internal/motion"
-	"github.com/throngnet/throng/internal/sched"
 	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/tiers"
 )
 
@@ -38,7 +37,7 @@ const (
 // apart so that each loop over them touches little memory.
 type table struct {
 	remotes  []remote
-	subjects []sched.Subject
+	subjects []tiers.Subject
 	links    []link
 	overdue  []time.Duration // when each link's next packet is late
 
@@ -71,7 +70,7 @@ type remote struct {
 	pos       wire.Point
 	stamp     wire.Stamp
 
-	track motion.Track
+	track predict.Track
 	heard time.Duration // when that state came
 	stray time.Duration // since the server lost it: until when it may stay, or 0
 	rate  rateMeter
@@ -89,7 +88,7 @@ func (c *core) add(id ID) (index, bool) {
 	if n := len(c.free); n > 0 {
 		i, c.free = c.free[n-1], c.free[:n-1]
 	} else {
-		c.remotes, c.subjects = append(c.remotes, remote{}), append(c.subjects, sched.Subject{})
+		c.remotes, c.subjects = append(c.remotes, remote{}), append(c.subjects, tiers.Subject{})
 		c.links, c.overdue = append(c.links, link{}), append(c.overdue, host.Never)
 	}
 	c.remotes[i] = remote{id: id, slot: noSlot, tier: tiers.Distant, heard: c.now}
@@ -128,8 +127,8 @@ func (c *core) hide(i index, kind EventKind) {
 	if !r.shown {
 		return
 	}
-	r.shown, r.track, r.updates, r.rate = false, motion.Track{}, 0, rateMeter{}
-	c.subjects[i], r.tier = sched.Subject{}, tiers.Distant
+	r.shown, r.track, r.updates, r.rate = false, predict.Track{}, 0, rateMeter{}
+	c.subjects[i], r.tier = tiers.Subject{}, tiers.Distant
 	c.touch(i)
 	c.shown--
 	c.departed(i, kind)
@@ -151,8 +150,10 @@ func (c *core) take(i index, s *wire.Sample) {
 	}
 	st := s.State()
 	sampled := max(min(c.clock.local(s.Stamp.Time()), c.now), r.track.Sampled(), c.now-epoch/2)
-	r.track.Update(c.model, c.now, sampled, &st, s.Hint, snap, st.Pos.Sub(c.viewpoint()).Len())
-	r.track.Expect(r.updateGap(c.links[i].pace))
+	r.track.Update(c.model, &predict.Update{
+		State: st, Hint: s.Hint, Sampled: sampled, Arrived: c.now, Snap: snap,
+		Distance: st.Pos.Sub(c.viewpoint()).Len(), NextWithin: r.updateGap(c.links[i].pace),
+	})
 	c.took(i, &st)
 	r.updates++
 	r.rate.count(c.now)

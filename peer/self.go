@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/game"
-	"github.com/throngnet/throng/internal/motion"
 	"github.com/throngnet/throng/internal/trace"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/predict"
@@ -19,7 +18,7 @@ const holdFor = time.Second
 
 // self is the player that this peer speaks for.
 type self struct {
-	source    *motion.Source
+	source    *predict.Source
 	state     predict.State // the newest, in the standard space
 	teleports wire.Teleports
 	team      Team
@@ -50,8 +49,8 @@ type milestone struct {
 	odometer float64
 }
 
-func (s *self) init(cfg *Config, m *motion.Model) {
-	s.source = motion.NewSource(m)
+func (s *self) init(cfg *Config, m *predict.Model) {
+	s.source = predict.NewSource(m)
 	if cfg.Record != nil {
 		s.recorder = trace.NewRecorder(cfg.Record)
 	}
@@ -153,7 +152,7 @@ func (c *core) setState(s *predict.State, at time.Duration) error {
 		return nil
 	}
 	first := !c.self.source.Known()
-	if !c.self.source.ObserveAt(c.now, at, s) {
+	if !c.self.source.Observe(c.now, at, s) {
 		return nil
 	}
 	if first {

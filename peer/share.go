@@ -43,7 +43,7 @@ func (c *core) affords(debt time.Duration) bool { return c.talk.share.paid <= c.
 
 // frameRoom returns the largest frame that this second's share has room for.
 func (c *core) frameRoom() int {
-	_, budget := c.limiter.Budget()
+	budget := c.limiter.Budget().Bytes
 	limit, used := int(float64(budget)*c.cfg.MessageShare), c.talk.share.lastSecond(c.now)
 	switch {
 	case used == 0:
@@ -57,7 +57,7 @@ func (c *core) frameRoom() int {
 // charge counts bytes against the share, and with them a packet if they need their own.
 func (c *core) charge(bytes int, packet bool) {
 	s, states := &c.talk.share, &c.meter.states
-	maxPackets, maxBytes := c.limiter.Budget()
+	maxPackets, maxBytes := c.limiter.Budget().Packets, c.limiter.Budget().Bytes
 	cost := float64(bytes) / float64(maxBytes)
 	if packet {
 		cost = max(cost, 1/float64(maxPackets))

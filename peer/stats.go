@@ -67,7 +67,7 @@ func (p *Peer) Stats() Stats {
 		Up: c.meter.up.Traffic, Down: c.meter.down.Traffic, Shown: c.shown, Population: c.population,
 		Queued: c.queued(), Dropped: c.meter.drops,
 	}
-	s.Budget.Packets, s.Budget.Bytes = c.limiter.Budget()
+	s.Budget = c.limiter.Budget()
 	s.Dropped.Events = c.events.dropped
 	for i := range c.remotes {
 		if r := &c.remotes[i]; r.shown && r.path == PathDirect {

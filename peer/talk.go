@@ -5,9 +5,9 @@ import (
 
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/reliable"
-	"github.com/throngnet/throng/internal/sched"
 	"github.com/throngnet/throng/internal/secure"
 	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/tiers"
 )
 
 const (
@@ -127,7 +127,7 @@ func (c *core) flushLink() {
 		return
 	}
 	c.links[i].talking = true
-	c.sendLink(c.scheduler.Grant(c.now, sched.Slot(i)))
+	c.sendLink(c.scheduler.Grant(c.now, tiers.Slot(i)))
 }
 
 // linkTalkSize is the room that talk wants in a link's next packet: for the

@@ -1,10 +1,9 @@
-package sched
+package tiers
 
 import (
 	"math"
 
 	"github.com/throngnet/throng/predict"
-	"github.com/throngnet/throng/tiers"
 )
 
 // View is where a viewer looks from.
@@ -17,20 +16,20 @@ type View struct {
 // Subject is one player to be ranked. Keep it from one ranking to the next:
 // its last result gives the hysteresis.
 type Subject struct {
-	Pos        predict.Vec3
-	Doubt      float32 // metres
-	Weight     float32 // it counts as this many times nearer; 0 means 1
-	Present    bool    // false for an empty slot
-	Target     bool
-	Interacted bool // recently
+	Pos         predict.Vec3
+	Uncertainty float32 // metres
+	Weight      float32 // it counts as this many times nearer; 0 means 1
+	Present     bool    // false for an empty slot
+	Target      bool
+	Interacted  bool // recently
 
 	// Results.
-	Tier     tiers.Tier // what to ask of it
-	Guess    tiers.Tier // what it would ask of us, going by distance alone
-	Distance float32
-	Spared   bool // Slow has put it at the floor: mute it, or Adaptive may send more
-	Changed  bool // Tier or Spared has
-	Central  bool // it is near enough to the aim that a stale Pos would matter
+	Tier         Tier // what to ask of it
+	DistanceTier Tier // what it would ask of us, going by distance alone
+	Distance     float32
+	Throttled    bool // Throttle has put it at the floor: mute it, or Adaptive may send more
+	Changed      bool // Tier or Throttled has
+	NearAim      bool // it is near enough to the aim that a stale Pos would matter
 
 	rung        uint8 // 1 + its place on the ladder; 0 if never ranked
 	aimed       uint8 // for how many rankings it has been in the aim cone
@@ -40,14 +39,14 @@ type Subject struct {
 // Ranker sorts a viewer's players into tiers. The zero value is not usable:
 // set Packets.
 type Ranker struct {
-	Policy tiers.Policy
+	Policy Policy
 	// Packets is the budget that the ladder is computed from.
 	Packets int
-	// Slow, from 0 to 1, puts more and more players at the floor, for a download
+	// Throttle, from 0 to 1, puts more and more players at the floor, for a download
 	// limit. The lowest ranks go first, and the highest never does.
-	Slow float64
+	Throttle float64
 
-	counts           tiers.Counts
+	counts           Counts
 	packets, players int
 }
 
@@ -69,12 +68,12 @@ const (
 // logarithmic scale, 16 steps to a doubling. Counting keys ranks a pool in
 // linear time, and players within 2% of each other keep their slots' order.
 const (
-	keyTarget = iota * tiers.Count
+	keyTarget = iota * Count
 	keyAimed
 	keyInteracted
 	keyDistance
 	distanceKeys = 16 * 36 // from 0.25 m to 65 km
-	keyCount     = keyDistance + distanceKeys + stick*tiers.Count
+	keyCount     = keyDistance + distanceKeys + stick*Count
 )
 
 func distanceKey(squared float32) uint16 {
@@ -87,15 +86,15 @@ func (r *Ranker) Rank(view View, subjects []Subject) {
 	var byKey, byDist [keyCount]int32
 	players, glimpsed := score(view, subjects, &byKey, &byDist)
 	if r.packets != r.Packets || r.players != players {
-		r.counts, r.packets, r.players = tiers.Plan(r.Packets, players), r.Packets, players
+		r.counts, r.packets, r.players = Plan(r.Packets, players), r.Packets, players
 	}
-	if r.Policy == tiers.Uniform {
-		r.counts = tiers.Counts{}
+	if r.Policy == Uniform {
+		r.counts = Counts{}
 		r.counts[tierWithin(float64(r.Packets)/float64(max(players, 1)))] = players
 	}
 	startRanks(&byKey)
 	startRanks(&byDist)
-	ladder, keep := newRungs(r.counts), unspared(players, r.Slow)
+	ladder, keep := newRungs(r.counts), unspared(players, r.Throttle)
 	for i := range subjects {
 		s := &subjects[i]
 		if !s.Present {
@@ -108,14 +107,14 @@ func (r *Ranker) Rank(view View, subjects []Subject) {
 		first := s.rung == 0
 		s.rung = uint8(tier) + 1
 		if spared {
-			tier = tiers.Distant
-		} else if s == glimpsed && r.Policy != tiers.Uniform {
+			tier = Distant
+		} else if s == glimpsed && r.Policy != Uniform {
 			// One fresh state settles the doubt. In a crowd some stale player is
 			// always in the cone, and the fastest tier would be spent on finding out.
-			tier = min(tier, tiers.Near)
+			tier = min(tier, Near)
 		}
-		s.Changed = first || tier != s.Tier || spared != s.Spared
-		s.Tier, s.Guess, s.Spared = tier, guess, spared
+		s.Changed = first || tier != s.Tier || spared != s.Throttled
+		s.Tier, s.DistanceTier, s.Throttled = tier, guess, spared
 	}
 }
 
@@ -143,13 +142,13 @@ func score(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (playe
 		squared, ahead := float32(to.Dot(to)), float32(to.Dot(dir))
 		s.Distance = float32(math.Sqrt(float64(squared)))
 		s.byDist = distanceKey(squared)
-		last := uint16(tiers.Distant)
+		last := uint16(Distant)
 		if s.rung > 0 {
 			last = uint16(s.rung - 1)
 		}
 
 		felt := squared
-		if directed && ahead+s.Doubt+body < edge*s.Distance {
+		if directed && ahead+s.Uncertainty+body < edge*s.Distance {
 			felt *= outOfView * outOfView
 		}
 		if s.Weight > 0 {
@@ -162,8 +161,8 @@ func score(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (playe
 			s.key = keyInteracted + last
 		}
 
-		s.Central = ahead > central*s.Distance
-		cone, miss := body+aimCone*ahead+s.Doubt, squared-ahead*ahead
+		s.NearAim = ahead > central*s.Distance
+		cone, miss := body+aimCone*ahead+s.Uncertainty, squared-ahead*ahead
 		if ahead <= 0 || miss > cone*cone {
 			s.aimed = 0
 		} else if s.aimed = min(s.aimed+1, 2); s.aimed == 2 && !s.Target {
@@ -179,7 +178,7 @@ func score(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (playe
 		byKey[s.key]++
 		byDist[s.byDist]++
 	}
-	if aim != nil && aim.Doubt > 2*body {
+	if aim != nil && aim.Uncertainty > 2*body {
 		return players, aim
 	}
 	if aim != nil {
@@ -200,9 +199,9 @@ func startRanks(counts *[keyCount]int32) {
 }
 
 // rungs holds the first rank past each tier but the last.
-type rungs [tiers.Count - 1]int32
+type rungs [Count - 1]int32
 
-func newRungs(c tiers.Counts) (r rungs) {
+func newRungs(c Counts) (r rungs) {
 	var sum int32
 	for t := range r {
 		sum += int32(c[t])
@@ -211,10 +210,10 @@ func newRungs(c tiers.Counts) (r rungs) {
 	return r
 }
 
-func (r *rungs) tier(rank int32) tiers.Tier {
+func (r *rungs) tier(rank int32) Tier {
 	// A sum of sign bits: a search would mispredict a branch for most players.
 	sign := func(end int32) uint32 { return uint32(end-1-rank) >> 31 }
-	return tiers.Tier(sign(r[0]) + sign(r[1]) + sign(r[2]) + sign(r[3]) + sign(r[4]) + sign(r[5]) + sign(r[6]))
+	return Tier(sign(r[0]) + sign(r[1]) + sign(r[2]) + sign(r[3]) + sign(r[4]) + sign(r[5]) + sign(r[6]))
 }
 
 // unspared returns how many players keep their tiers. Each tier costs about the
@@ -227,9 +226,9 @@ func unspared(players int, slow float64) int32 {
 }
 
 // tierWithin returns the fastest tier of at most hz, or the floor.
-func tierWithin(hz float64) tiers.Tier {
-	t := tiers.Target
-	for t < tiers.Distant && t.Hz() > hz {
+func tierWithin(hz float64) Tier {
+	t := Target
+	for t < Distant && t.Hz() > hz {
 		t++
 	}
 	return t

@@ -1,4 +1,4 @@
-package motion
+package predict
 
 // settled is a correction too small to keep. Without it, frequent updates would
 // restart a dwindling one for ever, and a resting player never be exactly still.

@@ -1,4 +1,4 @@
-package sched
+package tiers
 
 import (
 	"math/rand/v2"
@@ -28,15 +28,15 @@ func TestBudgetHoldsInEverySecond(t *testing.T) {
 			}
 			return 0
 		}
-		l := NewLimiter(packets, bytes)
+		l := NewLimiter(Budget{packets, bytes})
 		var log []departure
 		for now := time.Duration(0); now < time.Minute; now += time.Duration(rng.Int64N(int64(2*tick))) + stall() {
 			batch := len(log)
-			for size := 62; l.Admit(now, size); size = 30 + rng.IntN(1+rng.IntN(1+rng.IntN(1200))) {
+			for size := 62; l.Allow(now, size); size = 30 + rng.IntN(1+rng.IntN(1+rng.IntN(1200))) {
 				log = append(log, departure{size: size})
 			}
 			now += stall()
-			l.Sent(now)
+			l.Flushed(now)
 			for i := batch; i < len(log); i++ {
 				log[i].at = now
 			}
@@ -49,12 +49,12 @@ func TestBudgetHoldsInEverySecond(t *testing.T) {
 
 func TestDeliversTheBudgetEvenly(t *testing.T) {
 	for _, timer := range []time.Duration{time.Millisecond, 15600 * time.Microsecond, tick} {
-		l, total := NewLimiter(256, 16000), 0
+		l, total := NewLimiter(Budget{256, 16000}), 0
 		for now := time.Duration(0); now < 20*time.Second; now += timer {
 			n := 0
-			for ; l.Admit(now, 62); n++ {
+			for ; l.Allow(now, 62); n++ {
 			}
-			l.Sent(now)
+			l.Flushed(now)
 			if total += n; n > 10 {
 				t.Fatalf("timer %v: a burst of %d", timer, n)
 			}
@@ -66,32 +66,32 @@ func TestDeliversTheBudgetEvenly(t *testing.T) {
 }
 
 func TestLargeDatagramGetsThrough(t *testing.T) {
-	l := NewLimiter(256, 16000)
+	l := NewLimiter(Budget{256, 16000})
 	for now := time.Duration(0); now < 3150*time.Millisecond; now += tick {
-		if now >= 3*time.Second && l.Admit(now, 1228) {
+		if now >= 3*time.Second && l.Allow(now, 1228) {
 			return
 		}
-		for l.Admit(now, 62) {
+		for l.Allow(now, 62) {
 		}
-		l.Sent(now)
+		l.Flushed(now)
 	}
 	t.Error("shut out for 150 ms")
 }
 
 func TestLoweredBudgetCountsWhatWasSent(t *testing.T) {
-	l := NewLimiter(256, 16000)
+	l := NewLimiter(Budget{256, 16000})
 	var log []departure
 	for now := time.Duration(0); now < 5*time.Second; now += tick {
 		if now == 2*time.Second {
-			l.SetBudget(256, 4000)
+			l.SetBudget(Budget{256, 4000})
 		}
-		for l.Admit(now, 62) {
+		for l.Allow(now, 62) {
 			log = append(log, departure{now, 62})
 			if _, bytes := l.Used(now); now >= 2*time.Second && bytes > 4000 {
 				t.Fatalf("%d bytes at %v", bytes, now)
 			}
 		}
-		l.Sent(now)
+		l.Flushed(now)
 	}
 	if last := log[len(log)-1].at; last < 4500*time.Millisecond {
 		t.Errorf("nothing was sent after %v", last)

@@ -1,4 +1,4 @@
-package motion
+package predict_test
 
 import (
 	"flag"
@@ -14,6 +14,8 @@ import (
 // Not "trace": go test has that flag, and overwrites the file it names.
 var traceFile = flag.String("recording", "", "compare smoothing on this recording, and not on bots")
 
+var auto = &predict.Model{}
+
 // smoother draws one player from its updates.
 type smoother interface {
 	update(now, sampled time.Duration, s *predict.State, hint predict.Hint)
@@ -21,15 +23,19 @@ type smoother interface {
 }
 
 type tracked struct {
-	Track
+	predict.Track
 	distance float64
 }
 
 func (t *tracked) update(now, sampled time.Duration, s *predict.State, hint predict.Hint) {
-	t.Update(auto, now, sampled, s, hint, false, t.distance)
+	t.Update(auto, &predict.Update{State: *s, Hint: hint, Sampled: sampled, Arrived: now, Distance: t.distance})
 }
 
-func (t *tracked) draw(at time.Duration) predict.Vec3 { return drawn(&t.Track, auto, at).Pos }
+func (t *tracked) draw(at time.Duration) predict.Vec3 {
+	var s predict.State
+	t.Draw(auto, at, &s)
+	return s.Pos
+}
 
 type unsmoothed struct{ tracked }
 
@@ -40,7 +46,7 @@ func (u *unsmoothed) draw(at time.Duration) predict.Vec3 { return u.Position(aut
 // blends from that projection to the new prediction.
 type blended struct {
 	span, start time.Duration
-	sample      Sample
+	sample      predict.Update
 	pos, vel    predict.Vec3
 	known       bool
 }
@@ -51,14 +57,15 @@ func (b *blended) update(now, sampled time.Duration, s *predict.State, hint pred
 		pos = b.draw(now)
 		vel = pos.Sub(b.draw(now - time.Millisecond)).Scale(1000)
 	}
-	b.pos, b.vel, b.start, b.sample, b.known = pos, vel, now, NewSample(sampled, s, hint), true
+	b.pos, b.vel, b.start, b.sample, b.known = pos, vel, now, predict.Update{State: *s, Hint: hint, Sampled: sampled}, true
 }
 
 func (b *blended) draw(at time.Duration) predict.Vec3 {
 	u := min(float64(at-b.start)/float64(b.span), 1)
-	vel := b.vel.Add(b.sample.vel.wide().Sub(b.vel).Scale(u))
+	vel := b.vel.Add(b.sample.State.Vel.Sub(b.vel).Scale(u))
 	projected := b.pos.Add(vel.Scale((at - b.start).Seconds()))
-	return projected.Add(auto.Position(&b.sample, at).Sub(projected).Scale(u))
+	predicted := predict.Auto.Predict(b.sample.State, b.sample.Hint, at-b.sample.Sampled)
+	return projected.Add(predicted.Pos.Sub(projected).Scale(u))
 }
 
 type path struct {
@@ -94,13 +101,13 @@ func watch(paths []path, period time.Duration, newSmoother func() smoother) pict
 	var miss float64
 	var jolts []float64
 	for _, p := range paths {
-		source, view := NewSource(auto), newSmoother()
+		source, view := predict.NewSource(auto), newSmoother()
 		var sent, truth predict.State
 		var hint predict.Hint
 		var last [2]predict.Vec3
 		for now := time.Duration(0); now < p.length; now += frame {
 			if truth = p.at(now); now%(2*frame) == 0 {
-				source.Observe(now, &truth)
+				source.Observe(now, now, &truth)
 			}
 			switch now % period {
 			case 0:

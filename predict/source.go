@@ -1,10 +1,9 @@
-package motion
+package predict
 
 import (
 	"time"
 
 	"github.com/throngnet/throng/internal/curve"
-	"github.com/throngnet/throng/predict"
 )
 
 // leastPatience is how long a state is carried forward, unless the game always
@@ -17,7 +16,7 @@ const maxHitch = 2250 * time.Millisecond
 // Source is a sender's own movement.
 type Source struct {
 	model    *Model
-	state    predict.State
+	state    State
 	at       time.Duration // when the state was true
 	given    time.Duration // and when the game gave it
 	known    bool
@@ -36,12 +35,10 @@ func (s *Source) Model() *Model { return s.model }
 // Known reports whether there is a state.
 func (s *Source) Known() bool { return s.known }
 
-// Observe takes a valid state that is true at present. It refuses one that is
-// older than the last.
-func (s *Source) Observe(now time.Duration, st *predict.State) bool { return s.ObserveAt(now, now, st) }
-
-// ObserveAt is Observe for a state that was true at another time.
-func (s *Source) ObserveAt(now, at time.Duration, st *predict.State) bool {
+// Observe gives the source the player's state, which must be valid. The state
+// was true at the time at, which is usually now. Observe reports false, and
+// does nothing, if the state is older than the last one.
+func (s *Source) Observe(now, at time.Duration, st *State) bool {
 	if s.known && at < s.at {
 		return false
 	}
@@ -72,24 +69,24 @@ func (s *Source) notePace(gap time.Duration) {
 }
 
 // Teleport is Observe for a state that does not follow from the last.
-func (s *Source) Teleport(at time.Duration, st *predict.State) {
+func (s *Source) Teleport(at time.Duration, st *State) {
 	s.fit.restart()
 	s.known, s.obstacle = false, obstacle{}
-	s.Observe(at, st)
+	s.Observe(at, at, st)
 }
 
 // At returns the newest state carried forward to a time. When states stop
 // coming, the player stops, and goes back to the last position given. It goes
 // back no faster than it came, so that it keeps to any speed limit.
-func (s *Source) At(at time.Duration) predict.State {
+func (s *Source) At(at time.Duration) State {
 	st, age := s.state, at-s.at
 	carried := min(max(age, -s.patience), s.patience)
 	if overdue := at - s.given - s.patience; overdue > 0 {
 		carried = max(carried-overdue, 0)
 	}
-	st.Pos = clampVec(st.Pos.Add(st.Vel.Scale(carried.Seconds())), predict.MaxCoordinate)
+	st.Pos = clampVec(st.Pos.Add(st.Vel.Scale(carried.Seconds())), MaxCoordinate)
 	if s.stalled(at) {
-		st.Vel = predict.Vec3{}
+		st.Vel = Vec3{}
 	}
 	return st
 }
@@ -98,28 +95,28 @@ func (s *Source) stalled(at time.Duration) bool { return at-s.at > s.patience }
 
 func clamp(x, limit float64) float64 { return min(max(x, -limit), limit) }
 
-func clampVec(v predict.Vec3, limit float64) predict.Vec3 {
-	return predict.Vec3{X: clamp(v.X, limit), Y: clamp(v.Y, limit), Z: clamp(v.Z, limit)}
+func clampVec(v Vec3, limit float64) Vec3 {
+	return Vec3{X: clamp(v.X, limit), Y: clamp(v.Y, limit), Z: clamp(v.Z, limit)}
 }
 
 // Outgoing returns the state and hint to send, stamped at, to a viewer whose
 // next update is expected after horizon. With horizon 0 the velocity is true.
-func (s *Source) Outgoing(at, horizon time.Duration) (predict.State, predict.Hint) {
+func (s *Source) Outgoing(at, horizon time.Duration) (State, Hint) {
 	st, m := s.At(at), s.model
-	if h, ok := m.custom.(predict.Hinter); ok {
+	if h, ok := m.custom.(Hinter); ok {
 		vel, hint := h.Hint(m.space.FromState(st), horizon)
 		if s.stalled(at) {
-			vel = predict.Vec3{}
+			vel = Vec3{}
 		}
 		hinted := st
 		if hinted.Vel = m.space.ToVec(vel); hinted.Validate() == nil {
-			return hinted, hint % predict.Hints
+			return hinted, hint % Hints
 		}
 	}
 	if m.custom == nil && s.stalled(at) && at-s.given <= maxHitch {
 		return st, curve.Stalled
 	}
-	if !m.fits() || st.Vel == (predict.Vec3{}) {
+	if !m.fits() || st.Vel == (Vec3{}) {
 		return st, 0
 	}
 	hint := s.fit.choose(&st.Vel, seconds(horizon))

@@ -1,12 +1,10 @@
-package sched
+package tiers
 
 import (
 	"math"
 	"time"
 
-	"github.com/throngnet/throng/internal/motion"
 	"github.com/throngnet/throng/predict"
-	"github.com/throngnet/throng/tiers"
 )
 
 type candidate struct {
@@ -27,9 +25,8 @@ const (
 
 // present is the state that a packet sent in this round would give a viewer.
 type present struct {
-	sample motion.Sample
-	ahead  predict.Vec3 // after foresight
-	stride float32      // metres in 3 s
+	ahead  predict.Baseline // after foresight
+	stride float32          // metres in 3 s
 }
 
 // plan looks at the links whose time has come, queues those with a promise to
@@ -38,8 +35,10 @@ func (s *Scheduler) plan(now time.Duration, since round) {
 	s.busy, s.ranked = len(s.ranked) > 0, s.ranked[:0]
 	keep := int(s.rate*roundTime.Seconds()) + 4
 	state, hint := s.own.Outgoing(now, time.Second)
-	p := present{sample: motion.NewSample(now, &state, hint), stride: 3 * float32(state.Vel.Len())}
-	p.ahead = s.own.Model().Position(&p.sample, now+foresight)
+	p := present{
+		ahead:  s.own.Model().Extrapolate(predict.NewBaseline(now, &state, hint), now+foresight),
+		stride: 3 * float32(state.Vel.Len()),
+	}
 	for _, slot := range s.awake(since) {
 		l := &s.links[slot]
 		promise, renewal := l.promiseDue(), l.renewalDue()
@@ -49,7 +48,7 @@ func (s *Scheduler) plan(now time.Duration, since round) {
 			s.fresh.push(s, slot)
 		case promise <= now:
 			s.due.push(s, slot)
-		case renewal <= now && s.policy != tiers.Uniform:
+		case renewal <= now && s.policy != Uniform:
 			s.prompt.push(s, slot)
 		default:
 			score, again := s.score(now, l, &p)
@@ -72,9 +71,9 @@ func (s *Scheduler) score(now time.Duration, l *link, p *present) (score float32
 	age, tier := now-l.last, l.tier(now)
 	period := tier.Period()
 	switch s.policy {
-	case tiers.Uniform:
+	case Uniform:
 		return float32(age), (s.evenGap()*3/4 - age) / 2
-	case tiers.Ladder:
+	case Ladder:
 		if l.lost {
 			age += period
 		}
@@ -84,7 +83,7 @@ func (s *Scheduler) score(now time.Duration, l *link, p *present) (score float32
 		return float32(age+roundTime/2) / float32(period), 0
 	}
 	again = min(period/2, time.Second)
-	wrong := s.own.Model().Difference(&l.sent, &p.sample, p.ahead, now+foresight)
+	wrong := s.own.Model().PredictionError(&l.sent, &p.ahead)
 	if l.lost {
 		wrong += l.mended
 	}
@@ -101,7 +100,7 @@ func (s *Scheduler) score(now time.Duration, l *link, p *present) (score float32
 	// faster we go, the farther that reaches.
 	nearness := 1 / max(l.distance, 2)
 	soon := 1 + nearness*(40+p.stride*p.stride*nearness)
-	score = angle * lasts * soon * seen * interest[tiers.Count+l.guess-tier]
+	score = angle * lasts * soon * seen * interest[Count+l.guess-tier]
 	// Doubling the age makes the score about ten times higher.
 	if score > s.bar/2.5 {
 		again /= 4
@@ -117,9 +116,9 @@ func (s *Scheduler) score(now time.Duration, l *link, p *present) (score float32
 // interest weighs a viewer by how many tiers its ask is above our guess, from
 // -8. One tier either way mostly tells whether we are in view. More is the
 // game's will, and a weight of 8 about doubles the rate, as a tier should.
-var interest = func() (w [2 * tiers.Count]float32) {
+var interest = func() (w [2 * Count]float32) {
 	for i := range w {
-		above := float64(i - tiers.Count)
+		above := float64(i - Count)
 		view := min(max(above, -2), 1)
 		w[i] = float32(math.Pow(1.2, view) * math.Pow(8, above-view))
 	}

@@ -1,10 +1,8 @@
-package sched
+package tiers
 
 import (
 	"slices"
 	"time"
-
-	"github.com/throngnet/throng/tiers"
 )
 
 // load is what admit last found.
@@ -26,7 +24,7 @@ const leastClose = 4
 // and the referred come back together: until then the stream is paid for anyway.
 func (s *Scheduler) admit(now time.Duration) {
 	s.stale = false
-	floor := tiers.Distant.Hz()
+	floor := Distant.Hz()
 	margin := 0.9
 	if s.load.starved {
 		margin = 0.8
@@ -36,8 +34,8 @@ func (s *Scheduler) admit(now time.Duration) {
 	// Each slow link keeps half as much again as its floor, and more in a small room.
 	kept := max(1.5*floor, min(2, 0.25*s.rate/float64(max(s.count, 1))))
 	room := s.rate - kept*float64(s.count)
-	cost := func(t tiers.Tier) float64 {
-		if t == tiers.Target {
+	cost := func(t Tier) float64 {
+		if t == Target {
 			return t.Hz() - kept
 		}
 		return leastClose - kept
@@ -46,7 +44,7 @@ func (s *Scheduler) admit(now time.Duration) {
 	s.load.served = s.load.served[:0]
 	s.fast = slices.DeleteFunc(s.fast, func(slot Slot) bool {
 		l := &s.links[slot]
-		if l.fastTier(now) > tiers.Close {
+		if l.fastTier(now) > Close {
 			l.listed, l.served, l.refer = false, false, false
 		}
 		return !l.listed
@@ -75,7 +73,7 @@ func (s *Scheduler) admit(now time.Duration) {
 			}
 		}
 	}
-	closeHz := min(leastClose+max(room, 0)/max(closeLinks, 1), tiers.Close.Hz())
+	closeHz := min(leastClose+max(room, 0)/max(closeLinks, 1), Close.Hz())
 	s.load.closeGap = time.Duration(float64(time.Second) / closeHz)
 	for _, slot := range s.fast {
 		if l := &s.links[slot]; l.refer && !l.muted && (!l.referred || now-l.last > time.Second) {
@@ -86,8 +84,8 @@ func (s *Scheduler) admit(now time.Duration) {
 
 // fastTier is tier, but for a viewer that we referred. That one has no reason
 // to renew its ask, and would come straight back if the ask expired.
-func (l *link) fastTier(now time.Duration) tiers.Tier {
-	if l.refer && now-l.asked < 3*tiers.Distant.Period() {
+func (l *link) fastTier(now time.Duration) Tier {
+	if l.refer && now-l.asked < 3*Distant.Period() {
 		return l.ask
 	}
 	return l.tier(now)

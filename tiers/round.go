@@ -1,4 +1,4 @@
-package sched
+package tiers
 
 import (
 	"bytes"
@@ -45,10 +45,6 @@ func (s *Scheduler) awake(since round) []Slot {
 			s.woken = append(s.woken, Slot(i))
 		}
 	}
-	// With no branch between these reads their cache misses overlap.
-	for _, slot := range s.woken {
-		l := &s.links[slot]
-		s.touched += uint8(l.last) + l.sent.Flags()
-	}
+
 	return s.woken
 }

@@ -1,12 +1,10 @@
-package motion
+package predict
 
 import (
 	"math"
 	"math/rand/v2"
 	"testing"
 	"time"
-
-	"github.com/throngnet/throng/predict"
 )
 
 const step = time.Second / 32
@@ -14,55 +12,55 @@ const step = time.Second / 32
 // walker moves by a rule that gives its velocity and yaw at each step.
 type walker struct {
 	now   time.Duration
-	state predict.State
-	rule  func(now time.Duration, s *predict.State)
+	state State
+	rule  func(now time.Duration, s *State)
 }
 
 // miss runs w for a while, and returns the mean error a second after each
 // state that source sends, as a share of the straight line's.
 func (w *walker) miss(source *Source, span time.Duration) float64 {
-	var fitted, straight []Sample
+	var fitted, straight []Baseline
 	var ours, theirs float64
 	for end := w.now + span; w.now < end; w.now += step {
 		w.rule(w.now, &w.state)
 		w.state.Pos = w.state.Pos.Add(w.state.Vel.Scale(step.Seconds()))
-		source.Observe(w.now, &w.state)
+		source.Observe(w.now, w.now, &w.state)
 		s, hint := source.Outgoing(w.now, 1500*ms)
-		fitted, straight = append(fitted, NewSample(w.now, &s, hint)), append(straight, NewSample(w.now, &w.state, 0))
+		fitted, straight = append(fitted, NewBaseline(w.now, &s, hint)), append(straight, NewBaseline(w.now, &w.state, 0))
 		if i := len(fitted) - 33; i >= 0 {
-			ours += auto.Position(&fitted[i], w.now).Sub(w.state.Pos).Len()
-			theirs += linear.Position(&straight[i], w.now).Sub(w.state.Pos).Len()
+			ours += auto.position(&fitted[i], w.now).Sub(w.state.Pos).Len()
+			theirs += linear.position(&straight[i], w.now).Sub(w.state.Pos).Len()
 		}
 	}
 	return ours / max(theirs, float64(len(fitted)))
 }
 
-func heading(s *predict.State, speed, angle float64) {
-	s.Vel, s.Yaw = predict.Vec3{X: speed * math.Cos(angle), Y: speed * math.Sin(angle)}, angle
+func heading(s *State, speed, angle float64) {
+	s.Vel, s.Yaw = Vec3{X: speed * math.Cos(angle), Y: speed * math.Sin(angle)}, angle
 }
 
-func dodging(rng *rand.Rand) func(time.Duration, *predict.State) {
-	return func(_ time.Duration, s *predict.State) {
+func dodging(rng *rand.Rand) func(time.Duration, *State) {
+	return func(_ time.Duration, s *State) {
 		if rng.IntN(12) == 0 {
 			heading(s, 8, rng.Float64()*2*math.Pi)
 		}
 	}
 }
 
-func cruising(_ time.Duration, s *predict.State) { heading(s, 20, 1) }
+func cruising(_ time.Duration, s *State) { heading(s, 20, 1) }
 
 func TestFitsItselfToTheMovement(t *testing.T) {
 	for _, c := range []struct {
 		name string
-		rule func(time.Duration, *predict.State)
+		rule func(time.Duration, *State)
 		most float64
 	}{
 		{"dodging", dodging(rand.New(rand.NewPCG(1, 2))), 0.75}, // the best possible is near 0.68
-		{"circling", func(now time.Duration, s *predict.State) { heading(s, 20, now.Seconds()) }, 0.4},
+		{"circling", func(now time.Duration, s *State) { heading(s, 20, now.Seconds()) }, 0.4},
 		{"cruising", cruising, 0.15}, // metres, as a straight line is exact
-		{"climbing", func(_ time.Duration, s *predict.State) { s.Vel = predict.Vec3{Z: 10} }, 0.15},
-		{"hopping", func(now time.Duration, s *predict.State) {
-			s.Vel = predict.Vec3{X: 5, Z: 6 - 20*(now%(600*ms)).Seconds()}
+		{"climbing", func(_ time.Duration, s *State) { s.Vel = Vec3{Z: 10} }, 0.15},
+		{"hopping", func(now time.Duration, s *State) {
+			s.Vel = Vec3{X: 5, Z: 6 - 20*(now%(600*ms)).Seconds()}
 		}, 0.3},
 	} {
 		w, source := walker{rule: c.rule}, NewSource(auto)
@@ -97,13 +95,13 @@ func TestTeleportsTeachNothing(t *testing.T) {
 }
 
 func TestFastTiersAndRestGetTheTrueVelocity(t *testing.T) {
-	w, source := walker{rule: func(now time.Duration, s *predict.State) { heading(s, 20, now.Seconds()) }}, NewSource(auto)
+	w, source := walker{rule: func(now time.Duration, s *State) { heading(s, 20, now.Seconds()) }}, NewSource(auto)
 	w.miss(source, 10*time.Second)
 	if s, _ := source.Outgoing(w.now, time.Second/8); s.Vel != w.state.Vel {
 		t.Errorf("sent %v for %v", s.Vel, w.state.Vel)
 	}
-	rest := predict.State{Pos: w.state.Pos}
-	source.Observe(w.now, &rest)
+	rest := State{Pos: w.state.Pos}
+	source.Observe(w.now, w.now, &rest)
 	if s, _ := source.Outgoing(w.now, 8*time.Second); s != rest {
 		t.Errorf("sent %+v at rest", s)
 	}
@@ -116,7 +114,7 @@ func TestStopsWhenStatesStop(t *testing.T) {
 		t.Errorf("carried to %v, want %v", got, want)
 	}
 	s, _ := source.Outgoing(w.now+time.Minute, time.Second)
-	if s.Vel != (predict.Vec3{}) || s.Pos.Sub(w.state.Pos).Len() > 5.1 {
+	if s.Vel != (Vec3{}) || s.Pos.Sub(w.state.Pos).Len() > 5.1 {
 		t.Errorf("a minute after %+v it is %+v", w.state, s)
 	}
 }
@@ -124,14 +122,14 @@ func TestStopsWhenStatesStop(t *testing.T) {
 func TestOutgoingIsValidWhateverCameIn(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 6))
 	pick := func(most float64) float64 { return []float64{0, 1e-30, 0.011, -1, most, -most}[rng.IntN(6)] }
-	vector := func(most float64) predict.Vec3 { return predict.Vec3{X: pick(most), Y: pick(most), Z: pick(most)} }
+	vector := func(most float64) Vec3 { return Vec3{X: pick(most), Y: pick(most), Z: pick(most)} }
 	source := NewSource(auto)
 	var now time.Duration
 	for range 50_000 {
 		now += []time.Duration{0, 1, -step, step, step, 10 * step, time.Second}[rng.IntN(7)]
-		source.Observe(now, &predict.State{Pos: vector(predict.MaxCoordinate), Vel: vector(predict.MaxSpeed), Yaw: pick(1e9)})
+		source.Observe(now, now, &State{Pos: vector(MaxCoordinate), Vel: vector(MaxSpeed), Yaw: pick(1e9)})
 		s, hint := source.Outgoing(now+step, time.Duration(rng.IntN(8000))*ms)
-		if err := s.Validate(); err != nil || hint >= predict.Hints {
+		if err := s.Validate(); err != nil || hint >= Hints {
 			t.Fatal(err, hint)
 		}
 	}

@@ -1,18 +1,16 @@
-package motion
+package predict
 
 import (
 	"math"
 	"time"
-
-	"github.com/throngnet/throng/predict"
 )
 
-// Memory is how far back a track knows what it drew.
-const Memory = time.Second
+// TrackHistory is how far back a track knows what it drew.
+const TrackHistory = time.Second
 
 const (
 	knotStep  = time.Second / 16
-	knotCount = int64(Memory/knotStep) + 3
+	knotCount = int64(TrackHistory/knotStep) + 3
 	knotScale = 128 // per metre: 32 bits then hold any coordinate
 	turnScale = 32767 / math.Pi
 )
@@ -41,7 +39,7 @@ func knotAt(at time.Duration) int64 {
 func (h *history) knot(i int64) *knot { return &h.knots[(i%knotCount+knotCount)%knotCount] }
 
 func (k *knot) pose() pose {
-	pos := predict.Vec3{X: float64(k.x), Y: float64(k.y), Z: float64(k.z)}
+	pos := Vec3{X: float64(k.x), Y: float64(k.y), Z: float64(k.z)}
 	return pose{pos: pos.Scale(1.0 / knotScale), yaw: float32(k.yaw) / turnScale, pitch: float32(k.pitch) / turnScale}
 }
 
@@ -52,14 +50,14 @@ func (t *Track) remember(m *Model, now time.Duration) {
 		t.past = &history{first: math.MinInt64, end: math.MinInt64, jumps: [2]time.Duration{math.MinInt64, math.MinInt64}}
 	}
 	seg, until := &t.before, t.now.start
-	if until <= now-Memory || until == seg.start {
+	if until <= now-TrackHistory || until == seg.start {
 		return
 	}
 	h := t.past
 	if t.now.fade == 0 {
 		h.jumps = [2]time.Duration{until, h.jumps[0]}
 	}
-	from := max(knotAt(seg.start-1)+1, knotAt(now-Memory))
+	from := max(knotAt(seg.start-1)+1, knotAt(now-TrackHistory))
 	if from != h.end {
 		h.first, h.end = from, from
 	}

@@ -1,9 +1,7 @@
-package motion
+package predict
 
 import (
 	"time"
-
-	"github.com/throngnet/throng/predict"
 )
 
 const (
@@ -31,13 +29,13 @@ type obstacle struct {
 
 type mark struct {
 	at       time.Duration
-	pos, vel predict.Vec3
-	claimed  predict.Vec3 // the integral of the velocity
+	pos, vel Vec3
+	claimed  Vec3 // the integral of the velocity
 }
 
 // velocity takes the next state, and returns its velocity less the part that
 // something is holding back.
-func (o *obstacle) velocity(at time.Duration, s *predict.State) predict.Vec3 {
+func (o *obstacle) velocity(at time.Duration, s *State) Vec3 {
 	now := mark{at: at, pos: s.Pos, vel: s.Vel}
 	if last := &o.newest; o.count > 0 {
 		now.claimed = last.claimed.Add(last.vel.Add(s.Vel).Scale((at - last.at).Seconds() / 2))
@@ -56,7 +54,7 @@ func (o *obstacle) velocity(at time.Duration, s *predict.State) predict.Vec3 {
 }
 
 // achievable judges now's velocity by the progress made since then.
-func achievable(then, now *mark) predict.Vec3 {
+func achievable(then, now *mark) Vec3 {
 	claimed, moved := now.claimed.Sub(then.claimed), now.pos.Sub(then.pos)
 	shortfall := claimed.Sub(moved)
 	size := shortfall.Len()
@@ -79,7 +77,7 @@ func achievable(then, now *mark) predict.Vec3 {
 	}
 	v := now.vel.Sub(into.Scale(push * (1 - share)))
 	if v.Len() < still {
-		return predict.Vec3{}
+		return Vec3{}
 	}
-	return clampVec(v, predict.MaxSpeed)
+	return clampVec(v, MaxSpeed)
 }

@@ -1,11 +1,10 @@
-package sched
+package tiers
 
 import (
+	"cmp"
 	"time"
 
-	"github.com/throngnet/throng/internal/motion"
 	"github.com/throngnet/throng/predict"
-	"github.com/throngnet/throng/tiers"
 )
 
 const (
@@ -22,7 +21,7 @@ type Slot int32
 type Grant struct {
 	Slot Slot
 	// Pace promises the next packet within this tier's period.
-	Pace tiers.Tier
+	Pace Tier
 	// Refer tells the viewer to take us from the feed.
 	Refer bool
 	// Horizon is the expected time to the next packet, for Source.Outgoing.
@@ -33,27 +32,27 @@ type Grant struct {
 // the floor and other promises first, then the two fast tiers, then the rest by
 // its policy. Calls for a slot that is not added do nothing.
 type Scheduler struct {
-	policy tiers.Policy
-	own    *motion.Source
+	policy Policy
+	own    *predict.Source
 	rate   float64
 
 	links []link
 	wake  []byte // when each link is next looked at
 	count int
 
-	fast    []Slot // links whose ask is for a fast tier
-	load    load
-	stale   bool // load needs computing again
-	round   round
-	due     queue // promises that run out before the next round
-	locked  queue // our own asks of new targets
-	prompt  queue // our other asks, and referrals
-	fresh   queue // links that have had no packet
-	ranked  []candidate
-	busy    bool // the last round had packets for only some of them
-	woken   []Slot
-	touched uint8   // keeps awake's reads from being optimised away
-	bar     float32 // the score of the last one that got a packet
+	fast   []Slot // links whose ask is for a fast tier
+	load   load
+	stale  bool // load needs computing again
+	round  round
+	due    queue // promises that run out before the next round
+	locked queue // our own asks of new targets
+	prompt queue // our other asks, and referrals
+	fresh  queue // links that have had no packet
+	ranked []candidate
+	busy   bool // the last round had packets for only some of them
+	woken  []Slot
+
+	bar float32 // the score of the last one that got a packet
 }
 
 type link struct {
@@ -65,9 +64,9 @@ type link struct {
 	watch    float32 // the cosine of our bearing in the viewer's view, when it last asked
 	mended   float32 // the error, in metres, that the last packet put right
 
-	ask, guess tiers.Tier // the viewer's word, and ours
-	guessed    tiers.Tier // our guess when the viewer last asked
-	want, told tiers.Tier // our own ask of the viewer, and the last one sent
+	ask, guess Tier // the viewer's word, and ours
+	guessed    Tier // our guess when the viewer last asked
+	want, told Tier // our own ask of the viewer, and the last one sent
 
 	used, begun     bool
 	muted, fed      bool // the viewer takes us from the feed; we take it
@@ -78,14 +77,24 @@ type link struct {
 	granted         bool  // nextFast has moved beat on for the packet being sent
 	queued          uint8 // a bit for each queue that holds it
 
-	sent motion.Sample // what the viewer predicts from
-	_    [8]byte       // to two cache lines
+	sent predict.Baseline // what the viewer predicts from
+
 }
 
-// NewScheduler returns a scheduler for the player that own describes.
-func NewScheduler(policy tiers.Policy, own *motion.Source, packets float64) *Scheduler {
+// SchedulerConfig is what a [Scheduler] starts with.
+type SchedulerConfig struct {
+	Policy Policy
+	// Source is the movement of the player whose states are sent. It is required.
+	Source *predict.Source
+	// Rate is the state packets a second, until [Scheduler.SetRate] changes it.
+	// Zero means [DefaultPackets].
+	Rate float64
+}
+
+// NewScheduler returns a scheduler with no links.
+func NewScheduler(cfg SchedulerConfig) *Scheduler {
 	return &Scheduler{
-		policy: policy, own: own, rate: packets, stale: true, round: -1,
+		policy: cfg.Policy, own: cfg.Source, rate: cmp.Or(cfg.Rate, DefaultPackets), stale: true, round: -1,
 		due: queue{bit: 1, gap: minGap}, prompt: queue{bit: 2, gap: minGap}, fresh: queue{bit: 4}, locked: queue{bit: 8, gap: minGap / 2},
 	}
 }
@@ -110,7 +119,7 @@ func (s *Scheduler) Add(now time.Duration, slot Slot) {
 	for int(slot) >= len(s.links) {
 		s.links, s.wake = append(s.links, link{}), append(s.wake, 0)
 	}
-	const slowest = tiers.Distant
+	const slowest = Distant
 	s.links[slot] = link{
 		used: true, last: now - slowest.Period(), asked: now - slowest.Period(), distance: 100,
 		ask: slowest, guess: slowest, guessed: slowest, want: slowest, told: slowest,
@@ -135,24 +144,24 @@ func (s *Scheduler) Remove(slot Slot) {
 }
 
 // Asked takes the ask and the muted bit of a packet from the viewer.
-func (s *Scheduler) Asked(now time.Duration, slot Slot, ask tiers.Tier, muted bool) {
+func (s *Scheduler) Asked(now time.Duration, slot Slot, a Ask) {
 	l := s.link(slot)
 	if l == nil {
 		return
 	}
-	ask = min(ask, tiers.Distant)
+	ask, muted := min(a.Tier, Distant), a.Muted
 	was, changed := l.tier(now), muted != l.muted
 	l.ask, l.asked, l.guessed, l.muted = ask, now, l.guess, muted
 	if l.begun && (ask < was || changed) {
 		s.wakeSoon(slot)
 	}
-	if ask == tiers.Target && was != tiers.Target {
+	if ask == Target && was != Target {
 		l.beat = min(l.beat, l.last+minGap)
 	}
-	if glimpse(was, ask) && !muted && s.policy != tiers.Uniform {
+	if glimpse(was, ask) && !muted && s.policy != Uniform {
 		s.prompt.push(s, slot)
 	}
-	if ask <= tiers.Close && !l.listed && s.policy != tiers.Uniform {
+	if ask <= Close && !l.listed && s.policy != Uniform {
 		l.listed = true
 		s.fast = append(s.fast, slot)
 		changed = true
@@ -169,14 +178,14 @@ func (s *Scheduler) Ranked(slot Slot, sub *Subject, fed bool) {
 		return
 	}
 	resumed := l.fed && !fed
-	l.distance, l.guess, l.want, l.fed = sub.Distance, sub.Guess, sub.Tier, fed
+	l.distance, l.guess, l.want, l.fed = sub.Distance, sub.DistanceTier, sub.Tier, fed
 	l.favoured = sub.Weight > 1 || sub.Interacted || sub.Target
-	if s.policy == tiers.Uniform || fed {
+	if s.policy == Uniform || fed {
 		return
 	}
-	raised := l.want <= tiers.Close && (l.want < l.told || resumed)
+	raised := l.want <= Close && (l.want < l.told || resumed)
 	// One packet to take a fast ask back saves the several sent until it expires.
-	dropped := l.told <= tiers.Close && l.want > tiers.Close
+	dropped := l.told <= Close && l.want > Close
 	if raised && sub.Target {
 		s.locked.push(s, slot)
 	}
@@ -188,17 +197,17 @@ func (s *Scheduler) Ranked(slot Slot, sub *Subject, fed bool) {
 	}
 }
 
-// Watched takes the cosine of the angle between where the viewer looked, in the
+// SetFacing takes the cosine of the angle between where the viewer looked, in the
 // packet just given to Asked, and where we are. It is optional.
-func (s *Scheduler) Watched(slot Slot, cosine float32) {
+func (s *Scheduler) SetFacing(slot Slot, cosine float32) {
 	if l := s.link(slot); l != nil {
 		l.watch = cosine
 	}
 }
 
-// Hurry asks for a packet on a link soon, whatever its tier: to carry a changed
+// Expedite asks for a packet on a link soon, whatever its tier: to carry a changed
 // muted bit, for example.
-func (s *Scheduler) Hurry(slot Slot) {
+func (s *Scheduler) Expedite(slot Slot) {
 	if s.link(slot) != nil {
 		s.prompt.push(s, slot)
 	}
@@ -206,7 +215,7 @@ func (s *Scheduler) Hurry(slot Slot) {
 
 // Lost says that the newest packet on a link did not arrive.
 func (s *Scheduler) Lost(slot Slot) {
-	if l := s.link(slot); l != nil && l.begun && s.policy == tiers.Adaptive {
+	if l := s.link(slot); l != nil && l.begun && s.policy == Adaptive {
 		l.lost = true
 		s.wakeSoon(slot)
 	}
@@ -272,7 +281,7 @@ func (s *Scheduler) choose(now time.Duration) (Slot, bool) {
 // Grant returns the terms for a packet that goes out on a link for a reason of
 // the caller's, such as a message.
 func (s *Scheduler) Grant(now time.Duration, slot Slot) Grant {
-	g := Grant{Slot: slot, Pace: tiers.Distant, Horizon: tiers.Distant.Period()}
+	g := Grant{Slot: slot, Pace: Distant, Horizon: Distant.Period()}
 	l := s.link(slot)
 	if l == nil {
 		return g
@@ -282,14 +291,14 @@ func (s *Scheduler) Grant(now time.Duration, slot Slot) Grant {
 	switch {
 	case l.muted || g.Refer:
 		g.Horizon = t.Period() // the feed's next update will replace this one
-	case s.policy == tiers.Uniform:
+	case s.policy == Uniform:
 		g.Horizon = s.evenGap()
 		g.Pace = tierWithin(0.5 / g.Horizon.Seconds())
 	case l.served:
 		// The ask may expire or be taken back before the next packet.
-		g.Pace, g.Horizon = tiers.Near+1, t.Period()
+		g.Pace, g.Horizon = Near+1, t.Period()
 	default:
-		g.Pace, g.Horizon = min(max(t, tiers.Near)+3, tiers.Distant), t.Period()
+		g.Pace, g.Horizon = min(max(t, Near)+3, Distant), t.Period()
 	}
 	return g
 }
@@ -303,7 +312,7 @@ func (s *Scheduler) Sent(now time.Duration, g Grant, state *predict.State, hint 
 	if !l.granted {
 		l.beat = now + minGap
 	}
-	if l.granted = false; l.tier(now) != tiers.Target {
+	if l.granted = false; l.tier(now) != Target {
 		l.beat += max(s.load.closeGap, 2*minGap) - minGap
 	}
 	l.last, l.deadline = now, now+g.Pace.Period()
@@ -311,11 +320,11 @@ func (s *Scheduler) Sent(now time.Duration, g Grant, state *predict.State, hint 
 		// Links that start together must not all reach the floor together.
 		l.deadline -= g.Pace.Period() / 32 * time.Duration(g.Slot*7%24)
 	}
-	sample := motion.NewSample(now, state, hint)
-	if s.policy == tiers.Adaptive {
+	sample := predict.NewBaseline(now, state, hint)
+	if s.policy == Adaptive {
 		l.mended = unknown
 		if l.begun && !l.lost {
-			l.mended = s.own.Model().Difference(&l.sent, &sample, state.Pos, now)
+			l.mended = s.own.Model().PredictionError(&l.sent, &sample)
 		}
 	}
 	l.told, l.referred = l.want, g.Refer

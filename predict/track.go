@@ -1,26 +1,45 @@
-package motion
+package predict
 
 import (
+	"cmp"
 	"time"
-
-	"github.com/throngnet/throng/predict"
 )
 
 // Track is one player as a viewer draws it. The zero value is a player that has
 // not been heard of.
 type Track struct {
 	now    segment
-	extra  predict.Extra
+	extra  Extra
 	known  bool
 	stray  float32 // metres a second by which recent predictions went wrong
 	before segment
 	past   *history // only for players updated more than once a second
 }
 
+// Update is a player's state as it reaches a viewer.
+type Update struct {
+	// State and Hint are what the sender's [Source.Outgoing] returned. State must
+	// be valid: check one from the network with [State.Validate].
+	State State
+	Hint  Hint
+	// Sampled is when the state was true, and Arrived is when it was received.
+	// Both are on the viewer's clock.
+	Sampled, Arrived time.Duration
+	// Snap makes the drawn player jump to the state, as after a teleport.
+	Snap bool
+	// Distance is how far the player is from the viewer, in metres. A far player's
+	// corrections are quicker, because a metre there is fewer pixels.
+	Distance float64
+	// NextWithin is the time within which the next update should arrive. Some time
+	// after that, the drawn player comes to rest. Zero means that it is estimated
+	// from the gap between this update and the last.
+	NextWithin time.Duration
+}
+
 // segment is what is drawn from one update to the next: the prediction, plus a
 // correction that starts at the old picture and fades to nothing.
 type segment struct {
-	Sample
+	Baseline
 	start     time.Duration
 	overdue   time.Duration // when the prediction begins to brake
 	fade      float32       // 1 / the correction's duration; 0 for none
@@ -36,7 +55,7 @@ type angleFix struct{ off, rate float32 }
 
 // pose is a segment's value at an instant.
 type pose struct {
-	pos        predict.Vec3
+	pos        Vec3
 	vel        vec
 	yaw, pitch float32
 }
@@ -48,30 +67,31 @@ func (t *Track) Known() bool { return t.known }
 func (t *Track) Sampled() time.Duration { return t.now.at }
 
 // Position returns the predicted position, without smoothing or constraint.
-func (t *Track) Position(m *Model, at time.Duration) predict.Vec3 {
+func (t *Track) Position(m *Model, at time.Duration) Vec3 {
 	at, _ = t.now.clock(at)
-	return m.Position(&t.now.Sample, at)
+	return m.position(&t.now.Baseline, at)
 }
 
-// Doubt returns how far from Position the player may well be, in metres.
-func (t *Track) Doubt(at time.Duration) float64 {
+// Uncertainty returns how far from Position the player may well be, in metres.
+func (t *Track) Uncertainty(at time.Duration) float64 {
 	return float64(t.stray * seconds(min(max(at-t.now.at, 0), 4*time.Second)))
 }
 
-// Update takes a state that was true at sampled and arrived at now. The caller
-// drops states older than Sampled. With snap, and the first time, the picture
-// jumps there. distance is from the viewer, in metres.
-func (t *Track) Update(m *Model, now, sampled time.Duration, s *predict.State, hint predict.Hint, snap bool, distance float64) {
-	next := segment{Sample: NewSample(sampled, s, hint), start: now}
+// Update takes a state that has arrived. The first one is shown at once, and
+// later ones bend the drawn path without a jump in position or velocity. The
+// caller must drop a state that is older than [Track.Sampled].
+func (t *Track) Update(m *Model, u *Update) {
+	s, sampled := &u.State, u.Sampled
+	next := segment{Baseline: NewBaseline(sampled, s, u.Hint), start: u.Arrived}
 	if !t.known {
-		next.expect(time.Second)
+		next.expect(cmp.Or(u.NextWithin, time.Second))
 		*t = Track{now: next, before: next, extra: s.Extra, known: true, stray: next.vel.len() / 2}
 		return
 	}
-	next.start = max(now, t.now.start)
-	next.expect(likelyGap(sampled - t.now.at))
+	next.start = max(u.Arrived, t.now.start)
+	next.expect(cmp.Or(u.NextWithin, likelyGap(sampled-t.now.at)))
 	t.remember(m, next.start)
-	if !snap {
+	if !u.Snap {
 		gap := max(seconds(sampled-t.now.at), 1.0/16)
 		var from, to pose
 		t.now.pose(m, &t.extra, next.start, &from)
@@ -80,7 +100,7 @@ func (t *Track) Update(m *Model, now, sampled time.Duration, s *predict.State, h
 		// a stream of updates would drag it out.
 		left, remains := t.now.unfinished(next.start)
 		news := narrow(from.pos.Sub(to.pos)).sub(left).len()
-		next.correct(&from, &to, t.now.turnRates(next.start), max(blendTime(news, float32(distance), gap), remains), gap)
+		next.correct(&from, &to, t.now.turnRates(next.start), max(blendTime(news, float32(u.Distance), gap), remains), gap)
 		t.stray += (news/gap - t.stray) / 4
 	}
 	t.before, t.now, t.extra = t.now, next, s.Extra
@@ -89,7 +109,7 @@ func (t *Track) Update(m *Model, now, sampled time.Duration, s *predict.State, h
 // Draw sets out to what the viewer shows at a time. For an instant in the last
 // second, that is what it showed then, to a few centimetres, with the newest
 // extra bytes. Earlier instants give the oldest picture that is kept.
-func (t *Track) Draw(m *Model, at time.Duration, out *predict.State) {
+func (t *Track) Draw(m *Model, at time.Duration, out *State) {
 	var p pose
 	seg := &t.now
 	if at >= seg.start {
@@ -110,14 +130,14 @@ func (t *Track) Draw(m *Model, at time.Duration, out *predict.State) {
 	}
 }
 
-func (s *segment) pose(m *Model, extra *predict.Extra, at time.Duration, p *pose) {
+func (s *segment) pose(m *Model, extra *Extra, at time.Duration, p *pose) {
 	var moved vec
 	when, rate := s.clock(at)
 	if m.custom == nil {
 		p.pos, p.yaw, p.pitch = s.pos, s.yaw, s.pitch
-		moved, p.vel = m.carry(&s.Sample, when)
+		moved, p.vel = m.carry(&s.Baseline, when)
 	} else {
-		st := m.ask(&s.Sample, extra, when)
+		st := m.ask(&s.Baseline, extra, when)
 		*p = pose{st.Pos, narrow(st.Vel), float32(wrap(st.Yaw)), float32(st.Pitch)}
 	}
 	p.vel = p.vel.scale(rate)

@@ -1,9 +1,7 @@
-package motion
+package predict
 
 import (
 	"time"
-
-	"github.com/throngnet/throng/tiers"
 )
 
 const (
@@ -11,15 +9,14 @@ const (
 	leastWait = 1750 * time.Millisecond
 	// maxTransit is the most of a state's age on arrival that the path explains.
 	maxTransit = 4 * time.Second
+	// longestGap is the period of the slowest tier.
+	longestGap = 8 * time.Second
 	// brakeTime is how long an overdue track takes to come to rest.
 	brakeTime = 400 * time.Millisecond
 )
 
-// Expect says that the update after the last one should come within gap. Once
-// it is overdue, the track comes to rest. Without Expect, a track goes by the
-// gap between its last two updates.
-func (t *Track) Expect(gap time.Duration) { t.now.expect(gap) }
-
+// expect sets when the segment is overdue, given the time within which the next
+// update should come.
 func (s *segment) expect(gap time.Duration) {
 	// A long gap is less exact than a short one, and a stop in it more costly.
 	wait := max(leastWait, gap*3/2-900*time.Millisecond)
@@ -27,7 +24,7 @@ func (s *segment) expect(gap time.Duration) {
 }
 
 // likelyGap guesses the next gap between updates from the last.
-func likelyGap(last time.Duration) time.Duration { return min(2*last, tiers.Distant.Period()) }
+func likelyGap(last time.Duration) time.Duration { return min(2*last, longestGap) }
 
 // clock returns the time to predict for, and how fast that time runs. It slows
 // to a halt once the next update is overdue, which brings any predictor to rest.

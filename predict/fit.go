@@ -1,11 +1,10 @@
-package motion
+package predict
 
 import (
 	"math"
 	"time"
 
 	"github.com/throngnet/throng/internal/curve"
-	"github.com/throngnet/throng/predict"
 )
 
 const (
@@ -52,7 +51,7 @@ var prior = [cues]float32{cueVeer: 0.1, cueLook: 0.15, cueFacing: 0.05, cueHome:
 // moment is the player at one instant, and what could be known then.
 type moment struct {
 	at   time.Duration
-	pos  predict.Vec3
+	pos  Vec3
 	vel  vec
 	pace float32 // the speed of late
 	cue  [cues]vec
@@ -65,7 +64,7 @@ type fitter struct {
 	started      bool
 	yaw, yawRate float32
 	lagged       vec
-	home         predict.Vec3
+	home         Vec3
 
 	past  [moments]moment
 	count int
@@ -92,7 +91,7 @@ func (f *fitter) restart() {
 	}
 }
 
-func (f *fitter) observe(at time.Duration, s *predict.State) {
+func (f *fitter) observe(at time.Duration, s *State) {
 	if f.started && at-f.now.at > 2*time.Second {
 		f.restart()
 	}
@@ -120,7 +119,7 @@ func (f *fitter) observe(at time.Duration, s *predict.State) {
 }
 
 // sense updates the present moment.
-func (f *fitter) sense(at time.Duration, s *predict.State) {
+func (f *fitter) sense(at time.Duration, s *State) {
 	v, yaw := narrow(s.Vel), float32(wrap(s.Yaw))
 	level := vec{v.x, v.y, 0}
 	speed, dt := level.len(), seconds(at-f.now.at)
@@ -233,19 +232,19 @@ func least(values []float32) (best int) {
 }
 
 // choose returns the hint for a horizon in seconds, and bends vel to suit it.
-func (f *fitter) choose(vel *predict.Vec3, horizon float32) predict.Hint {
+func (f *fitter) choose(vel *Vec3, horizon float32) Hint {
 	l := &f.spans[0]
 	if horizon > 2 {
 		l = &f.spans[2]
 	} else if horizon > 1 {
 		l = &f.spans[1]
 	}
-	if horizon > trueUntil && *vel != (predict.Vec3{}) {
+	if horizon > trueUntil && *vel != (Vec3{}) {
 		v, share := narrow(*vel), min(horizon/bentFrom, 1)
 		for i, cue := range f.now.cue {
 			v = v.add(cue.scale(share * l.weight[i]))
 		}
-		vel.X, vel.Y = clamp(float64(v.x), predict.MaxSpeed), clamp(float64(v.y), predict.MaxSpeed)
+		vel.X, vel.Y = clamp(float64(v.x), MaxSpeed), clamp(float64(v.y), MaxSpeed)
 	}
-	return predict.Hint(l.hint)
+	return Hint(l.hint)
 }

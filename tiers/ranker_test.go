@@ -1,4 +1,4 @@
-package sched
+package tiers
 
 import (
 	"math"
@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/throngnet/throng/predict"
-	"github.com/throngnet/throng/tiers"
 )
 
 // crowd is n players around the origin, one to 100 m², the nearest first.
@@ -20,7 +19,7 @@ func crowd(n int) []Subject {
 	return subjects
 }
 
-func count(subjects []Subject) (c tiers.Counts) {
+func count(subjects []Subject) (c Counts) {
 	for _, s := range subjects {
 		if s.Present {
 			c[s.Tier]++
@@ -35,11 +34,11 @@ func TestRanksFillTheLadderByDistance(t *testing.T) {
 	subjects := append(crowd(510), Subject{})
 	(&Ranker{Packets: 256}).Rank(View{}, subjects)
 	for i := 1; i < 510; i++ {
-		if s := subjects[i]; s.Tier < subjects[i-1].Tier || s.Guess != s.Tier {
+		if s := subjects[i]; s.Tier < subjects[i-1].Tier || s.DistanceTier != s.Tier {
 			t.Fatalf("player %d: %+v", i, s)
 		}
 	}
-	if got := count(subjects); got != tiers.Plan(256, 510) {
+	if got := count(subjects); got != Plan(256, 510) {
 		t.Errorf("tiers hold %v", got)
 	}
 }
@@ -58,7 +57,7 @@ func TestOneSpawnPointStillFillsTheLadder(t *testing.T) {
 			}
 		}
 	}
-	if got := count(subjects); got != tiers.Plan(256, 1000) {
+	if got := count(subjects); got != Plan(256, 1000) {
 		t.Errorf("tiers hold %v", got)
 	}
 }
@@ -69,14 +68,14 @@ func TestAttention(t *testing.T) {
 		name string
 		view View
 		sub  Subject
-		want tiers.Tier
+		want Tier
 	}{
 		{"far", east, Subject{Pos: at(-300, 0)}, 7},
 		{"target", east, Subject{Pos: at(-300, 0), Target: true}, 0},
 		{"interacted", east, Subject{Pos: at(-300, 0), Interacted: true}, 0},
 		{"aimed at", east, Subject{Pos: at(300, 5)}, 0},
 		{"beside the aim", east, Subject{Pos: at(300, 30)}, 7},
-		{"perhaps aimed at", east, Subject{Pos: at(300, 30), Doubt: 20}, 2},
+		{"perhaps aimed at", east, Subject{Pos: at(300, 30), Uncertainty: 20}, 2},
 		{"in view", east, Subject{Pos: at(42, 42)}, 4},
 		{"out of view", east, Subject{Pos: at(-42, 42)}, 6},
 		{"outside a scope", View{Dir: east.Dir, FOV: 0.2}, Subject{Pos: at(42, 42)}, 5},
@@ -121,11 +120,11 @@ func TestSlowSparesFarTiersFirst(t *testing.T) {
 	last := 510
 	for _, slow := range []float64{0.01, 0.2, 0.5, 0.8, 1} {
 		subjects, kept := crowd(510), 0
-		(&Ranker{Packets: 256, Slow: slow}).Rank(View{}, subjects)
+		(&Ranker{Packets: 256, Throttle: slow}).Rank(View{}, subjects)
 		for i, s := range subjects {
-			if !s.Spared && (i != kept || s.Tier != s.Guess) || s.Spared && s.Tier != tiers.Distant {
+			if !s.Throttled && (i != kept || s.Tier != s.DistanceTier) || s.Throttled && s.Tier != Distant {
 				t.Fatalf("at %v, player %d is %+v", slow, i, s)
-			} else if !s.Spared {
+			} else if !s.Throttled {
 				kept++
 			}
 		}

@@ -1,4 +1,4 @@
-package sched
+package tiers
 
 import (
 	"math/rand/v2"
@@ -6,15 +6,13 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/lab/bots"
-	"github.com/throngnet/throng/internal/motion"
 	"github.com/throngnet/throng/predict"
-	"github.com/throngnet/throng/tiers"
 )
 
 // viewer is the far end of a link, with no delay.
 type viewer struct {
 	Subject
-	ask          tiers.Tier
+	ask          Tier
 	silent       bool // it never repeats its ask
 	muted, refer bool
 	got          int
@@ -33,17 +31,17 @@ type sender struct {
 }
 
 // newSender has n viewers in an even crowd, who ask as the ladder has it.
-func newSender(t testing.TB, policy tiers.Policy, n int) *sender {
+func newSender(t testing.TB, policy Policy, n int) *sender {
 	bot := bots.New(1, 0, bots.Arena{})
 	s := &sender{
-		TB: t, Scheduler: NewScheduler(policy, motion.NewSource(&motion.Model{}), 252),
-		limiter: NewLimiter(256, 16000), now: time.Minute, move: bot.Free, viewers: make([]viewer, n),
+		TB: t, Scheduler: NewScheduler(SchedulerConfig{Policy: policy, Source: predict.NewSource(&predict.Model{}), Rate: 252}),
+		limiter: NewLimiter(Budget{256, 16000}), now: time.Minute, move: bot.Free, viewers: make([]viewer, n),
 	}
 	subjects := crowd(n)
 	(&Ranker{Packets: 256}).Rank(View{}, subjects)
 	for i := range s.viewers {
 		v := &s.viewers[i]
-		v.Subject, v.ask, v.Tier = subjects[i], subjects[i].Tier, tiers.Distant
+		v.Subject, v.ask, v.Tier = subjects[i], subjects[i].Tier, Distant
 		s.Add(s.now, Slot(i))
 		s.Ranked(Slot(i), &v.Subject, false)
 	}
@@ -57,13 +55,13 @@ func (s *sender) run(span time.Duration) (total int) {
 	}
 	for end := s.now + span; s.now < end; s.now += tick {
 		state := s.move(s.now)
-		s.own.Observe(s.now, &state)
+		s.own.Observe(s.now, s.now, &state)
 		for i := int(s.now / tick % 16); i < len(s.viewers); i += 16 {
 			if v := &s.viewers[i]; !v.silent {
-				s.Asked(s.now, Slot(i), v.ask, v.muted || v.refer)
+				s.Asked(s.now, Slot(i), Ask{v.ask, v.muted || v.refer})
 			}
 		}
-		for s.limiter.Room(s.now, 62) {
+		for s.limiter.Fits(s.now, 62) {
 			g, ok := s.Next(s.now)
 			if !ok {
 				break
@@ -71,7 +69,7 @@ func (s *sender) run(span time.Duration) (total int) {
 			s.send(g)
 			total++
 		}
-		s.limiter.Sent(s.now)
+		s.limiter.Flushed(s.now)
 	}
 	return total
 }
@@ -85,18 +83,18 @@ func (s *sender) send(g Grant) {
 		s.Errorf("viewer %d got two packets within %v", g.Slot, s.now-v.last)
 	}
 	state, hint := s.own.Outgoing(s.now, g.Horizon)
-	s.limiter.Admit(s.now, 62)
+	s.limiter.Allow(s.now, 62)
 	s.Sent(s.now, g, &state, hint)
 	v.got++
 	v.last, v.due, v.refer = s.now, s.now+g.Pace.Period(), g.Refer
 }
 
 // rates returns the mean rate in each tier over a run, after time to settle.
-func (s *sender) rates() (hz [tiers.Count]float64) {
+func (s *sender) rates() (hz [Count]float64) {
 	const span = 32 * time.Second
 	s.run(10 * time.Second)
 	s.run(span)
-	var n tiers.Counts
+	var n Counts
 	for i, v := range s.viewers {
 		if n[v.ask]++; v.got == 0 || v.got > 16*32+1 {
 			s.Errorf("viewer %d got %d packets in %v", i, v.got, span)
@@ -110,19 +108,19 @@ func (s *sender) rates() (hz [tiers.Count]float64) {
 }
 
 func TestLadderGivesEachTierItsRate(t *testing.T) {
-	for tier, hz := range newSender(t, tiers.Ladder, 510).rates() {
+	for tier, hz := range newSender(t, Ladder, 510).rates() {
 		least := 0.9
 		if tier <= 1 {
 			least = 0.99
 		}
-		if share := hz / tiers.Tier(tier).Hz(); share < least || share > 1.1 {
+		if share := hz / Tier(tier).Hz(); share < least || share > 1.1 {
 			t.Errorf("tier %d gets %.2f of its rate", tier, share)
 		}
 	}
 }
 
 func TestUniformIgnoresAsks(t *testing.T) {
-	for tier, hz := range newSender(t, tiers.Uniform, 510).rates() {
+	for tier, hz := range newSender(t, Uniform, 510).rates() {
 		if hz < 0.45 || hz > 0.55 {
 			t.Errorf("tier %d gets %.2f Hz", tier, hz)
 		}
@@ -130,7 +128,7 @@ func TestUniformIgnoresAsks(t *testing.T) {
 }
 
 func TestFifteenViewersGetSixteenHertz(t *testing.T) {
-	for _, policy := range []tiers.Policy{tiers.Adaptive, tiers.Ladder, tiers.Uniform} {
+	for _, policy := range []Policy{Adaptive, Ladder, Uniform} {
 		if hz := newSender(t, policy, 15).rates()[0]; hz < 15.5 {
 			t.Errorf("%v: %.2f Hz", policy, hz)
 		}
@@ -138,7 +136,7 @@ func TestFifteenViewersGetSixteenHertz(t *testing.T) {
 }
 
 func TestAdaptiveKeepsFastTiersAndSpendsTheRest(t *testing.T) {
-	s := newSender(t, tiers.Adaptive, 510)
+	s := newSender(t, Adaptive, 510)
 	hz := s.rates()
 	if hz[0] < 15.9 || hz[1] < 7.9 || hz[7] < 0.15 || hz[2] < 2*hz[7] {
 		t.Errorf("rates are %.2f", hz)
@@ -151,7 +149,7 @@ func TestAdaptiveKeepsFastTiersAndSpendsTheRest(t *testing.T) {
 func resting(time.Duration) predict.State { return predict.State{} }
 
 func TestRestCostsLittleMoreThanTheFloor(t *testing.T) {
-	s := newSender(t, tiers.Adaptive, 510)
+	s := newSender(t, Adaptive, 510)
 	s.move = resting
 	s.run(10 * time.Second)
 	const fast, floor = 64, 63
@@ -165,15 +163,15 @@ func TestChangesGoOutEarly(t *testing.T) {
 	for name, to := range map[string]predict.State{
 		"step": {Pos: predict.Vec3{X: 1}}, "turn": {Yaw: 2}, "flag": {Flags: 1}, "extra": {Extra: extra},
 	} {
-		s := newSender(t, tiers.Adaptive, 510)
+		s := newSender(t, Adaptive, 510)
 		s.move = resting
 		s.run(10 * time.Second)
 		s.move = func(time.Duration) predict.State { return to }
 		changed := s.now
 		for _, c := range []struct {
-			tier  tiers.Tier
+			tier  Tier
 			after time.Duration
-		}{{tiers.Near, 300 * time.Millisecond}, {tiers.Distant, 4500 * time.Millisecond}} {
+		}{{Near, 300 * time.Millisecond}, {Distant, 4500 * time.Millisecond}} {
 			s.run(changed + c.after - s.now)
 			for i, v := range s.viewers {
 				if v.ask <= c.tier && v.last < changed {
@@ -186,7 +184,7 @@ func TestChangesGoOutEarly(t *testing.T) {
 
 func TestLossIsRepairedOnlyIfItShows(t *testing.T) {
 	const far = 400
-	s := newSender(t, tiers.Adaptive, 510)
+	s := newSender(t, Adaptive, 510)
 	s.move = resting
 	s.run(10 * time.Second)
 	for _, moved := range []bool{false, true} {
@@ -204,31 +202,31 @@ func TestLossIsRepairedOnlyIfItShows(t *testing.T) {
 }
 
 func TestOneGreedyViewerCostsOthersLittle(t *testing.T) {
-	for _, policy := range []tiers.Policy{tiers.Adaptive, tiers.Ladder} {
-		others := func(ask tiers.Tier) (fast, all int) {
+	for _, policy := range []Policy{Adaptive, Ladder} {
+		others := func(ask Tier) (fast, all int) {
 			s := newSender(t, policy, 510)
 			s.viewers[509].ask = ask
 			s.rates()
 			for _, v := range s.viewers[:509] {
-				if all += v.got; v.ask <= tiers.Close {
+				if all += v.got; v.ask <= Close {
 					fast += v.got
 				}
 			}
 			return fast, all
 		}
-		fast, all := others(tiers.Distant)
-		if fastNow, allNow := others(tiers.Target); fastNow < fast-2 || allNow < all*93/100 {
+		fast, all := others(Distant)
+		if fastNow, allNow := others(Target); fastNow < fast-2 || allNow < all*93/100 {
 			t.Errorf("%v: fast tiers went from %d to %d, and all from %d to %d", policy, fast, fastNow, all, allNow)
 		}
 	}
 }
 
 func TestUnrenewedAskExpires(t *testing.T) {
-	s := newSender(t, tiers.Ladder, 510)
+	s := newSender(t, Ladder, 510)
 	v := &s.viewers[509]
 	v.silent = true
 	s.run(10 * time.Second)
-	s.Asked(s.now, 509, tiers.Target, false)
+	s.Asked(s.now, 509, Ask{Target, false})
 	if s.run(2 * tick); v.got != 1 {
 		t.Fatalf("%d packets at once", v.got)
 	}
@@ -238,28 +236,28 @@ func TestUnrenewedAskExpires(t *testing.T) {
 }
 
 func TestOwnAskIsSentRenewedAndTakenBack(t *testing.T) {
-	s := newSender(t, tiers.Adaptive, 510)
+	s := newSender(t, Adaptive, 510)
 	s.move = resting
 	v := &s.viewers[509]
 	s.run(10 * time.Second)
-	ask := func(tier tiers.Tier, fed bool, span time.Duration) int {
+	ask := func(tier Tier, fed bool, span time.Duration) int {
 		v.Tier = tier
 		s.Ranked(509, &v.Subject, fed)
 		s.run(span)
 		return v.got
 	}
-	if n := ask(tiers.Target, false, 2*tick); n != 1 {
+	if n := ask(Target, false, 2*tick); n != 1 {
 		t.Errorf("%d packets on a rise", n)
 	}
 	for range 10 {
-		if n := ask(tiers.Target, false, 400*time.Millisecond); n < 1 || n > 2 {
+		if n := ask(Target, false, 400*time.Millisecond); n < 1 || n > 2 {
 			t.Errorf("%d renewals in 0.4 s", n)
 		}
 	}
-	if n := ask(tiers.Distant, false, 2*time.Second); n != 1 {
+	if n := ask(Distant, false, 2*time.Second); n != 1 {
 		t.Errorf("%d packets on a fall", n)
 	}
-	if n := ask(tiers.Target, true, 2*time.Second); n != 0 {
+	if n := ask(Target, true, 2*time.Second); n != 0 {
 		t.Errorf("%d packets to a player taken from the feed", n)
 	}
 	v.Weight = 10
@@ -269,7 +267,7 @@ func TestOwnAskIsSentRenewedAndTakenBack(t *testing.T) {
 }
 
 func TestRaisedSlowAskRaisesTheRate(t *testing.T) {
-	s := newSender(t, tiers.Adaptive, 510)
+	s := newSender(t, Adaptive, 510)
 	s.viewers[509].ask = 3
 	s.rates()
 	if mate, other := s.viewers[509].got, s.viewers[508].got; mate < 3*other {
@@ -278,7 +276,7 @@ func TestRaisedSlowAskRaisesTheRate(t *testing.T) {
 }
 
 func TestMutedLinkGetsTheFloor(t *testing.T) {
-	s := newSender(t, tiers.Adaptive, 100)
+	s := newSender(t, Adaptive, 100)
 	s.viewers[0].muted = true
 	if s.rates(); s.viewers[0].got > 5 {
 		t.Errorf("%d packets in 32 s", s.viewers[0].got)
@@ -286,10 +284,10 @@ func TestMutedLinkGetsTheFloor(t *testing.T) {
 }
 
 func TestCelebrityRefersTheOverflowAndTakesItBack(t *testing.T) {
-	s := newSender(t, tiers.Adaptive, 510)
+	s := newSender(t, Adaptive, 510)
 	s.run(10 * time.Second)
 	for i := range s.viewers {
-		s.viewers[i].ask = tiers.Target
+		s.viewers[i].ask = Target
 	}
 	s.run(8 * time.Second)
 	s.run(8 * time.Second)
@@ -302,7 +300,7 @@ func TestCelebrityRefersTheOverflowAndTakesItBack(t *testing.T) {
 		if v.refer && v.got > 2 || !v.refer && v.got < 15*8 {
 			t.Errorf("viewer %d, referred %v, got %d packets in 8 s", i, v.refer, v.got)
 		}
-		v.ask = v.Guess
+		v.ask = v.DistanceTier
 	}
 	if served < 6 || s.viewers[0].refer {
 		t.Errorf("%d are served; the nearest is referred: %v", served, s.viewers[0].refer)
@@ -316,8 +314,8 @@ func TestCelebrityRefersTheOverflowAndTakesItBack(t *testing.T) {
 }
 
 func TestTinyBudgetRefersEveryone(t *testing.T) {
-	s := newSender(t, tiers.Adaptive, 510)
-	s.limiter.SetBudget(40, 16000)
+	s := newSender(t, Adaptive, 510)
+	s.limiter.SetBudget(Budget{40, 16000})
 	s.SetRate(40)
 	s.run(15 * time.Second)
 	s.run(15 * time.Second)
@@ -333,7 +331,7 @@ func TestTinyBudgetRefersEveryone(t *testing.T) {
 func TestRandomCalls(t *testing.T) {
 	const slots = 40
 	rng := rand.New(rand.NewPCG(1, 2))
-	s := NewScheduler(tiers.Adaptive, motion.NewSource(&motion.Model{}), 250)
+	s := NewScheduler(SchedulerConfig{Policy: Adaptive, Source: predict.NewSource(&predict.Model{}), Rate: 250})
 	var added, got [slots]bool
 	var now time.Duration
 	next := func(use bool) {
@@ -346,7 +344,7 @@ func TestRandomCalls(t *testing.T) {
 	}
 	for range 200 {
 		for range 500 {
-			slot, tier := Slot(rng.IntN(slots)), tiers.Tier(rng.IntN(tiers.Count))
+			slot, tier := Slot(rng.IntN(slots)), Tier(rng.IntN(Count))
 			switch rng.IntN(10) {
 			case 0:
 				s.Add(now, slot)
@@ -355,11 +353,11 @@ func TestRandomCalls(t *testing.T) {
 				s.Remove(slot)
 				added[slot] = false
 			case 2:
-				s.Asked(now, slot, tier, rng.IntN(4) == 0)
+				s.Asked(now, slot, Ask{tier, rng.IntN(4) == 0})
 			case 3:
-				s.Ranked(slot, &Subject{Tier: tier, Guess: tiers.Tier(rng.IntN(tiers.Count))}, rng.IntN(4) == 0)
+				s.Ranked(slot, &Subject{Tier: tier, DistanceTier: Tier(rng.IntN(Count))}, rng.IntN(4) == 0)
 			case 4:
-				s.Hurry(slot)
+				s.Expedite(slot)
 				s.Lost(slot)
 			case 5:
 				now += tick << (rng.IntN(12) * rng.IntN(2))
@@ -385,7 +383,7 @@ func TestRandomCalls(t *testing.T) {
 }
 
 func TestSchedulerDoesNotAllocate(t *testing.T) {
-	s := newSender(t, tiers.Adaptive, 510)
+	s := newSender(t, Adaptive, 510)
 	s.run(20 * time.Second)
 	if n := testing.AllocsPerRun(10, func() { s.run(time.Second) }); n != 0 {
 		t.Errorf("%v allocations a second", n)
@@ -393,7 +391,7 @@ func TestSchedulerDoesNotAllocate(t *testing.T) {
 }
 
 func BenchmarkOneSecondOf510Links(b *testing.B) {
-	s := newSender(b, tiers.Adaptive, 510)
+	s := newSender(b, Adaptive, 510)
 	for b.Loop() {
 		s.run(time.Second)
 	}
