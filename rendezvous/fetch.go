@@ -68,7 +68,6 @@ func (s *session) fetch(step int) {
 			prefetch.Slice(s.feed.slots.wants)
 		}
 	case step == 3:
-		s.secure.Prefetch(false)
 		p.room.world.Prefetch(p.handle, 1)
 		s.control.Prefetch(1)
 	default:
@@ -90,7 +89,6 @@ func fetchRounds(turns []turn, first bool) {
 			prefetch.Slice(s.feed.deleted)
 		}
 		if i == 0 {
-			s.secure.Prefetch(true)
 			s.feed.slots.prefetch()
 		}
 	}

@@ -87,31 +87,12 @@ func (w *World) WakeAround(pos predict.Vec3) {
 // loop may change the world; what it spawns is first woken by the next tick.
 func (w *World) Awake() iter.Seq[*Entity] {
 	return func(yield func(*Entity) bool) {
-		for i, id := range w.awake {
-			if i%prefetchRun == 0 {
-				w.prefetch(w.awake[i:min(i+prefetchRun, len(w.awake))])
-			}
+		for _, id := range w.awake {
 			if e := w.Get(id); e != nil && !yield(e) {
 				return
 			}
 		}
 	}
-}
-
-const prefetchRun = 32
-
-// prefetch loads a run of entities together, so that their cache misses overlap.
-// Among many sleepers the awake are scattered, and would else miss one by one.
-func (w *World) prefetch(ids []game.ID) {
-	var run [prefetchRun]*Entity
-	for i, id := range ids {
-		run[i] = w.table[indexOf(id)]
-	}
-	var sum uint64
-	for _, e := range run[:len(ids)] {
-		sum += uint64(e.id) + uint64(e.state.Flags) + uint64(e.pose.flags) + uint64(e.changed[0]) + uint64(e.chunk)
-	}
-	w.fetched = sum
 }
 
 // AppendNear appends the entities within radius of pos, in no stated order.

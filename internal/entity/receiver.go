@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/throngnet/throng/internal/binread"
 	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/host"
@@ -114,14 +115,14 @@ func (r *Receiver) sweep(sink Sink) {
 
 // Kept takes an Output.Kept.
 func (r *Receiver) Kept(b []byte) error {
-	in := reader{b: b}
-	for in.more() {
-		place := in.uvarint("a slot", maxSlots-1)
-		if slot, ok := r.byID[in.id()]; ok {
+	in := binread.New(b)
+	for in.More() {
+		place := in.Uvarint(maxSlots - 1)
+		if slot, ok := r.byID[readID(&in)]; ok {
 			r.shown[slot].keptIn = int(place) + 1
 		}
 	}
-	return in.err
+	return in.Check(ErrMalformed)
 }
 
 // placeKept confirms the entities that Kept named.
@@ -145,21 +146,21 @@ func (r *Receiver) place(i int) *place {
 
 // Removed takes an Output.Removed.
 func (r *Receiver) Removed(b []byte) error {
-	in := reader{b: b}
-	for in.more() {
-		if slot, ok := r.byID[in.id()]; ok {
+	in := binread.New(b)
+	for in.More() {
+		if slot, ok := r.byID[readID(&in)]; ok {
 			r.shown[slot].removed = true
 		}
 	}
-	return in.err
+	return in.Check(ErrMalformed)
 }
 
 // Removals takes one of Output.Removals.
 func (r *Receiver) Removals(b []byte) error {
-	in := reader{b: b}
-	r.removalsOf, r.removals = in.uvarint("the frame's number", math.MaxInt64), [maxGone / 8]byte{}
-	copy(r.removals[:], in.b)
-	return in.err
+	in := binread.New(b)
+	r.removalsOf, r.removals = in.Uvarint(math.MaxInt64), [maxGone / 8]byte{}
+	copy(r.removals[:], in.Rest())
+	return in.Check(ErrMalformed)
 }
 
 // Keyframe takes an Output.Keyframe.
@@ -201,29 +202,29 @@ func (r *Receiver) Frame(b []byte, sink Sink) error {
 }
 
 // open reads a header, and checks the form of every record behind it.
-func open(b []byte, most int) (seq uint64, millis int64, records reader, err error) {
+func open(b []byte, most int) (seq uint64, millis int64, records binread.Reader, err error) {
 	if len(b) > most {
 		return 0, 0, records, fmt.Errorf("%w: %d bytes, and the most is %d", ErrMalformed, len(b), most)
 	}
-	in := reader{b: b}
-	seq = in.uvarint("the frame's number", math.MaxInt64)
-	millis = int64(in.uvarint("the frame's stamp", uint64(maxMillis)))
+	in := binread.New(b)
+	seq = in.Uvarint(math.MaxInt64)
+	millis = int64(in.Uvarint(uint64(maxMillis)))
 	records = in
 	var rec record
-	for next := uint64(0); in.more(); next++ {
-		if next += in.uvarint("a slot", maxSlots); next >= maxSlots {
-			in.fail("a slot")
+	for next := uint64(0); in.More(); next++ {
+		if next += in.Uvarint(maxSlots); next >= maxSlots {
+			in.Fail("a slot is out of range")
 		}
 		rec.read(&in, millis)
 	}
-	return seq, millis, records, in.err
+	return seq, millis, records, in.Check(ErrMalformed)
 }
 
-func (r *Receiver) apply(seq uint64, millis int64, in reader, sink Sink) error {
+func (r *Receiver) apply(seq uint64, millis int64, in binread.Reader, sink Sink) error {
 	var rec record
 	gone := 0
-	for i := 0; in.more(); i++ {
-		i += int(in.uvarint("a slot", maxSlots))
+	for i := 0; in.More(); i++ {
+		i += int(in.Uvarint(maxSlots))
 		if rec.read(&in, millis); rec.parts&partAdd != 0 && len(rec.fields) == 0 {
 			rec.fields = noFields
 		}

@@ -2,9 +2,9 @@ package entity
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math"
 
+	"github.com/throngnet/throng/internal/binread"
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/predict"
 )
@@ -148,45 +148,45 @@ func (r *record) append(b []byte, millis int64) []byte {
 }
 
 // read decodes a record. Coordinates stay as they came until onto.
-func (r *record) read(in *reader, millis int64) {
-	*r = record{parts: parts(in.uvarint("parts", uint64(partGone)))}
+func (r *record) read(in *binread.Reader, millis int64) {
+	*r = record{parts: parts(in.Uvarint(uint64(partGone)))}
 	p, c := &r.pose, r.parts
 	if c&partAdd != 0 {
-		r.id = in.id()
-		r.kind = Kind(in.uvarint("kind", math.MaxUint16))
+		r.id = readID(in)
+		r.kind = Kind(in.Uvarint(math.MaxUint16))
 	}
 	for i := range r.axes() {
 		switch c & partXY {
 		case widthByte:
-			p.pos[i] = int32(in.fixed(1))
+			p.pos[i] = int32(in.Uint8())
 		case widthShort:
-			p.pos[i] = int32(in.fixed(2))
+			p.pos[i] = int32(in.LittleUint(2))
 		default:
-			p.pos[i] = in.varint("position", maxPos)
+			p.pos[i] = int32(in.Varint(maxPos))
 		}
 	}
 	for i := range r.velocityAxes() {
 		if c&partVel == velWhole {
-			p.vel[i] = in.varint("velocity", maxVel)
+			p.vel[i] = int32(in.Varint(maxVel))
 		} else {
-			p.vel[i] = int32(in.fixed(1))
+			p.vel[i] = int32(in.Uint8())
 		}
 	}
 	if c&partYaw != 0 {
-		p.yaw = int16(in.fixed(2))
+		p.yaw = int16(in.LittleUint(2))
 	}
 	if c&partPitch != 0 {
-		p.pitch = int16(in.fixed(2))
+		p.pitch = int16(in.LittleUint(2))
 	}
 	if c&partMisc != 0 {
-		p.flags, p.teleports = uint8(in.fixed(1)), uint8(in.fixed(1))
-		p.extra, _ = predict.NewExtra(in.bytes(in.uvarint("extra length", predict.MaxExtra)))
+		p.flags, p.teleports = in.Uint8(), in.Uint8()
+		p.extra, _ = predict.NewExtra(in.Bytes(predict.MaxExtra))
 	}
 	if p.millis = millis; c&partAge != 0 {
-		p.millis -= int64(in.uvarint("age", uint64(millis)))
+		p.millis -= int64(in.Uvarint(uint64(millis)))
 	}
 	if c&partFields != 0 {
-		r.fields = in.bytes(in.uvarint("fields length", MaxFieldBytes+1))
+		r.fields = in.Bytes(MaxFieldBytes + 1)
 	}
 }
 
@@ -228,56 +228,10 @@ func (r *record) onto(p pose) pose {
 	return p
 }
 
-// reader takes values from bytes. After its first error it gives zeros.
-type reader struct {
-	b   []byte
-	err error
-}
-
-func (r *reader) more() bool { return len(r.b) > 0 }
-
-func (r *reader) fail(what string) {
-	if r.b = nil; r.err == nil {
-		r.err = fmt.Errorf("%w: %s is cut short or out of range", ErrMalformed, what)
-	}
-}
-
-func (r *reader) bytes(n uint64) (b []byte) {
-	if n > uint64(len(r.b)) {
-		r.fail("a record")
-		return nil
-	}
-	b, r.b = r.b[:n], r.b[n:]
-	return b
-}
-
-// fixed reads n bytes, little-endian.
-func (r *reader) fixed(n uint64) (v uint64) {
-	for i, b := range r.bytes(n) {
-		v |= uint64(b) << (8 * i)
-	}
-	return v
-}
-
-func (r *reader) id() game.ID {
-	id := game.ID(r.fixed(8))
+func readID(in *binread.Reader) game.ID {
+	id := game.ID(in.LittleUint(8))
 	if !id.IsEntity() {
-		r.fail("an id")
+		in.Fail("an ID is not an entity's")
 	}
 	return id
-}
-
-func (r *reader) uvarint(what string, most uint64) uint64 {
-	v, n := binary.Uvarint(r.b)
-	if n <= 0 || v > most {
-		r.fail(what)
-		return 0
-	}
-	r.b = r.b[n:]
-	return v
-}
-
-func (r *reader) varint(what string, limit uint64) int32 {
-	u := r.uvarint(what, 2*limit)
-	return int32(u>>1) ^ -int32(u&1)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/throngnet/throng/internal/binread"
 	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/game"
 )
@@ -57,27 +58,27 @@ func (w *World) Apply(b []byte) error {
 	if len(b) == 0 {
 		return nil
 	}
-	in := reader{b: b}
-	millis := int64(in.uvarint("the stamp", uint64(maxMillis)))
+	in := binread.New(b)
+	millis := int64(in.Uvarint(uint64(maxMillis)))
 	var r record
-	for in.more() {
-		how := in.uvarint("the kind of change", replicaAlways)
+	for in.More() {
+		how := in.Uvarint(replicaAlways)
 		if how == replicaGone {
-			if id := in.id(); in.err == nil {
+			if id := readID(&in); !in.Failed() {
 				w.applyGone(id)
 			}
 			continue
 		}
 		if r.read(&in, millis); r.parts&partAdd == 0 {
-			in.fail("an entity")
+			in.Fail("an entity is not described in full")
 		}
-		if in.err == nil {
+		if !in.Failed() {
 			if err := w.applyEntity(&r, how == replicaAlways); err != nil {
 				return err
 			}
 		}
 	}
-	return in.err
+	return in.Check(ErrMalformed)
 }
 
 func (w *World) applyGone(id game.ID) {

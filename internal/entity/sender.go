@@ -6,9 +6,11 @@ import (
 	"math"
 	"time"
 
+	"github.com/throngnet/throng/internal/binread"
 	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/rtt"
 	"github.com/throngnet/throng/predict"
 )
 
@@ -166,7 +168,7 @@ type Sender struct {
 	waiting  bool          // something sent is not acknowledged
 	heardAt  time.Duration // of the last ack, or when the wait began
 	sentAt   time.Duration
-	rtt      time.Duration // smoothed, with the viewer's delay in acknowledging
+	rtt      rtt.Estimator // includes the viewer's delay in acknowledging
 	pathRTT  time.Duration // the connection's own estimate
 	credit   float64       // bytes
 	creditAt time.Duration
@@ -177,10 +179,13 @@ type Sender struct {
 // NewSender returns a sender whose first Flush gives a keyframe.
 func NewSender(w *World, limits Limits) *Sender {
 	limits = limits.filled()
-	return &Sender{
+	s := &Sender{
 		world: w, limits: limits, radius: limits.Radius, known: map[game.ID]uint16{}, ranked: w.version,
-		flights: make([]flight, window), rtt: 200 * time.Millisecond, order: order{fresh: true, pending: host.Never},
+		flights: make([]flight, window), order: order{fresh: true, pending: host.Never},
 	}
+	// This counts as a sample, because one ack says little: the viewer delays some and not others.
+	s.rtt.Add(200 * time.Millisecond)
+	return s
 }
 
 // Resume says that the viewer may be showing entities from an earlier connection.
@@ -191,7 +196,7 @@ func (s *Sender) Resume() { s.resumed = true }
 func (s *Sender) FromStart() { s.ranked = 0 }
 
 // SetRoundTrip passes on what the connection knows of its path.
-func (s *Sender) SetRoundTrip(rtt time.Duration) { s.pathRTT = rtt }
+func (s *Sender) SetRoundTrip(d time.Duration) { s.pathRTT = d }
 
 // Pressure is what a sender's limits were doing to its viewer at the last Flush.
 type Pressure struct {
@@ -261,7 +266,7 @@ func (s *Sender) flush(now time.Duration, pos predict.Vec3, out *Output) {
 }
 
 // patience is how long news goes unacknowledged before it is sent again.
-func (s *Sender) patience() time.Duration { return max(s.rtt, s.pathRTT)*5/4 + ackEvery }
+func (s *Sender) patience() time.Duration { return max(s.rtt.Smoothed(), s.pathRTT)*5/4 + ackEvery }
 
 func (s *Sender) appendHeader(b []byte) []byte {
 	return binary.AppendUvarint(binary.AppendUvarint(b, s.seq), uint64(s.world.millis))
@@ -325,12 +330,12 @@ func (s *Sender) nextFlight(now time.Duration) *flight {
 
 // Ack takes what Receiver.AppendAck wrote.
 func (s *Sender) Ack(now time.Duration, ack []byte) error {
-	in := reader{b: ack}
-	key := in.uvarint("an ack's keyframe", s.seq)
-	newest := key + in.uvarint("an ack's frame", s.seq-key)
-	missing := in.uvarint("an ack's losses", math.MaxUint64)
-	if in.err != nil || key != s.key {
-		return in.err
+	in := binread.New(ack)
+	key := in.Uvarint(s.seq)
+	newest := key + in.Uvarint(s.seq-key)
+	missing := in.Uvarint(math.MaxUint64)
+	if in.Failed() || key != s.key {
+		return in.Check(ErrMalformed)
 	}
 	if !s.keyed {
 		s.keyed, s.waiting = true, false
@@ -347,7 +352,7 @@ func (s *Sender) Ack(now time.Duration, ack []byte) error {
 		}
 		s.order.acknowledge(seq)
 		if f.seq, s.waiting = 0, false; seq == newest {
-			s.rtt += (min(now-f.at, time.Second) - s.rtt) / 8
+			s.rtt.Add(min(now-f.at, time.Second))
 		}
 	}
 	return nil

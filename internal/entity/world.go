@@ -128,7 +128,6 @@ type World struct {
 	round   uint64
 	visited map[chunk]struct{}
 	awake   []game.ID
-	fetched uint64 // keeps the loads of prefetch
 
 	scratch scratch // shared by the world's senders
 }

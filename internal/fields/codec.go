@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"unicode/utf8"
+
+	"github.com/throngnet/throng/internal/binread"
 )
 
 const (
@@ -105,20 +107,19 @@ type op struct {
 }
 
 func cutOp(b []byte) (o op, rest []byte, err error) {
-	n := int(b[0] &^ deleteBit)
-	if n == 0 || n > MaxName || n >= len(b) || !utf8.Valid(b[1:1+n]) {
+	r := binread.New(b)
+	first := r.Uint8()
+	o.name, o.deleted = r.Take(int(first&^deleteBit)), first&deleteBit != 0
+	if len(o.name) == 0 || len(o.name) > MaxName || !utf8.Valid(o.name) {
 		return op{}, nil, fmt.Errorf("%w: a name is empty, too long, cut short or not UTF-8", ErrMalformed)
 	}
-	o.name, o.deleted, b = b[1:1+n], b[0]&deleteBit != 0, b[1+n:]
-	if o.deleted {
-		return o, b, nil
+	if !o.deleted {
+		o.value = r.Bytes(len(b))
 	}
-	size, w := binary.Uvarint(b)
-	if w <= 0 || size > uint64(len(b)-w) {
+	if r.Failed() {
 		return op{}, nil, fmt.Errorf("%w: the value of %q is cut short", ErrMalformed, o.name)
 	}
-	o.value = b[w : w+int(size)]
-	return o, b[w+int(size):], nil
+	return o, r.Unread(), nil
 }
 
 // Apply makes the changes in an encoding from a trusted writer, and appends to

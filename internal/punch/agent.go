@@ -1,13 +1,12 @@
 package punch
 
 import (
-	"encoding/binary"
 	"math/rand/v2"
 	"net/netip"
 	"time"
 
-	"github.com/throngnet/throng/internal/flat"
 	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/ratelimit"
 )
 
 // DefaultFlowRate is how many new destinations a second an agent opens. A full
@@ -71,16 +70,11 @@ type Agent struct {
 	due      []time.Duration // by slot; apart, so that scanning is cheap
 	earliest time.Duration   // no entry of due is less
 
-	flowGap   time.Duration
-	nextFlow  time.Duration
-	probeGap  time.Duration
-	nextProbe time.Duration
-
-	networks   *networks // nil until an unverified address turns up
-	roomOffset time.Duration
-
-	by4 flat.Map[uint64, Slot]
-	by6 map[netip.AddrPort]Slot
+	flows, probes     ratelimit.Bucket // new destinations, and links named by Due
+	flowGap, probeGap time.Duration
+	limiter           challengeLimiter
+	index             addrIndex
+	roomOffset        time.Duration
 }
 
 // NewAgent returns an agent that opens at most flowRate new destinations a
@@ -92,7 +86,7 @@ func NewAgent(r *rand.Rand, flowRate int) *Agent {
 	}
 	return &Agent{
 		rand: r, earliest: host.Never, flowGap: time.Second / time.Duration(flowRate),
-		by6: map[netip.AddrPort]Slot{},
+		limiter: challengeLimiter{rand: r}, index: addrIndex{by6: map[netip.AddrPort]Slot{}},
 	}
 }
 
@@ -168,53 +162,22 @@ func (a *Agent) Invited(now time.Duration, p *Path, invited bool) {
 }
 
 // Lookup finds the link that an unnamed packet from addr belongs to.
-func (a *Agent) Lookup(addr netip.AddrPort) (Slot, bool) {
-	if addr.Addr().Is4() {
-		return a.by4.Get(key4(addr))
-	}
-	slot, ok := a.by6[addr]
-	return slot, ok
-}
+func (a *Agent) Lookup(addr netip.AddrPort) (Slot, bool) { return a.index.get(addr) }
 
 // Prefetch says that addr is about to be looked up.
 func (a *Agent) Prefetch(addr netip.AddrPort) {
 	if addr.Addr().Is4() {
-		a.by4.Prefetch(key4(addr))
-	}
-}
-
-func key4(addr netip.AddrPort) uint64 {
-	ip := addr.Addr().As4()
-	return uint64(binary.BigEndian.Uint32(ip[:]))<<16 | uint64(addr.Port())
-}
-
-// register takes verified addresses only, so that nobody can claim another's.
-func (a *Agent) register(addr netip.AddrPort, slot Slot) {
-	if addr.Addr().Is4() {
-		a.by4.Put(key4(addr), slot)
-	} else {
-		a.by6[addr] = slot
-	}
-}
-
-func (a *Agent) release(addr netip.AddrPort, slot Slot) {
-	if owner, ok := a.Lookup(addr); !ok || owner != slot {
-		return
-	}
-	if addr.Addr().Is4() {
-		a.by4.Delete(key4(addr))
-	} else {
-		delete(a.by6, addr)
+		a.index.by4.Prefetch(key4(addr))
 	}
 }
 
 func (a *Agent) unregister(p *Path) {
 	l := &a.links[p.slot]
-	a.release(p.addr, p.slot)
-	a.release(l.observed, p.slot)
+	a.index.release(p.addr, p.slot)
+	a.index.release(l.observed, p.slot)
 	if l.extra != nil {
 		for i := range l.extra.candidates {
-			a.release(l.extra.candidates[i].addr, p.slot)
+			a.index.release(l.extra.candidates[i].addr, p.slot)
 		}
 	}
 }
@@ -230,7 +193,7 @@ func (a *Agent) SetProbeRate(perSecond float64) {
 }
 
 // Deadline is when Due may next name a link.
-func (a *Agent) Deadline() time.Duration { return max(a.earliest, a.nextProbe) }
+func (a *Agent) Deadline() time.Duration { return max(a.earliest, a.probes.ReadyAt(burst)) }
 
 // Due names the link that most needs a packet outside the scheduler's turn.
 // Follow it with Route, or it names the same link again.
@@ -238,13 +201,13 @@ func (a *Agent) Due(now time.Duration) (Slot, bool) {
 	if now < a.Deadline() {
 		return 0, false
 	}
-	best, bestAt, next := Slot(-1), host.Never, host.Never
+	best, bestAt, next, nextFlow := Slot(-1), host.Never, host.Never, a.flows.ReadyAt(burst)
 	for slot, at := range a.due {
 		if at >= bestAt {
 			continue
 		}
-		if at <= now && now < a.nextFlow && a.links[slot].newFlow {
-			next = min(next, a.nextFlow)
+		if at <= now && now < nextFlow && a.links[slot].newFlow {
+			next = min(next, nextFlow)
 		} else {
 			best, bestAt = Slot(slot), at
 		}
@@ -253,16 +216,16 @@ func (a *Agent) Due(now time.Duration) (Slot, bool) {
 	if bestAt > now {
 		return 0, false
 	}
-	a.nextProbe = max(a.nextProbe, now-burst) + a.probeGap
+	a.probes.Spend(now, a.probeGap)
 	return best, true
 }
 
 // takeFlow charges a new destination to the limit.
 func (a *Agent) takeFlow(now time.Duration) bool {
-	if now < a.nextFlow {
+	if !a.flows.Ready(now, burst) {
 		return false
 	}
-	a.nextFlow = max(a.nextFlow, now-burst) + a.flowGap
+	a.flows.Spend(now, a.flowGap)
 	return true
 }
 

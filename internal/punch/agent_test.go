@@ -155,7 +155,7 @@ func TestRoamerIsFollowedWithoutTheServer(t *testing.T) {
 			t.Fatalf("%v at %v", ba.Reason(), ba.Addr())
 		}
 	}
-	if n := b.agent.by4.Len(); n > 2 {
+	if n := b.agent.index.by4.Len(); n > 2 {
 		t.Errorf("%d addresses kept for one link", n)
 	}
 }

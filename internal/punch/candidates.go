@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"net/netip"
+
+	"github.com/throngnet/throng/internal/binread"
 )
 
 // ErrMalformed is returned for candidates, cards and proofs that do not parse.
@@ -115,39 +117,6 @@ func appendAddr(dst []byte, ap netip.AddrPort) []byte {
 	return binary.BigEndian.AppendUint16(dst, ap.Port())
 }
 
-// CandidateSetLen returns the length of the card at the start of b, or 0 if it is cut
-// short or malformed.
-func CandidateSetLen(b []byte) int { return length(b, true) }
-
-func length(b []byte, card bool) int {
-	if len(b) == 0 {
-		return 0
-	}
-	header, n := b[0], 1
-	if header != 0 && header&natMask == 0 || !card && header&observedIs6 != 0 {
-		return 0
-	}
-	if card && header != 0 {
-		n += observedSize(header)
-	}
-	if header&hasPublic4 != 0 {
-		n += size4
-	}
-	if header&hasPublic6 != 0 {
-		n += size6
-	}
-	if header&hasLAN != 0 {
-		if n >= len(b) || b[n] < 1 || b[n] > 2 {
-			return 0
-		}
-		n += 1 + int(b[n])*size4
-	}
-	if n > len(b) {
-		return 0
-	}
-	return n
-}
-
 func observedSize(header byte) int {
 	if header&observedIs6 != 0 {
 		return size6
@@ -155,25 +124,22 @@ func observedSize(header byte) int {
 	return size4
 }
 
-func parse(b []byte, card bool) (a addresses, n int, err error) {
-	if n = length(b, card); n == 0 {
+// parse decodes a candidate set or, without an observed address, bare candidates.
+func parse(b []byte, hasObserved bool) (a addresses, n int, err error) {
+	r := binread.New(b)
+	header := r.Uint8()
+	if header != 0 && header&natMask == 0 || !hasObserved && header&observedIs6 != 0 {
 		return a, 0, ErrMalformed
 	}
-	header, b := b[0], b[1:]
-	if header == 0 {
-		return a, n, nil
-	}
 	take := func(size int) netip.AddrPort {
-		ip, _ := netip.AddrFromSlice(b[:size-2])
-		port := binary.BigEndian.Uint16(b[size-2:])
-		b = b[size:]
-		return netip.AddrPortFrom(ip, port)
+		ip, _ := netip.AddrFromSlice(r.Take(size - 2))
+		return netip.AddrPortFrom(ip, r.Uint16())
 	}
-	a.Direct, a.Selective = true, header&isChoosy != 0
+	a.Direct, a.Selective = header != 0, header&isChoosy != 0
 	if a.NAT = NAT(header&natMask - 1); a.NAT > Hard {
-		a.NAT = Unknown // a kind from a later release
+		a.NAT = Unknown // a private player, or a kind from a later release
 	}
-	if card {
+	if hasObserved && a.Direct {
 		a.observed = take(observedSize(header))
 	}
 	if header&hasPublic4 != 0 {
@@ -183,13 +149,18 @@ func parse(b []byte, card bool) (a addresses, n int, err error) {
 		a.Public6 = take(size6)
 	}
 	if header&hasLAN != 0 {
-		count := int(b[0])
-		b = b[1:]
+		count := int(r.Uint8())
+		if count < 1 || count > len(a.LAN) {
+			return addresses{}, 0, ErrMalformed
+		}
 		for i := range count {
 			a.LAN[i] = take(size4)
 		}
 	}
-	return a, n, nil
+	if r.Failed() {
+		return addresses{}, 0, ErrMalformed
+	}
+	return a, len(b) - len(r.Unread()), nil
 }
 
 // vetted drops the claims that could only serve to aim others' probes somewhere.

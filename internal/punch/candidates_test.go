@@ -104,8 +104,11 @@ func FuzzCandidateSet(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if again, _, err := ParseCandidateSet(card.Append(nil)); err != nil || again != card || CandidateSetLen(b[:n-1]) != 0 {
+		if again, _, err := ParseCandidateSet(card.Append(nil)); err != nil || again != card {
 			t.Errorf("%x came back as %x, %v", b, again.Append(nil), err)
+		}
+		if _, _, err := ParseCandidateSet(b[:n-1]); err == nil {
+			t.Errorf("%x parses without its last byte", b[:n])
 		}
 		shownTo(t, card, claims, home)
 	})

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/ratelimit"
 )
 
 const (
@@ -35,23 +36,23 @@ const (
 
 // link is the state that a steady path does not need.
 type link struct {
-	observed netip.AddrPort // the card's verified address, if we can reach it
-	extra    *extra         // nil for most links
-	punch    schedule       // for Path.addr
-	answerAt time.Duration  // when a packet is owed to Path.addr
-	lastSent time.Duration
-	echoAt   time.Duration // the earliest for the next echo
-	echoPaid time.Duration // when their burst is whole again
-	spent    ration
-	echo     uint64 // owed to Path.addr
-	card     CandidateSet
-	answers  uint8 // sent unasked since the last acknowledgement
-	acked    bool
-	chosen   bool // by us, if we are choosy
-	invited  bool // by the remote, if it is
-	barred   bool
-	newFlow  bool // what is due next goes to a new destination
-	caution  caution
+	observed   netip.AddrPort // the card's verified address, if we can reach it
+	extra      *extra         // nil for most links
+	punch      schedule       // for Path.addr
+	answerAt   time.Duration  // when a packet is owed to Path.addr
+	lastSent   time.Duration
+	echoAt     time.Duration // the earliest for the next echo
+	echoes     ratelimit.Bucket
+	challenges ratelimit.Bucket
+	echo       uint64 // owed to Path.addr
+	card       CandidateSet
+	answers    uint8 // sent unasked since the last acknowledgement
+	acked      bool
+	chosen     bool // by us, if we are choosy
+	invited    bool // by the remote, if it is
+	barred     bool
+	newFlow    bool // what is due next goes to a new destination
+	caution    caution
 }
 
 // caution is whether our first packet could spoil the remote's router.
@@ -128,7 +129,7 @@ func (a *Agent) Restart(now time.Duration, p *Path) {
 func (a *Agent) clear(p *Path, l *link, reason Reason) {
 	a.unregister(p)
 	*l = link{
-		card: l.card, chosen: l.chosen, invited: l.invited, barred: l.barred, spent: l.spent,
+		card: l.card, chosen: l.chosen, invited: l.invited, barred: l.barred, challenges: l.challenges,
 		lastSent: -answerGap, answerAt: host.Never, punch: schedule{at: host.Never},
 	}
 	*p = Path{slot: p.slot, reason: reason}
@@ -164,7 +165,7 @@ func (a *Agent) plan(now time.Duration, p *Path, l *link, remote *addresses) Rea
 		if l.caution == wary && self.NAT == Remapping {
 			l.punch.at = urgent // the remote's hold-off is running
 		}
-		a.register(seen, p.slot)
+		a.index.put(seen, p.slot)
 		reason, start6 = Punching, now+ipv4Lead
 	}
 	if public := remote.public(); public.IsValid() && public == self.public() {
@@ -248,8 +249,8 @@ func (a *Agent) route(now time.Duration, p *Path) (r Route, ok bool) {
 	// An echo on every state would make a stream two fifths dearer.
 	if r.TTL == 0 && (l.echo == 0 || now >= l.echoAt) {
 		if l.echo != 0 {
-			l.echoPaid = max(l.echoPaid, now) + echoRest
-			l.echoAt = max(now+echoGap, l.echoPaid-(echoBurst-1)*echoRest)
+			l.echoes.Spend(now, echoRest)
+			l.echoAt = max(now+echoGap, l.echoes.ReadyAt((echoBurst-1)*echoRest))
 		}
 		r.Proof.Echo, l.echo, l.answerAt, l.lastSent = l.echo, 0, host.Never, now
 	}
@@ -309,8 +310,8 @@ func (a *Agent) probe(now time.Duration, p *Path, l *link) (Route, bool) {
 		switch {
 		case c.verified || i == sourceIndex:
 			c.at = host.Never // each packet to these answers one of theirs
-		case c.echo == 0 && now < a.allowedAt(l, c.addr, challengeBurst):
-			c.at = a.allowedAt(l, c.addr, challengeBurst)
+		case c.echo == 0 && now < a.limiter.readyAt(l, c.addr, challengeBurst):
+			c.at = a.limiter.readyAt(l, c.addr, challengeBurst)
 			continue
 		default:
 			caution := bold
@@ -318,7 +319,7 @@ func (a *Agent) probe(now time.Duration, p *Path, l *link) (Route, bool) {
 				caution = l.caution
 			}
 			r.TTL = a.advance(now, l, &c.schedule, caution)
-			a.charge(now, l, c.addr)
+			a.limiter.spend(now, l, c.addr)
 			if c.tries > eagerTries && p.reason == Punching && !l.observed.IsValid() {
 				p.reason = Failed
 			}
@@ -390,8 +391,8 @@ func (a *Agent) checkEcho(p *Path, l *link, in Arrival) (from *candidate) {
 		c := &l.extra.candidates[i]
 		if in.Proof.Echo != 0 && in.Proof.Echo == c.challenge {
 			c.verified, c.challenge, c.at = true, 0, host.Never
-			a.register(c.addr, p.slot)
-			a.rationFor(c.addr).refund()
+			a.index.put(c.addr, p.slot)
+			a.limiter.refund(c.addr)
 		}
 		if c.addr == in.From {
 			from = c
@@ -409,10 +410,10 @@ func (a *Agent) prefers(p *Path, in Arrival) bool {
 
 func (a *Agent) move(p *Path, l *link, to netip.AddrPort) {
 	if old := p.addr; old != l.observed && !l.lists(old) {
-		a.release(old, p.slot)
+		a.index.release(old, p.slot)
 	}
 	p.addr, l.acked, l.lastSent = to, false, -answerGap
-	a.register(to, p.slot)
+	a.index.put(to, p.slot)
 }
 
 func (l *link) lists(addr netip.AddrPort) bool {
@@ -444,7 +445,7 @@ func (a *Agent) stranger(now time.Duration, p *Path, l *link, c *candidate, in A
 	source := &x.candidates[sourceIndex]
 	if c == nil {
 		if source.addr != p.addr && source.addr != l.observed {
-			a.release(source.addr, p.slot)
+			a.index.release(source.addr, p.slot)
 		}
 		c, x.credit = source, 0
 		*c = candidate{addr: in.From, schedule: schedule{at: host.Never}}
@@ -458,11 +459,11 @@ func (a *Agent) stranger(now time.Duration, p *Path, l *link, c *candidate, in A
 		return
 	}
 	x.credit = 0
-	if c.verified && in.Proof.Challenge == 0 || now < a.allowedAt(l, c.addr, 2*challengeBurst) {
+	if c.verified && in.Proof.Challenge == 0 || now < a.limiter.readyAt(l, c.addr, 2*challengeBurst) {
 		return
 	}
 	if c == source || c.verified {
-		a.charge(now, l, c.addr)
+		a.limiter.spend(now, l, c.addr)
 	}
 	c.echo, c.opened, c.at = in.Proof.Challenge, true, urgent
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/lab/simnet"
+	"github.com/throngnet/throng/internal/wire"
 )
 
 const ms = time.Millisecond
@@ -108,7 +109,7 @@ func (p *player) Sent(time.Duration) {}
 func (p *player) Step(now time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
 	p.disc.SetLocal(now, p.Addrs())
 	for _, d := range in {
-		if IsSTUN(d.Data) {
+		if wire.IsSTUN(d.Data[0]) {
 			p.disc.Handle(now, d.Addr, d.Data)
 		} else {
 			p.receive(now, d)

@@ -14,9 +14,6 @@ const (
 	attrFromNext stun.AttrType = 0xC7A1 // in a request: answer from that port
 )
 
-// IsSTUN reports whether a datagram is STUN's by its first byte.
-func IsSTUN(b []byte) bool { return len(b) > 0 && b[0] < 0x40 }
-
 // STUNServer answers binding requests. The zero value is ready.
 type STUNServer struct {
 	// NextPort is [Spares.Port], or zero.

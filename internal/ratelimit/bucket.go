@@ -15,6 +15,9 @@ func Cost(n, rate int) time.Duration { return time.Duration(n) * time.Second / t
 // Spend takes tokens that cost so much time to earn, even into debt.
 func (b *Bucket) Spend(now, cost time.Duration) { b.paid = max(b.paid, now) + cost }
 
+// Refund gives back what an earlier Spend took.
+func (b *Bucket) Refund(cost time.Duration) { b.paid -= cost }
+
 // Debt is how long it will take to pay for what has been spent.
 func (b Bucket) Debt(now time.Duration) time.Duration { return max(b.paid-now, 0) }
 

@@ -29,3 +29,11 @@ func TestDebtIsPaidOffAndNeverSavedUp(t *testing.T) {
 		t.Errorf("a long rest left a debt of %v", b.Debt(2*time.Hour))
 	}
 }
+
+func TestARefundUndoesASpend(t *testing.T) {
+	var b Bucket
+	b.Spend(time.Hour, 3*time.Second)
+	if b.Refund(time.Second); b.Debt(time.Hour) != 2*time.Second {
+		t.Errorf("debt %v", b.Debt(time.Hour))
+	}
+}

@@ -69,7 +69,8 @@ type Conn struct {
 // after its last frame than the far end goes on trying unanswered, or a new one
 // could deliver the first messages again.
 func (c *Conn) Init(pool *Pool, epoch Epoch) {
-	*c = Conn{pool: pool, session: newSession(min(max(epoch, 1), maxEpoch), 0), path: newEstimate()}
+	*c = Conn{pool: pool, session: newSession(min(max(epoch, 1), maxEpoch), 0)}
+	c.path.rtt.Assume(initialRTT, initialRTT/4)
 }
 
 // DelayLazyAcks lets acknowledgements of lazy messages wait for up to d, where that

@@ -1,6 +1,10 @@
 package reliable
 
-import "time"
+import (
+	"time"
+
+	"github.com/throngnet/throng/internal/rtt"
+)
 
 const (
 	// ackDelay lets one acknowledgement cover the frames of a burst.
@@ -18,20 +22,16 @@ const (
 
 // estimate is what is known of the path.
 type estimate struct {
-	rtt, deviation time.Duration
-	lost, frames   float32
-	hold           uint8 // milliseconds that the far end has lately kept urgent acknowledgements
-	measured       bool
+	rtt          rtt.Estimator
+	lost, frames float32
+	hold         uint8 // milliseconds that the far end has lately kept urgent acknowledgements
 }
-
-func newEstimate() estimate { return estimate{rtt: initialRTT, deviation: initialRTT / 4} }
 
 // Seed replaces what c knows of the path with the owner's estimate of its round
 // trip (0 for none) and of the share of frames that it loses on the way out.
-func (c *Conn) Seed(rtt time.Duration, loss float64) {
-	if rtt > 0 {
-		c.path.rtt = min(rtt, maxRTT)
-		c.path.deviation, c.path.measured = c.path.rtt/8, false
+func (c *Conn) Seed(roundTrip time.Duration, loss float64) {
+	if guess := min(roundTrip, maxRTT); guess > 0 {
+		c.path.rtt.Assume(guess, guess/8)
 	}
 	if loss >= 0 {
 		c.path.lost, c.path.frames = float32(min(loss, 1)*seedFrames), seedFrames
@@ -39,20 +39,10 @@ func (c *Conn) Seed(rtt time.Duration, loss float64) {
 }
 
 // RTT returns the smoothed round trip.
-func (c *Conn) RTT() time.Duration { return c.path.rtt }
+func (c *Conn) RTT() time.Duration { return c.path.rtt.Smoothed() }
 
 // Loss returns the recent share of frames that did not reach the far end.
 func (c *Conn) Loss() float64 { return float64(c.path.lost / max(c.path.frames, 1)) }
-
-func (e *estimate) sampleRTT(rtt time.Duration) {
-	rtt = min(max(rtt, 0), maxRTT)
-	if !e.measured {
-		e.rtt, e.deviation, e.measured = rtt, rtt/8, true
-		return
-	}
-	e.deviation += ((e.rtt - rtt).Abs() - e.deviation) / 4
-	e.rtt += (rtt - e.rtt) / 8
-}
 
 func (e *estimate) sampleHold(d time.Duration) {
 	e.hold = max(uint8(min(d, maxHold)/time.Millisecond), e.hold-e.hold/16)
@@ -71,12 +61,14 @@ func (e *estimate) sampleFrame(lost bool) {
 func (e *estimate) pardon() { e.lost = max(e.lost-1, 0) }
 
 // reorderTime is how long after it left a frame that was overtaken counts as lost.
-func (e *estimate) reorderTime() time.Duration { return e.rtt + max(2*e.deviation, e.rtt/8) }
+func (e *estimate) reorderTime() time.Duration {
+	return e.rtt.Smoothed() + max(2*e.rtt.Deviation(), e.rtt.Smoothed()/8)
+}
 
 // timeout is the same for a frame of which nothing is heard. Loss alone often
 // causes two in a row, so only later ones back off.
 func (e *estimate) timeout(inARow uint8) time.Duration {
-	t := e.rtt + 4*e.deviation + max(ackSlack, time.Duration(e.hold)*time.Millisecond+ackSlack/2)
+	t := e.rtt.Timeout() + max(ackSlack, time.Duration(e.hold)*time.Millisecond+ackSlack/2)
 	if inARow > 2 {
 		t = max(t, min(t<<(inARow-2), maxBackoff))
 	}

@@ -147,7 +147,7 @@ func (c *Conn) acknowledge(now time.Duration, h *header) {
 			c.path.pardon()
 		}
 		if f.witness && behind == 0 && h.delay < maxAckDelay {
-			c.path.sampleRTT(now - f.at - h.delay)
+			c.path.rtt.Add(min(max(now-f.at-h.delay, 0), maxRTT))
 			if !f.lazy {
 				c.path.sampleHold(h.delay)
 			}

@@ -2,9 +2,10 @@ package reliable
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math/bits"
 	"time"
+
+	"github.com/throngnet/throng/internal/binread"
 )
 
 // The first byte of a frame.
@@ -94,88 +95,45 @@ func (k *chunk) append(b []byte) []byte {
 	return append(b, k.data...)
 }
 
-// reader consumes a frame. After a fault it is empty and gives zeros.
-type reader struct {
-	b     []byte
-	fault string
-}
-
-func (r *reader) fail(why string) {
-	if r.b = nil; r.fault == "" {
-		r.fault = why
-	}
-}
-
-func (r *reader) take(n int) (b []byte) {
-	if n > len(r.b) {
-		r.fail("it is cut short")
-		return nil
-	}
-	b, r.b = r.b[:n], r.b[n:]
-	return b
-}
-
-func (r *reader) uint8() uint8 {
-	if b := r.take(1); b != nil {
-		return b[0]
-	}
-	return 0
-}
-
-func (r *reader) uint16() uint16 { return uint16(r.uint8())<<8 | uint16(r.uint8()) }
-
-func (r *reader) uvarint(limit uint64) uint64 {
-	v, n := binary.Uvarint(r.b)
-	if n <= 0 || v > limit {
-		r.fail("a number is cut short or out of range")
-		return 0
-	}
-	r.b = r.b[n:]
-	return v
-}
-
-func (r *reader) chunk() chunk {
-	first := r.uint8()
-	k := chunk{channel: Channel(first % Channels), seq: r.uint16(), size: int(r.uvarint(MaxMessage))}
+func readChunk(r *binread.Reader) chunk {
+	first := r.Uint8()
+	k := chunk{channel: Channel(first % Channels), seq: r.Uint16(), size: int(r.Uvarint(MaxMessage))}
 	switch {
 	case first >= 2*shardBit || (first&shardBit != 0) != (k.size > MaxWhole):
-		r.fail("a chunk's kind is unknown or does not suit its size")
+		r.Fail("a chunk's kind is unknown or does not suit its size")
 	case k.size > MaxWhole:
 		l := layoutOf(k.size)
-		if k.index, k.data = r.uint8(), r.take(l.shardSize); int(k.index) >= l.total {
-			r.fail("a shard's index is out of range")
+		if k.index, k.data = r.Uint8(), r.Take(l.shardSize); int(k.index) >= l.total {
+			r.Fail("a shard's index is out of range")
 		}
 	default:
-		k.data = r.take(k.size)
+		k.data = r.Take(k.size)
 	}
 	return k
 }
 
 // parse checks a whole frame, fills in its header and returns its chunks.
 func (h *header) parse(frame []byte) (chunks []byte, err error) {
-	r := reader{b: frame}
-	if h.flags = r.uint8(); h.flags&flagEpochs != 0 {
+	r := binread.New(frame)
+	if h.flags = r.Uint8(); h.flags&flagEpochs != 0 {
 		const limit = uint64(maxEpoch + maxEpoch/2)
-		h.from, h.to = Epoch(r.uvarint(limit)), Epoch(r.uvarint(limit))
+		h.from, h.to = Epoch(r.Uvarint(limit)), Epoch(r.Uvarint(limit))
 	} else {
-		h.tag = r.uint16()
+		h.tag = r.Uint16()
 	}
 	if h.flags&flagAck != 0 {
-		h.newest = r.uint16()
-		h.delay = time.Duration(r.uvarint(uint64(maxAckDelay/time.Millisecond))) * time.Millisecond
-		h.missing = r.uvarint(1<<64 - 1)
+		h.newest = r.Uint16()
+		h.delay = time.Duration(r.Uvarint(uint64(maxAckDelay/time.Millisecond))) * time.Millisecond
+		h.missing = r.Uvarint(1<<64 - 1)
 	}
 	if h.flags&flagData != 0 {
-		h.number = r.uint16()
+		h.number = r.Uint16()
 	}
-	if len(frame) > MaxFrame || (h.flags&flagData != 0) != (len(r.b) > 0) {
-		r.fail("its length does not suit its flags")
+	if len(frame) > MaxFrame || (h.flags&flagData != 0) != r.More() {
+		r.Fail("its length does not suit its flags")
 	}
-	for chunks = r.b; len(r.b) > 0; {
-		r.chunk()
+	for chunks = r.Unread(); r.More(); {
+		readChunk(&r)
 	}
-	if r.fault != "" {
-		return nil, fmt.Errorf("%w: %s", ErrMalformed, r.fault)
-	}
-	return chunks, nil
+	return chunks, r.Check(ErrMalformed)
 }

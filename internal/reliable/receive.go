@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/throngnet/throng/internal/binread"
 )
 
 // readyLimit is the cost of untaken messages at which frames are refused.
@@ -81,8 +83,8 @@ func (c *Conn) Receive(now time.Duration, frame []byte) error {
 		c.ackDue = min(c.ackDue, now+ackDelay)
 		return nil
 	}
-	for r := (reader{b: chunks}); len(r.b) > 0; {
-		k := r.chunk()
+	for r := binread.New(chunks); r.More(); {
+		k := readChunk(&r)
 		if err := c.accept(&k); err != nil {
 			return err
 		}

@@ -1,9 +1,10 @@
 package reliable
 
 import (
-	"encoding/binary"
+	"math"
 	"time"
 
+	"github.com/throngnet/throng/internal/binread"
 	"github.com/throngnet/throng/internal/host"
 )
 
@@ -97,9 +98,9 @@ func (c *Conn) reset(epoch Epoch, returnUnsent bool) {
 
 // Opening returns the epoch of a frame that opens a conversation, or zero.
 func Opening(frame []byte) Epoch {
-	if len(frame) == 0 || frame[0]&(flagEpochs|flagMet) != flagEpochs {
+	r := binread.New(frame)
+	if r.Uint8()&(flagEpochs|flagMet) != flagEpochs {
 		return 0
 	}
-	from, _ := binary.Uvarint(frame[1:])
-	return Epoch(from)
+	return Epoch(r.Uvarint(math.MaxUint64))
 }

@@ -283,7 +283,7 @@ func (g *Gate[T]) takeTransport(now time.Duration, from host.Endpoint, id ConnID
 	// The dial stays on record, so that a late copy of its hello costs nothing.
 	p.answer, p.accepted = nil, nil
 	delete(g.byID, id)
-	g.throttle.repay(p.dial.from.Addr.Addr())
+	g.throttle.confirm(p.dial.from.Addr.Addr())
 	g.stats.Accepted++
 	return a
 }

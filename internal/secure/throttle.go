@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"net/netip"
 	"time"
+
+	"github.com/throngnet/throng/internal/ratelimit"
 )
 
 // A handshake costs the server five scalar multiplications, about 0.3 ms.
@@ -15,10 +17,11 @@ const (
 	// An address is charged for each hello and repaid when the client follows it
 	// up. So a crowd behind one address joins at full speed, and a flood does not.
 	addressRate  = 25
+	addressCost  = time.Second / addressRate
 	addressBurst = 256
 	// The last third of the burst is kept for addresses that try no harder than
 	// this, so that busy ones cannot lock the others out.
-	quietRate  = 4
+	quietCost  = time.Second / 4
 	quietBurst = 8
 
 	addressBuckets = 1 << 12
@@ -29,27 +32,17 @@ const (
 	replyBurst = 4096
 )
 
-// bucket is a token bucket, held as the instant at which it will be full again.
-type bucket time.Duration
-
-// debt returns how many tokens are missing, rounded up, if one comes every period.
-func (b bucket) debt(now, period time.Duration) int {
-	return int((max(time.Duration(b)-now, 0) + period - 1) / period)
-}
-
-func (b *bucket) take(now, period time.Duration) { *b = bucket(max(time.Duration(*b), now) + period) }
-
 // throttle bounds the work that strangers can cause, in constant memory.
 type throttle struct {
 	period     time.Duration
 	salt       [3]uint64
-	handshakes bucket
-	replies    bucket
+	handshakes ratelimit.Bucket
+	replies    ratelimit.Bucket
 	addresses  [addressBuckets]account
 }
 
 // account is shared by the addresses that hash to it.
-type account struct{ unpaid, tries bucket }
+type account struct{ unconfirmed, tries ratelimit.Bucket }
 
 // Network returns what counts as one address for limits: an IPv4 address, or an
 // IPv6 /64, since one subscriber has a whole one.
@@ -69,31 +62,21 @@ func (t *throttle) address(addr netip.Addr) *account {
 }
 
 func (t *throttle) allowHandshake(now time.Duration, from netip.Addr) bool {
-	own := t.address(from)
-	limit := handshakeBurst * 2 / 3
-	tries := own.tries.debt(now, time.Second/quietRate)
-	if tries < quietBurst {
-		limit = handshakeBurst
+	own, burst := t.address(from), handshakeBurst*2/3
+	if own.tries.Ready(now, (quietBurst-1)*quietCost) {
+		burst = handshakeBurst
 	}
-	if tries < 2*quietBurst {
-		own.tries.take(now, time.Second/quietRate)
-	}
-	if own.unpaid.debt(now, time.Second/addressRate) >= addressBurst || t.handshakes.debt(now, t.period) >= limit {
+	own.tries.Allow(now, quietCost, 2*quietBurst) // counts the try, up to a bounded debt
+	if !own.unconfirmed.Ready(now, (addressBurst-1)*addressCost) || !t.handshakes.Allow(now, t.period, burst) {
 		return false
 	}
-	own.unpaid.take(now, time.Second/addressRate)
-	t.handshakes.take(now, t.period)
+	own.unconfirmed.Spend(now, addressCost)
 	return true
 }
 
-func (t *throttle) repay(from netip.Addr) {
-	t.address(from).unpaid -= bucket(time.Second / addressRate)
-}
+// confirm refunds a handshake that its client has completed.
+func (t *throttle) confirm(from netip.Addr) { t.address(from).unconfirmed.Refund(addressCost) }
 
 func (t *throttle) allowReply(now time.Duration) bool {
-	if t.replies.debt(now, time.Second/replyRate) >= replyBurst {
-		return false
-	}
-	t.replies.take(now, time.Second/replyRate)
-	return true
+	return t.replies.Allow(now, time.Second/replyRate, replyBurst)
 }

@@ -36,4 +36,4 @@ func (d AbuseCount) Append(b []byte) []byte {
 }
 
 // AbuseCount takes a AbuseCount body.
-func (r *Reader) AbuseCount() AbuseCount { return AbuseCount{r.ID(), r.u16()} }
+func (r *Reader) AbuseCount() AbuseCount { return AbuseCount{r.ID(), r.Uint16()} }

@@ -96,6 +96,6 @@ func PutShortOffer(dst *[ShortOfferSize]byte, version uint8, key *PairKey, card 
 
 // AddHead takes only the start of an Add's body.
 func (r *Reader) AddHead() (slot Slot, shown, linked bool) {
-	head := r.u16()
+	head := r.Uint16()
 	return Slot(head % Slots), head&addShown != 0, head&addLinked != 0
 }

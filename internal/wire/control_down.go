@@ -35,8 +35,8 @@ func (s *Settings) Append(b []byte) []byte {
 
 // Settings takes a Settings body.
 func (r *Reader) Settings() Settings {
-	s := Settings{Resumed: r.u8()&1 != 0, Moves: r.u8(), Teleports: Teleports(r.u8() & 15), FarFeed: r.Tier(), SpeedLimit: r.length()}
-	for n := r.uvarint(uint64(len(r.b))); n > 0 && !r.bad; n-- {
+	s := Settings{Resumed: r.Uint8()&1 != 0, Moves: r.Uint8(), Teleports: Teleports(r.Uint8() & 15), FarFeed: r.Tier(), SpeedLimit: r.length()}
+	for n := r.Uvarint(uint64(len(r.Unread()))); n > 0 && !r.Failed(); n-- {
 		s.ReadOnly = append(s.ReadOnly, string(r.bytes()))
 	}
 	return s
@@ -54,8 +54,8 @@ func (o *Offer) append(b []byte) []byte {
 }
 
 func (r *Reader) offer() (o Offer) {
-	o.Version = r.u8()
-	copy(o.Key[:], r.take(len(o.Key)))
+	o.Version = r.Uint8()
+	copy(o.Key[:], r.Take(len(o.Key)))
 	o.Candidates = r.bytes()
 	return o
 }
@@ -110,7 +110,7 @@ func (a *Add) Append(b []byte, f *Frame) []byte {
 
 // Add takes an Add's body into a.
 func (r *Reader) Add(f *Frame, a *Add) {
-	head := r.u16()
+	head := r.Uint16()
 	*a = Add{Slot: Slot(head % Slots), ID: r.ID(), Shown: head&addShown != 0, Linked: head&addLinked != 0, Private: head&addPrivate != 0}
 	if a.Shown {
 		r.Update(f, &a.Sample)
@@ -119,7 +119,7 @@ func (r *Reader) Add(f *Frame, a *Add) {
 		a.Offer = r.offer()
 	}
 	if head&addTeam != 0 {
-		a.Team = game.Team(r.u16())
+		a.Team = game.Team(r.Uint16())
 	}
 	if head&addFields != 0 {
 		a.Fields = r.bytes()
@@ -138,7 +138,7 @@ func AppendLink(b []byte, s Slot, o *Offer) []byte {
 }
 
 // Link takes a TypeLink body.
-func (r *Reader) Link() (Slot, Offer) { return r.slot(), r.offer() }
+func (r *Reader) Link() (Slot, Offer) { return r.Slot(), r.offer() }
 
 // AppendUnlink withdraws an offer.
 func AppendUnlink(b []byte, s Slot) []byte {
@@ -163,7 +163,7 @@ func AppendDelete(b []byte, s Slot, why Departure) []byte {
 
 // Delete takes a TypeDelete body.
 func (r *Reader) Delete() (Slot, Departure) {
-	v := r.u16()
+	v := r.Uint16()
 	return Slot(v % Slots), Departure(v >> 11)
 }
 
@@ -193,7 +193,7 @@ func (s Self) BeginChanges(b []byte) ([]byte, int) {
 
 // Self takes the start of a Self or SelfChanges record.
 func (r *Reader) Self() Self {
-	return Self{Team: game.Team(r.u16()), Writes: r.u16()}
+	return Self{Team: game.Team(r.Uint16()), Writes: r.Uint16()}
 }
 
 // BeginWhole starts a record whose contents are either all there is or changes.
@@ -203,7 +203,7 @@ func BeginWhole(b []byte, t Type, whole bool) ([]byte, int) {
 }
 
 // Whole takes the start of what BeginWhole began.
-func (r *Reader) Whole() bool { return r.u8()&1 != 0 }
+func (r *Reader) Whole() bool { return r.Uint8()&1 != 0 }
 
 // MaxRoster bounds a roster.
 const MaxRoster = 4096
@@ -223,7 +223,7 @@ func (m Member) Append(b []byte) []byte {
 
 // Member takes a line.
 func (r *Reader) Member() Member {
-	id, team, flags := r.ID(), game.Team(r.u16()), r.u8()
+	id, team, flags := r.ID(), game.Team(r.Uint16()), r.Uint8()
 	return Member{ID: id, Team: team, Spectator: flags&1 != 0, Gone: flags&2 != 0}
 }
 
@@ -234,7 +234,7 @@ func AppendPopulation(b []byte, n int) []byte {
 }
 
 // Population takes a TypePopulation body.
-func (r *Reader) Population() int { return int(r.uvarint(1<<31 - 1)) }
+func (r *Reader) Population() int { return int(r.Uvarint(1<<31 - 1)) }
 
 // AppendTeleport moves the peer itself. It has a Report's body, which Report reads.
 func AppendTeleport(b []byte, to *Report) []byte {
@@ -262,10 +262,10 @@ func AppendAddrs(b []byte, t Type, addrs ...netip.AddrPort) []byte {
 // Addrs takes all that is left as addresses.
 func (r *Reader) Addrs() (addrs []netip.AddrPort) {
 	for r.More() && len(addrs) < MaxNodes {
-		ip, ok := netip.AddrFromSlice(r.bounded(16))
-		port := r.u16()
-		if !ok || r.bad {
-			r.fail()
+		ip, ok := netip.AddrFromSlice(r.Bytes(16))
+		port := r.Uint16()
+		if !ok || r.Failed() {
+			r.Fail("an address is neither IPv4 nor IPv6")
 			return nil
 		}
 		addrs = append(addrs, netip.AddrPortFrom(ip.Unmap(), port))

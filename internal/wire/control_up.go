@@ -36,9 +36,9 @@ func (v *View) Append(b []byte) []byte {
 
 // View takes a View's body into v, whose Targets it uses again.
 func (r *Reader) View(v *View) {
-	flags := r.u8()
-	*v = View{Spectator: flags&1 != 0, ByRate: flags&2 != 0, Radius: r.length(), Size: r.length(), Horizon: int(r.uvarint(MaxHorizon)), Targets: v.Targets[:0]}
-	for range r.uvarint(MaxTargets) {
+	flags := r.Uint8()
+	*v = View{Spectator: flags&1 != 0, ByRate: flags&2 != 0, Radius: r.length(), Size: r.length(), Horizon: int(r.Uvarint(MaxHorizon)), Targets: v.Targets[:0]}
+	for range r.Uvarint(MaxTargets) {
 		v.Targets = append(v.Targets, r.ID())
 	}
 }
@@ -73,6 +73,6 @@ func AppendAsk(b []byte, s Slot, w Want) []byte {
 
 // Ask takes one ask.
 func (r *Reader) Ask() (Slot, Want) {
-	v := r.u16()
+	v := r.Uint16()
 	return Slot(v % Slots), min(Want(v>>11), Direct)
 }

@@ -54,12 +54,12 @@ func (h *Hello) Append(b []byte) []byte {
 
 // Hello takes a Hello.
 func (r *Reader) Hello() Hello {
-	incarnation, serial, run, flags := Incarnation(r.uint(8)), r.u32(), Run(r.u32()), r.u8()
+	incarnation, serial, run, flags := Incarnation(r.Uint(8)), r.Uint32(), Run(r.Uint32()), r.Uint8()
 	return Hello{
 		Incarnation: incarnation, Serial: serial, Run: run, Private: flags&1 != 0, Again: flags&2 != 0, NoEcho: flags&4 != 0,
-		RateCodes: flags&64 != 0, LinkVersion: r.u8(),
-		Room: string(r.bounded(MaxRoomName)), GameVersion: string(r.bounded(MaxGameVersion)),
-		Token: string(r.bounded(MaxToken)), Profile: r.bounded(MaxProfile),
+		RateCodes: flags&64 != 0, LinkVersion: r.Uint8(),
+		Room: string(r.Bytes(MaxRoomName)), GameVersion: string(r.Bytes(MaxGameVersion)),
+		Token: string(r.Bytes(MaxToken)), Profile: r.Bytes(MaxProfile),
 	}
 }
 
@@ -76,7 +76,7 @@ func (w Welcome) Append(b []byte) []byte {
 
 // Welcome takes a Welcome.
 func (r *Reader) Welcome() Welcome {
-	return Welcome{Token: string(r.bounded(MaxToken))}
+	return Welcome{Token: string(r.Bytes(MaxToken))}
 }
 
 // Times that both ends of a connection rely on.

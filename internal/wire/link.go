@@ -186,7 +186,7 @@ func (c *Cipher) Open(b []byte, stamp Stamp, n *Nonce, p *LinkPacket) ([]byte, e
 	s := &p.Sample
 	if p.Long {
 		r := NewReader(plain)
-		if s.Pos = r.point(); r.bad {
+		if s.Pos = r.point(); r.Failed() {
 			return nil, ErrMalformed
 		}
 		plain = plain[12:]

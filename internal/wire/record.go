@@ -8,6 +8,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/throngnet/throng/internal/binread"
 	"github.com/throngnet/throng/internal/game"
 )
 
@@ -121,89 +122,37 @@ func EndUnlessEmpty(b []byte, start int) []byte {
 	return End(b, start)
 }
 
-// Reader takes fields off the front of a buffer. After the first that is
-// missing, every read gives zero and Err reports it.
-type Reader struct {
-	b   []byte
-	bad bool
-}
+// Reader decodes this package's values. After a read fails, every read gives zero
+// and Err reports it.
+type Reader struct{ binread.Reader }
 
 // NewReader reads b.
-func NewReader(b []byte) Reader { return Reader{b: b} }
+func NewReader(b []byte) Reader { return Reader{binread.New(b)} }
 
 // Err is ErrMalformed once a read has failed.
 func (r *Reader) Err() error {
-	if r.bad {
+	if r.Failed() {
 		return ErrMalformed
 	}
 	return nil
 }
 
-// More reports whether anything is left to read.
-func (r *Reader) More() bool { return len(r.b) > 0 }
-
-// Rest takes all that is left.
-func (r *Reader) Rest() []byte { return r.take(len(r.b)) }
-
 // Record takes one record. A cut one has type zero.
 func (r *Reader) Record() (Type, []byte) {
-	t, body := Type(r.u8()), r.bytes()
-	if r.bad {
+	t, body := Type(r.Uint8()), r.bytes()
+	if r.Failed() {
 		return 0, nil
 	}
 	return t, body
 }
 
 // ID takes a player's or an entity's ID.
-func (r *Reader) ID() game.ID { return game.ID(r.uint(8)) }
+func (r *Reader) ID() game.ID { return game.ID(r.Uint(8)) }
 
 // AppendID appends an ID.
 func AppendID(b []byte, id game.ID) []byte { return binary.BigEndian.AppendUint64(b, uint64(id)) }
 
-func (r *Reader) fail() { r.b, r.bad = nil, true }
-
-func (r *Reader) take(n int) []byte {
-	if n > len(r.b) {
-		r.fail()
-		return nil
-	}
-	b := r.b[:n:n]
-	r.b = r.b[n:]
-	return b
-}
-
-func (r *Reader) u8() uint8   { return uint8(r.uint(1)) }
-func (r *Reader) u16() uint16 { return uint16(r.uint(2)) }
-func (r *Reader) u32() uint32 { return uint32(r.uint(4)) }
-
-func (r *Reader) uint(n int) (v uint64) {
-	for _, c := range r.take(n) {
-		v = v<<8 | uint64(c)
-	}
-	return v
-}
-
-// uvarint reads a number that may be at most limit.
-func (r *Reader) uvarint(limit uint64) uint64 {
-	v, n := binary.Uvarint(r.b)
-	if n <= 0 || v > limit {
-		r.fail()
-		return 0
-	}
-	r.b = r.b[n:]
-	return v
-}
-
-// varint reads a signed number that fits in 34 bits: the difference of two coordinates.
-func (r *Reader) varint() int64 {
-	u := r.uvarint(1 << 34)
-	return int64(u>>1) ^ -int64(u&1)
-}
-
-func (r *Reader) bytes() []byte { return r.take(int(r.uvarint(uint64(len(r.b))))) }
-
-// bounded reads a length-prefixed string of at most limit bytes.
-func (r *Reader) bounded(limit int) []byte { return r.take(int(r.uvarint(uint64(limit)))) }
+func (r *Reader) bytes() []byte { return r.Bytes(len(r.Unread())) }
 
 func appendBytes(b, s []byte) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
@@ -244,9 +193,9 @@ func (s Stamp) near(low uint16) Stamp { return s + Stamp(int16(low-uint16(s))) }
 func appendStamp(b []byte, s Stamp) []byte { return appendUint(b, uint64(s), 6) }
 
 func (r *Reader) stamp() Stamp {
-	s := r.uint(6)
+	s := r.Uint(6)
 	if s > maxStamp {
-		r.fail()
+		r.Fail("a stamp is out of range")
 		return 0
 	}
 	return Stamp(s)

@@ -34,14 +34,14 @@ func appendPoint(b []byte, p Point) []byte {
 
 func (r *Reader) point() (p Point) {
 	for i := range p {
-		p[i] = r.coordinate(int64(int32(r.u32())))
+		p[i] = r.coordinate(int64(int32(r.Uint32())))
 	}
 	return p
 }
 
 func (r *Reader) coordinate(units int64) int32 {
 	if units < -maxUnits || units > maxUnits {
-		r.fail()
+		r.Fail("a coordinate is outside the world")
 		return 0
 	}
 	return int32(units)

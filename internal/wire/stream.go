@@ -15,4 +15,4 @@ func (c StreamID) Append(b []byte) []byte {
 }
 
 // StreamID takes a StreamID's body.
-func (r *Reader) StreamID() StreamID { return StreamID(r.uint(8)) }
+func (r *Reader) StreamID() StreamID { return StreamID(r.Uint(8)) }

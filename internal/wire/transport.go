@@ -28,7 +28,7 @@ func (p *Report) Append(b []byte) []byte {
 
 // Report takes a Report's body.
 func (r *Reader) Report() (p Report) {
-	p.Moves = r.u8()
+	p.Moves = r.Uint8()
 	r.alone(&p.Sample)
 	return p
 }
@@ -54,9 +54,6 @@ func AppendWatch(b []byte, slots []Slot) []byte {
 	return EndUnlessEmpty(b, start)
 }
 
-// Slot takes one slot.
-func (r *Reader) Slot() Slot { return r.slot() }
-
 // Ping asks for the room time, and measures the connection.
 type Ping struct {
 	Micros uint32 // the sender's own clock
@@ -71,7 +68,7 @@ func (p Ping) appendBody(b []byte) []byte {
 }
 
 // Ping takes a Ping's body.
-func (r *Reader) Ping() Ping { return Ping{Micros: r.u32(), Sent: r.u16()} }
+func (r *Reader) Ping() Ping { return Ping{Micros: r.Uint32(), Sent: r.Uint16()} }
 
 // Pong answers the newest Ping.
 type Pong struct {
@@ -91,10 +88,10 @@ func (p *Pong) Append(b []byte) []byte {
 
 // Pong takes a Pong's body.
 func (r *Reader) Pong() Pong {
-	p := Pong{Ping: r.Ping(), Received: r.u16(), AckDelay: time.Duration(r.uvarint(1<<32)) * time.Microsecond}
-	micros := r.uint(7)
+	p := Pong{Ping: r.Ping(), Received: r.Uint16(), AckDelay: time.Duration(r.Uvarint(1<<32)) * time.Microsecond}
+	micros := r.Uint(7)
 	if micros > maxStamp*1000 {
-		r.fail()
+		r.Fail("the time is out of range")
 	}
 	p.Time = game.RoomTime(micros * 1000)
 	return p
@@ -107,7 +104,7 @@ const DemandLife = 3 * time.Second
 func AppendDemand(b []byte, t tiers.Tier) []byte { return append(b, byte(TypeDemand), 1, byte(t)) }
 
 // Tier takes a tier.
-func (r *Reader) Tier() tiers.Tier { return tiers.Tier(r.u8() & 7) }
+func (r *Reader) Tier() tiers.Tier { return tiers.Tier(r.Uint8() & 7) }
 
 // MaxAction is the most bytes that an action carries.
 const MaxAction = 64
@@ -133,7 +130,7 @@ func (a *Action) appendBody(b []byte) []byte {
 
 // Action takes an Action's body.
 func (r *Reader) Action(now Stamp) Action {
-	return Action{Stamp: now.near(r.u16()), Data: r.bounded(MaxAction)}
+	return Action{Stamp: now.near(r.Uint16()), Data: r.Bytes(MaxAction)}
 }
 
 // AppendAround asks the server to pass an action to all within a radius.
@@ -172,7 +169,7 @@ func (c *Closed) Append(b []byte) []byte {
 
 // Closed takes a Closed's body.
 func (r *Reader) Closed() Closed {
-	return Closed{Reason: secure.Code(r.u8()), Text: string(r.bounded(MaxText))}
+	return Closed{Reason: secure.Code(r.Uint8()), Text: string(r.Bytes(MaxText))}
 }
 
 // maxLength, in centimetres, is more than the world's diagonal.
@@ -183,7 +180,7 @@ func appendLength(b []byte, metres float64) []byte {
 	return binary.AppendUvarint(b, uint64(min(metres*100+0.999, maxLength)))
 }
 
-func (r *Reader) length() float64 { return float64(r.uvarint(maxLength)) / 100 }
+func (r *Reader) length() float64 { return float64(r.Uvarint(maxLength)) / 100 }
 
 // Challenge is a random number that only the owner of an address can echo.
 type Challenge uint64
@@ -200,4 +197,4 @@ func (c Challenge) Append(b []byte, t Type) []byte {
 }
 
 // Challenge takes a challenge or its echo.
-func (r *Reader) Challenge() Challenge { return Challenge(r.uint(8)) }
+func (r *Reader) Challenge() Challenge { return Challenge(r.Uint(8)) }

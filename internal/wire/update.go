@@ -12,10 +12,11 @@ type Slot uint16
 // Slots is how many there are.
 const Slots = 2048
 
-func (r *Reader) slot() Slot {
-	s := r.u16()
+// Slot takes one slot.
+func (r *Reader) Slot() Slot {
+	s := r.Uint16()
 	if s >= Slots {
-		r.fail()
+		r.Fail("a slot is out of range")
 		return 0
 	}
 	return Slot(s)
@@ -53,7 +54,7 @@ func BeginUpdates(b []byte, last BatchNumber, f *Frame) ([]byte, int) {
 }
 
 // BatchNumber takes a batch number.
-func (r *Reader) BatchNumber() BatchNumber { return BatchNumber(r.u16()) }
+func (r *Reader) BatchNumber() BatchNumber { return BatchNumber(r.Uint16()) }
 
 // Sizes of an update, and of the start of a TypeUpdates record.
 const (
@@ -66,6 +67,7 @@ const (
 	briefBit = 1
 	hasFlags = 2
 	hasExtra = 1
+	maxDelta = 1 << 33 // bounds the difference of two coordinates, or of two stamps
 
 	briefTick  = 64 // milliseconds
 	briefShift = 2  // a brief position counts in four units
@@ -105,30 +107,30 @@ func (f *Frame) AppendCompact(b []byte, slot Slot, s *Sample) []byte {
 
 // Update takes an update of either form into s.
 func (r *Reader) Update(f *Frame, s *Sample) Slot {
-	head := r.u16()
+	head := r.Uint16()
 	*s = Sample{Teleports: Teleports(head >> 1 & 15)}
 	if head&briefBit != 0 {
 		r.brief(f, s)
 		return Slot(head >> 5)
 	}
-	s.Stamp = f.Stamp - Stamp(r.varint())
+	s.Stamp = f.Stamp - Stamp(r.Varint(maxDelta))
 	for i := range s.Pos {
-		s.Pos[i] = r.coordinate(int64(f.Origin[i]) + r.varint())
+		s.Pos[i] = r.coordinate(int64(f.Origin[i]) + r.Varint(maxDelta))
 	}
-	s.Vel = Velocity(r.u32())
-	tail := r.u32()
+	s.Vel = Velocity(r.Uint32())
+	tail := r.Uint32()
 	s.Aim, s.Hint = Aim(tail>>8), predict.Hint(tail>>3&31)
 	if tail&hasFlags != 0 {
-		s.Flags = r.u8()
+		s.Flags = r.Uint8()
 	}
 	if tail&hasExtra != 0 {
-		s.Extra, _ = predict.NewExtra(r.bounded(predict.MaxExtra)) // its length is checked
+		s.Extra, _ = predict.NewExtra(r.Bytes(predict.MaxExtra)) // its length is checked
 	}
 	return Slot(head >> 5)
 }
 
 func (r *Reader) brief(f *Frame, s *Sample) {
-	pos, rest := r.uint(5), r.uint(5)
+	pos, rest := r.Uint(5), r.Uint(5)
 	for i := 2; i >= 0; i-- {
 		s.Pos[i] = r.coordinate((int64(f.Origin[i]>>briefShift) + signed(pos, briefBits[i])) << briefShift)
 		pos >>= briefBits[i]

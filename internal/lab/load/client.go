@@ -13,6 +13,7 @@ import (
 	"github.com/throngnet/throng/internal/punch"
 	"github.com/throngnet/throng/internal/reliable"
 	"github.com/throngnet/throng/internal/secure"
+	"github.com/throngnet/throng/internal/timerwheel"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/tiers"
 )
@@ -30,7 +31,7 @@ const (
 // waits for its turn.
 type client struct {
 	index, node int32
-	tick        int64 // when it is next served, or 0
+	tick        timerwheel.Tick // when it is next served, or 0
 
 	identity    *keys.Identity
 	incarnation wire.Incarnation

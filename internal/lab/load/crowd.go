@@ -22,8 +22,10 @@ import (
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/lab/bots"
 	"github.com/throngnet/throng/internal/prefetch"
+	"github.com/throngnet/throng/internal/ratelimit"
 	"github.com/throngnet/throng/internal/reliable"
 	"github.com/throngnet/throng/internal/secure"
+	"github.com/throngnet/throng/internal/timerwheel"
 )
 
 // Defaults and limits of a Config.
@@ -100,8 +102,9 @@ type Status struct {
 }
 
 const (
-	tick       = 4 * time.Millisecond
-	wheelTicks = 512
+	tick      = 4 * time.Millisecond
+	maxWait   = 511 // ticks
+	joinBurst = 4 * tick
 	// These bound the handshakes under way, and the joins that are not complete,
 	// and so pace them to the server.
 	maxDialling = 192
@@ -121,15 +124,14 @@ type Crowd struct {
 	clients  []client
 	started  int
 	expected int // how many are to join
-	nextJoin time.Duration
+	joins    ratelimit.Bucket
 	dialling int
 	joining  int
 	waiting  []*client // for their turn to connect again
 	nodes    []node
 	routes   map[secure.Route]*client
 	byID     map[game.ID]int32
-	wheel    [wheelTicks][]int32
-	tick     int64 // the next to be served
+	wheel    timerwheel.Wheel[*client]
 	pool     reliable.Pool
 	jury     jury
 	scratch  []byte
@@ -172,7 +174,8 @@ func Start(ctx context.Context, h host.Host, cfg Config) (*Crowd, error) {
 		}
 	}
 	c.start = h.Now()
-	c.tick, c.nextJoin = int64(c.start/tick), c.start
+	c.wheel.Advance(timerwheel.Tick(c.start/tick) - 1)
+	c.joins.Spend(c.start, joinBurst) // the first joins are paced too
 	h.Start((*stepper)(c))
 	return c, nil
 }
@@ -261,7 +264,7 @@ func (s *stepper) Step(now time.Duration, in []host.Datagram, out *host.Outbox) 
 	for _, d := range c.unsorted.Datagrams {
 		out.Send(d.Endpoint, d.Data)
 	}
-	return time.Duration(c.tick) * tick
+	return time.Duration(c.wheel.Now()+1) * tick
 }
 
 func (c *Crowd) receiveAll(now time.Duration, in []host.Datagram, out *host.Outbox) {
@@ -288,23 +291,21 @@ func (c *Crowd) receiveAll(now time.Duration, in []host.Datagram, out *host.Outb
 // serveDue catches up a little at a time, which keeps both ends' socket buffers
 // from overflowing.
 func (c *Crowd) serveDue(now time.Duration, out *host.Outbox) {
-	for sent := len(out.Datagrams); c.tick <= int64(now/tick) && len(out.Datagrams) < sent+512; {
-		at := c.tick
-		due := c.wheel[at%wheelTicks]
-		c.tick++
-		for i, index := range due {
-			fetch(len(due)-i, func(ahead int) *client { return &c.clients[due[i+ahead]] }, true)
-			if cl := &c.clients[index]; cl.tick == at {
+	for sent := len(out.Datagrams); c.wheel.Now() < timerwheel.Tick(now/tick) && len(out.Datagrams) < sent+512; {
+		c.wheel.Advance(c.wheel.Now() + 1)
+		due := c.wheel.Take(c.wheel.Expired())
+		for i, timer := range due {
+			fetch(len(due)-i, func(ahead int) *client { return due[i+ahead].Value }, true)
+			if cl := timer.Value; cl.tick == timer.Due {
 				cl.tick = 0
 				c.serve(cl, now, out)
 			}
 		}
-		c.wheel[at%wheelTicks] = due[:0]
 	}
 }
 
 // fetch asks for the memory of the next few of n clients, a level of pointers each.
-func fetch(n int, next func(ahead int) *client, seal bool) {
+func fetch(n int, next func(ahead int) *client, sending bool) {
 	for ahead := min(n-1, 3); ahead > 0; ahead-- {
 		switch cl := next(ahead); {
 		case cl == nil:
@@ -312,28 +313,24 @@ func fetch(n int, next func(ahead int) *client, seal bool) {
 			prefetch.Value(cl)
 		case ahead == 2:
 			prefetch.Value(cl.session)
-		case cl.session != nil:
-			cl.session.Prefetch(seal)
-			if !seal || len(cl.asks) > 0 {
-				prefetch.Slice(cl.slots)
-			}
+		case !sending || len(cl.asks) > 0:
+			prefetch.Slice(cl.slots)
 		}
 	}
 }
 
 // wake has cl served at the last tick before due, if not sooner.
 func (c *Crowd) wake(cl *client, due time.Duration) {
-	at := min(max(int64(due/tick), c.tick), c.tick+wheelTicks-2)
+	at := min(max(timerwheel.Tick(due/tick), c.wheel.Now()+1), c.wheel.Now()+maxWait)
 	if cl.tick == 0 || at < cl.tick {
 		cl.tick = at
-		c.wheel[at%wheelTicks] = append(c.wheel[at%wheelTicks], cl.index)
+		c.wheel.Add(cl, at)
 	}
 }
 
 // admit starts as many dials as the pace allows.
 func (c *Crowd) admit(now time.Duration, out *host.Outbox) {
-	c.nextJoin = max(c.nextJoin, now-4*tick)
-	for !c.leaving && c.dialling < maxDialling && c.joining < maxJoining && c.nextJoin <= now {
+	for !c.leaving && c.dialling < maxDialling && c.joining < maxJoining && c.joins.Ready(now, joinBurst) {
 		var cl *client
 		switch {
 		case len(c.waiting) > 0:
@@ -341,7 +338,7 @@ func (c *Crowd) admit(now time.Duration, out *host.Outbox) {
 		case c.started < c.expected:
 			cl = &c.clients[c.started]
 			c.started++
-			c.nextJoin += time.Duration(float64(time.Second) / c.cfg.JoinRate)
+			c.joins.Spend(now, time.Duration(float64(time.Second)/c.cfg.JoinRate))
 		default:
 			return
 		}
