@@ -5,47 +5,51 @@ import (
 	"time"
 )
 
-// TrackHistory is how far back a track knows what it drew.
+// TrackHistory is how far back [Track.Draw] can repeat what it drew, as a game
+// needs for lag compensation.
 const TrackHistory = time.Second
 
 const (
-	knotStep  = time.Second / 16
-	knotCount = int64(TrackHistory/knotStep) + 3
-	knotScale = 128 // per metre: 32 bits then hold any coordinate
-	turnScale = 32767 / math.Pi
+	keyframeStep  = time.Second / 16
+	keyframeCount = int64(TrackHistory/keyframeStep) + 3
+	keyframeScale = 128 // per metre: 32 bits then hold any coordinate
+	turnScale     = 32767 / math.Pi
 )
 
-// history is the picture at every knotStep, for the time before a track's two
-// segments.
+// history holds the drawn pose at every keyframeStep, for the time before a
+// track's two segments.
 type history struct {
-	first, end int64            // the knots held are first to end-1
+	first, end int64            // the keyframes held are first to end-1
 	jumps      [2]time.Duration // the two latest snaps
-	knots      [knotCount]knot
+	keyframes  [keyframeCount]keyframe
 }
 
-type knot struct {
+type keyframe struct {
 	x, y, z    int32
 	yaw, pitch int16
 }
 
-// knotAt returns the number of the last knot at or before a time.
-func knotAt(at time.Duration) int64 {
+// keyframeAt returns the number of the last keyframe at or before a time.
+func keyframeAt(at time.Duration) int64 {
 	if at < 0 {
-		at -= knotStep - 1
+		at -= keyframeStep - 1
 	}
-	return int64(at / knotStep)
+	return int64(at / keyframeStep)
 }
 
-func (h *history) knot(i int64) *knot { return &h.knots[(i%knotCount+knotCount)%knotCount] }
+func (h *history) keyframe(i int64) *keyframe {
+	return &h.keyframes[(i%keyframeCount+keyframeCount)%keyframeCount]
+}
 
-func (k *knot) pose() pose {
+func (k *keyframe) pose() pose {
 	pos := Vec3{X: float64(k.x), Y: float64(k.y), Z: float64(k.z)}
-	return pose{pos: pos.Scale(1.0 / knotScale), yaw: float32(k.yaw) / turnScale, pitch: float32(k.pitch) / turnScale}
+	return pose{pos: pos.Scale(1.0 / keyframeScale), yaw: float32(k.yaw) / turnScale, pitch: float32(k.pitch) / turnScale}
 }
 
-// remember turns the older segment, which is about to be dropped, into knots.
-func (t *Track) remember(m *Model, now time.Duration) {
-	// It is made at the first chance, needed or not, so that no later packet allocates.
+// archive samples the older segment, which is about to be dropped, into keyframes.
+func (t *Track) archive(m *Model, now time.Duration) {
+	// The history is allocated early, needed or not, so that no later update
+	// allocates.
 	if t.past == nil {
 		t.past = &history{first: math.MinInt64, end: math.MinInt64, jumps: [2]time.Duration{math.MinInt64, math.MinInt64}}
 	}
@@ -57,34 +61,34 @@ func (t *Track) remember(m *Model, now time.Duration) {
 	if t.now.fade == 0 {
 		h.jumps = [2]time.Duration{until, h.jumps[0]}
 	}
-	from := max(knotAt(seg.start-1)+1, knotAt(now-TrackHistory))
+	from := max(keyframeAt(seg.start-1)+1, keyframeAt(now-TrackHistory))
 	if from != h.end {
 		h.first, h.end = from, from
 	}
-	for ; time.Duration(h.end)*knotStep < until; h.end++ {
+	for ; time.Duration(h.end)*keyframeStep < until; h.end++ {
 		var p pose
-		seg.pose(m, &t.extra, time.Duration(h.end)*knotStep, &p)
-		*h.knot(h.end) = knot{
+		seg.pose(m, &t.extra, time.Duration(h.end)*keyframeStep, &p)
+		*h.keyframe(h.end) = keyframe{
 			fixed(p.pos.X), fixed(p.pos.Y), fixed(p.pos.Z),
 			int16(wrap(float64(p.yaw)) * turnScale), int16(wrap(float64(p.pitch)) * turnScale),
 		}
 	}
-	h.first = max(h.first, h.end-knotCount)
+	h.first = max(h.first, h.end-keyframeCount)
 }
 
-func fixed(x float64) int32 { return int32(math.RoundToEven(x * knotScale)) }
+func fixed(x float64) int32 { return int32(math.RoundToEven(x * keyframeScale)) }
 
-// recall gives the picture at a time before the newest segment.
-func (t *Track) recall(m *Model, at time.Duration, p *pose) {
+// pastPose gives the drawn pose at a time before the newest segment.
+func (t *Track) pastPose(m *Model, at time.Duration, p *pose) {
 	h, seg := t.past, &t.before
-	if at >= seg.start || h == nil || h.first == h.end || time.Duration(h.end)*knotStep < seg.start {
+	if at >= seg.start || h == nil || h.first == h.end || time.Duration(h.end)*keyframeStep < seg.start {
 		seg.pose(m, &t.extra, max(at, seg.start), p)
 		return
 	}
-	at = max(at, time.Duration(h.first)*knotStep)
-	i := knotAt(at)
-	t0, t1 := time.Duration(i)*knotStep, time.Duration(i+1)*knotStep
-	a, b := h.knot(i).pose(), h.knot(i+1).pose()
+	at = max(at, time.Duration(h.first)*keyframeStep)
+	i := keyframeAt(at)
+	t0, t1 := time.Duration(i)*keyframeStep, time.Duration(i+1)*keyframeStep
+	a, b := h.keyframe(i).pose(), h.keyframe(i+1).pose()
 	if i+1 == h.end {
 		t1 = seg.start
 		seg.pose(m, &t.extra, t1, &b)

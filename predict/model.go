@@ -8,8 +8,8 @@ import (
 	"github.com/throngnet/throng/internal/curve"
 )
 
-// Model is a game's choice of predictor and constraint. The zero value is
-// [Auto] with no constraint.
+// Model is a game's choice of predictor and constraint, which its [Source] and its
+// [Track]s share. The zero value is [Auto] with no constraint.
 type Model struct {
 	builtin   Builtin
 	custom    Predictor
@@ -68,14 +68,14 @@ func wrap(a float64) float64 {
 // position returns where a baseline is predicted to be at a time.
 func (m *Model) position(s *Baseline, at time.Duration) Vec3 {
 	if m.custom != nil {
-		return m.ask(s, nil, at).Pos
+		return m.predictCustom(s, nil, at).Pos
 	}
-	moved, _ := m.carry(s, at)
+	moved, _ := m.predictBuiltin(s, at)
 	return s.pos.Add(moved.wide())
 }
 
-// carry runs a built-in predictor.
-func (m *Model) carry(s *Baseline, at time.Duration) (moved, vel vec) {
+// predictBuiltin runs a built-in predictor.
+func (m *Model) predictBuiltin(s *Baseline, at time.Duration) (moved, vel vec) {
 	age := seconds(at - s.at)
 	switch m.builtin {
 	case Auto:
@@ -88,9 +88,9 @@ func (m *Model) carry(s *Baseline, at time.Duration) (moved, vel vec) {
 	return vec{}, vec{}
 }
 
-// ask runs the game's predictor. If that returns nonsense, the player holds
-// still: one NaN would stay in a track's correction for good.
-func (m *Model) ask(s *Baseline, extra *Extra, at time.Duration) State {
+// predictCustom runs the game's predictor. If that returns an invalid state, the
+// player holds still: one NaN would stay in a track's correction for good.
+func (m *Model) predictCustom(s *Baseline, extra *Extra, at time.Duration) State {
 	in := State{Pos: s.pos, Vel: s.vel.wide(), Yaw: float64(s.yaw), Pitch: float64(s.pitch), Flags: s.flags}
 	if extra != nil {
 		in.Extra = *extra
@@ -103,8 +103,9 @@ func (m *Model) ask(s *Baseline, extra *Extra, at time.Duration) State {
 	return out
 }
 
-// confine applies the game's constraint, unless it returns nonsense.
-func (m *Model) confine(known Vec3, s *State) {
+// applyConstraint applies the game's constraint, unless it returns an invalid
+// state.
+func (m *Model) applyConstraint(known Vec3, s *State) {
 	out := m.space.ToState(m.constrain(m.space.FromVec(known), m.space.FromState(*s)))
 	if out.Validate() == nil {
 		s.Pos, s.Vel, s.Yaw, s.Pitch = out.Pos, out.Vel, out.Yaw, out.Pitch

@@ -5,10 +5,11 @@ import (
 )
 
 const (
-	// obstacleWindow is how long a velocity must go unfulfilled. It is longer than
-	// a physics step at 10 Hz, between two of which a position stands still.
+	// obstacleWindow is the time over which the velocity is compared with the distance
+	// moved. It is longer than a physics step at 10 Hz, because a position stands
+	// still between two steps.
 	obstacleWindow = 120 * time.Millisecond
-	markStep       = obstacleWindow / 4
+	checkpointStep = obstacleWindow / 4
 
 	// A shortfall below this share of the claimed distance is taken for noise.
 	leastShortfall = 0.15
@@ -22,12 +23,12 @@ const (
 // the velocity that a player asks for, even against a wall or a floor, and
 // viewers would draw it going through.
 type obstacle struct {
-	newest mark
-	marks  [6]mark // a ring that reaches back beyond obstacleWindow
-	count  int
+	newest      checkpoint
+	checkpoints [6]checkpoint // a ring that reaches back beyond obstacleWindow
+	count       int
 }
 
-type mark struct {
+type checkpoint struct {
 	at       time.Duration
 	pos, vel Vec3
 	claimed  Vec3 // the integral of the velocity
@@ -36,17 +37,17 @@ type mark struct {
 // velocity takes the next state, and returns its velocity less the part that
 // something is holding back.
 func (o *obstacle) velocity(at time.Duration, s *State) Vec3 {
-	now := mark{at: at, pos: s.Pos, vel: s.Vel}
+	now := checkpoint{at: at, pos: s.Pos, vel: s.Vel}
 	if last := &o.newest; o.count > 0 {
 		now.claimed = last.claimed.Add(last.vel.Add(s.Vel).Scale((at - last.at).Seconds() / 2))
 	}
 	o.newest = now
-	if o.count == 0 || at-o.marks[(o.count-1)%len(o.marks)].at >= markStep {
-		o.marks[o.count%len(o.marks)] = now
+	if o.count == 0 || at-o.checkpoints[(o.count-1)%len(o.checkpoints)].at >= checkpointStep {
+		o.checkpoints[o.count%len(o.checkpoints)] = now
 		o.count++
 	}
-	for i := o.count - 1; i >= max(o.count-len(o.marks), 0); i-- {
-		if then := &o.marks[i%len(o.marks)]; at-then.at >= obstacleWindow {
+	for i := o.count - 1; i >= max(o.count-len(o.checkpoints), 0); i-- {
+		if then := &o.checkpoints[i%len(o.checkpoints)]; at-then.at >= obstacleWindow {
 			return achievable(then, &now)
 		}
 	}
@@ -54,7 +55,7 @@ func (o *obstacle) velocity(at time.Duration, s *State) Vec3 {
 }
 
 // achievable judges now's velocity by the progress made since then.
-func achievable(then, now *mark) Vec3 {
+func achievable(then, now *checkpoint) Vec3 {
 	claimed, moved := now.claimed.Sub(then.claimed), now.pos.Sub(then.pos)
 	shortfall := claimed.Sub(moved)
 	size := shortfall.Len()
@@ -76,7 +77,7 @@ func achievable(then, now *mark) Vec3 {
 		share = 0
 	}
 	v := now.vel.Sub(into.Scale(push * (1 - share)))
-	if v.Len() < still {
+	if v.Len() < stillSpeed {
 		return Vec3{}
 	}
 	return clampVec(v, MaxSpeed)

@@ -7,7 +7,8 @@ import (
 const (
 	// leastWait bridges a burst of loss, or a move from a failed link to the feed.
 	leastWait = 1750 * time.Millisecond
-	// maxTransit is the most of a state's age on arrival that the path explains.
+	// maxTransit is the most network delay that is allowed for. A state that is older
+	// on arrival is overdue sooner.
 	maxTransit = 4 * time.Second
 	// longestGap is the period of the slowest tier.
 	longestGap = 8 * time.Second
@@ -18,7 +19,8 @@ const (
 // expect sets when the segment is overdue, given the time within which the next
 // update should come.
 func (s *segment) expect(gap time.Duration) {
-	// A long gap is less exact than a short one, and a stop in it more costly.
+	// A long gap varies more than a short one, and stopping too early in it causes a
+	// larger error, so the margin grows with the gap.
 	wait := max(leastWait, gap*3/2-900*time.Millisecond)
 	s.overdue = min(s.start, s.at+maxTransit) + wait
 }

@@ -1,9 +1,14 @@
 // Package predict holds a player's [State] and the ways to carry it forward in
 // time between two updates.
 //
-// Most games need only State, and a [Space] if their axes or units are not
-// z-up metres. A game that knows more about how its players move can supply a
+// Most games need only State, and a [Space] if their axes or units are not z-up
+// metres. A game that knows more about how its players move can supply a
 // [Predictor], or a [Constraint] that keeps them out of floors and walls.
+//
+// [Source] and [Track] are the dead reckoning that package peer runs. They work
+// over any transport, as the example shows. A sender keeps one Source, and a
+// viewer keeps a Track for each player it draws. They take states in the standard
+// space and times on one local clock, and are not safe for concurrent use.
 package predict
 
 import (

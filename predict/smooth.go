@@ -17,29 +17,30 @@ func fadeRate(u, fade float32) (offset, rate float32) {
 	return -6 * u * (1 - u) * fade, (1 - u) * (1 - 3*u)
 }
 
-// correct makes s start at the old picture, from, rather than its own, to. It
-// takes so many seconds. gap is the time between the two updates.
+// correct sets up the correction that makes s start at the pose that was being
+// drawn, from, in place of its own prediction, to. It lasts takes seconds, and gap
+// is the seconds between the two updates.
 func (s *segment) correct(from, to *pose, turning [2]float32, takes, gap float32) {
 	s.off, s.rate = narrow(from.pos.Sub(to.pos)), from.vel.sub(to.vel)
 	if s.off.dot(s.off)+s.rate.dot(s.rate) < settled*settled {
 		s.off, s.rate = vec{}, vec{}
 	}
 	s.fade = 1 / takes
-	s.turn[0] = angleFix{float32(wrap(float64(from.yaw - to.yaw))), turning[0]}
-	s.turn[1] = angleFix{float32(wrap(float64(from.pitch - to.pitch))), turning[1]}
+	s.turn[0] = angleCorrection{float32(wrap(float64(from.yaw - to.yaw))), turning[0]}
+	s.turn[1] = angleCorrection{float32(wrap(float64(from.pitch - to.pitch))), turning[1]}
 	for i, f := range s.turn {
 		if f.off*f.off+f.rate*f.rate < settled*settled {
-			s.turn[i] = angleFix{}
+			s.turn[i] = angleCorrection{}
 		}
 	}
 	s.turnFade = 1 / min(1.5*gap, 0.3)
 }
 
 // blendTime returns the seconds over which to remove an error of so many metres.
-// All the while the player is drawn in the wrong place, so it should be short.
-// The square root bounds the correction's acceleration, and the bound is looser
-// far away, where a metre is fewer pixels. A rare update can afford a share of
-// the gap whatever its size.
+// The player is drawn in the wrong place meanwhile, so it should be short. The
+// square root bounds the correction's acceleration, and the bound is looser far
+// away, where a metre is fewer pixels. When updates are rare, even a small
+// correction takes a tenth of the gap, which adds little to the error.
 func blendTime(off, distance, gap float32) float32 {
 	return max(min(0.06+0.4*sqrt(off/(8+distance*0.75)), 0.6), min(gap/10, 0.25))
 }

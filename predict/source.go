@@ -6,28 +6,31 @@ import (
 	"github.com/throngnet/throng/internal/curve"
 )
 
-// leastPatience is how long a state is carried forward, unless the game always
-// takes longer than half of that to give the next.
-const leastPatience = time.Second / 4
+// minCarryLimit is the least time for which a state is extrapolated before the
+// game counts as stalled. A game with a slow frame rate gets two of its frames.
+const minCarryLimit = time.Second / 4
 
-// maxHitch is how long a stall is announced as one. After that, the game is idle.
+// maxHitch is how long viewers are told that the game has stalled. After that, the
+// player is sent as standing still.
 const maxHitch = 2250 * time.Millisecond
 
-// Source is a sender's own movement.
+// Source is the sender's side of dead reckoning. It takes the player's own state
+// at any frame rate, learns how the player moves, and gives the state to send to
+// each viewer. Make one with [NewSource].
 type Source struct {
-	model    *Model
-	state    State
-	at       time.Duration // when the state was true
-	given    time.Duration // and when the game gave it
-	known    bool
-	gaps     [4]time.Duration // between the latest states; 0 where there was none yet
-	patience time.Duration
-	obstacle obstacle
-	fit      fitter
+	model      *Model
+	state      State
+	at         time.Duration // when the state was true
+	given      time.Duration // and when the game gave it
+	known      bool
+	gaps       [4]time.Duration // between the latest states; 0 where there was none yet
+	carryLimit time.Duration
+	obstacle   obstacle
+	fit        fitter
 }
 
 // NewSource returns a source with no state yet.
-func NewSource(m *Model) *Source { return &Source{model: m, patience: leastPatience} }
+func NewSource(m *Model) *Source { return &Source{model: m, carryLimit: minCarryLimit} }
 
 // Model returns the model that the source was made with.
 func (s *Source) Model() *Model { return s.model }
@@ -44,7 +47,7 @@ func (s *Source) Observe(now, at time.Duration, st *State) bool {
 	}
 	// Calls in one burst belong to one frame, and say nothing of the frame rate.
 	if gap := at - s.at; s.known && gap > time.Millisecond {
-		s.notePace(gap)
+		s.noteFrameGap(gap)
 	}
 	s.state, s.at, s.given, s.known = *st, at, max(now, at), true
 	s.state.Vel = s.obstacle.velocity(at, st)
@@ -54,9 +57,9 @@ func (s *Source) Observe(now, at time.Duration, st *State) bool {
 	return true
 }
 
-// notePace sets the patience by the shortest recent gap, so that a hitch is not
-// taken for the game's frame rate.
-func (s *Source) notePace(gap time.Duration) {
+// noteFrameGap sets the carry limit by the shortest recent gap, so that a hitch is
+// not taken for the game's frame rate.
+func (s *Source) noteFrameGap(gap time.Duration) {
 	copy(s.gaps[1:], s.gaps[:])
 	s.gaps[0] = gap
 	shortest := time.Second
@@ -65,10 +68,11 @@ func (s *Source) notePace(gap time.Duration) {
 			shortest = min(shortest, g)
 		}
 	}
-	s.patience = max(leastPatience, 2*shortest)
+	s.carryLimit = max(minCarryLimit, 2*shortest)
 }
 
-// Teleport is Observe for a state that does not follow from the last.
+// Teleport is [Source.Observe] for a jump, from which nothing is learned. Tell the
+// viewers, so that they set [Update.Snap].
 func (s *Source) Teleport(at time.Duration, st *State) {
 	s.fit.restart()
 	s.known, s.obstacle = false, obstacle{}
@@ -80,8 +84,8 @@ func (s *Source) Teleport(at time.Duration, st *State) {
 // back no faster than it came, so that it keeps to any speed limit.
 func (s *Source) At(at time.Duration) State {
 	st, age := s.state, at-s.at
-	carried := min(max(age, -s.patience), s.patience)
-	if overdue := at - s.given - s.patience; overdue > 0 {
+	carried := min(max(age, -s.carryLimit), s.carryLimit)
+	if overdue := at - s.given - s.carryLimit; overdue > 0 {
 		carried = max(carried-overdue, 0)
 	}
 	st.Pos = clampVec(st.Pos.Add(st.Vel.Scale(carried.Seconds())), MaxCoordinate)
@@ -91,7 +95,7 @@ func (s *Source) At(at time.Duration) State {
 	return st
 }
 
-func (s *Source) stalled(at time.Duration) bool { return at-s.at > s.patience }
+func (s *Source) stalled(at time.Duration) bool { return at-s.at > s.carryLimit }
 
 func clamp(x, limit float64) float64 { return min(max(x, -limit), limit) }
 
@@ -99,8 +103,9 @@ func clampVec(v Vec3, limit float64) Vec3 {
 	return Vec3{X: clamp(v.X, limit), Y: clamp(v.Y, limit), Z: clamp(v.Z, limit)}
 }
 
-// Outgoing returns the state and hint to send, stamped at, to a viewer whose
-// next update is expected after horizon. With horizon 0 the velocity is true.
+// Outgoing returns the state at a time, and its hint, for a viewer whose next
+// update is expected after horizon. For a long horizon the velocity is adjusted so
+// that the viewer's prediction comes out best. With horizon 0 it is the true one.
 func (s *Source) Outgoing(at, horizon time.Duration) (State, Hint) {
 	st, m := s.At(at), s.model
 	if h, ok := m.custom.(Hinter); ok {

@@ -5,15 +5,17 @@ import (
 	"time"
 )
 
-// Track is one player as a viewer draws it. The zero value is a player that has
-// not been heard of.
+// Track is the viewer's side of dead reckoning: one player, predicted from its
+// last update, with each correction smoothed. Pass the same [Model] to every call.
+// The zero value is a player that has not been heard of. A track that has had an
+// update must not be copied.
 type Track struct {
-	now    segment
-	extra  Extra
-	known  bool
-	stray  float32 // metres a second by which recent predictions went wrong
-	before segment
-	past   *history // only for players updated more than once a second
+	now       segment
+	extra     Extra
+	known     bool
+	errorRate float32 // metres a second by which recent predictions went wrong
+	before    segment
+	past      *history // allocated at the second update
 }
 
 // Update is a player's state as it reaches a viewer.
@@ -45,15 +47,15 @@ type segment struct {
 	fade      float32       // 1 / the correction's duration; 0 for none
 	turnFade  float32       // the same for the angles
 	off, rate vec
-	turn      [2]angleFix
+	turn      [2]angleCorrection
 }
 
-// upright is the largest float32 below π/2.
-const upright = 1.5707962
+// maxPitch is the largest float32 below π/2.
+const maxPitch = 1.5707962
 
-type angleFix struct{ off, rate float32 }
+type angleCorrection struct{ off, rate float32 }
 
-// pose is a segment's value at an instant.
+// pose is what a segment draws at an instant.
 type pose struct {
 	pos        Vec3
 	vel        vec
@@ -74,7 +76,7 @@ func (t *Track) Position(m *Model, at time.Duration) Vec3 {
 
 // Uncertainty returns how far from Position the player may well be, in metres.
 func (t *Track) Uncertainty(at time.Duration) float64 {
-	return float64(t.stray * seconds(min(max(at-t.now.at, 0), 4*time.Second)))
+	return float64(t.errorRate * seconds(min(max(at-t.now.at, 0), 4*time.Second)))
 }
 
 // Update takes a state that has arrived. The first one is shown at once, and
@@ -85,23 +87,23 @@ func (t *Track) Update(m *Model, u *Update) {
 	next := segment{Baseline: NewBaseline(sampled, s, u.Hint), start: u.Arrived}
 	if !t.known {
 		next.expect(cmp.Or(u.NextWithin, time.Second))
-		*t = Track{now: next, before: next, extra: s.Extra, known: true, stray: next.vel.len() / 2}
+		*t = Track{now: next, before: next, extra: s.Extra, known: true, errorRate: next.vel.len() / 2}
 		return
 	}
 	next.start = max(u.Arrived, t.now.start)
 	next.expect(cmp.Or(u.NextWithin, likelyGap(sampled-t.now.at)))
-	t.remember(m, next.start)
+	t.archive(m, next.start)
 	if !u.Snap {
 		gap := max(seconds(sampled-t.now.at), 1.0/16)
 		var from, to pose
 		t.now.pose(m, &t.extra, next.start, &from)
 		next.pose(m, &s.Extra, next.start, &to)
-		// Only news lengthens a correction. If what is left of the last one did,
-		// a stream of updates would drag it out.
+		// Only the new error sets the correction's duration. If what is left of the last
+		// correction counted too, a stream of updates would drag it out for ever.
 		left, remains := t.now.unfinished(next.start)
-		news := narrow(from.pos.Sub(to.pos)).sub(left).len()
-		next.correct(&from, &to, t.now.turnRates(next.start), max(blendTime(news, float32(u.Distance), gap), remains), gap)
-		t.stray += (news/gap - t.stray) / 4
+		newError := narrow(from.pos.Sub(to.pos)).sub(left).len()
+		next.correct(&from, &to, t.now.turnRates(next.start), max(blendTime(newError, float32(u.Distance), gap), remains), gap)
+		t.errorRate += (newError/gap - t.errorRate) / 4
 	}
 	t.before, t.now, t.extra = t.now, next, s.Extra
 }
@@ -116,17 +118,17 @@ func (t *Track) Draw(m *Model, at time.Duration, out *State) {
 		seg.pose(m, &t.extra, at, &p)
 	} else {
 		seg = &t.before
-		t.recall(m, at, &p)
+		t.pastPose(m, at, &p)
 	}
-	// Copied whole, these would be read wider than they were just written, which
-	// stalls the processor.
+	// Copying Pos as a whole would defeat the processor's store forwarding, because
+	// its fields were just written one by one.
 	out.Pos.X, out.Pos.Y, out.Pos.Z = p.pos.X, p.pos.Y, p.pos.Z
 	out.Vel = p.vel.wide()
 	out.Yaw, out.Pitch = wrap(float64(p.yaw)), float64(p.pitch)
 	out.Flags = seg.flags
 	out.Extra = t.extra
 	if m.constrain != nil {
-		m.confine(seg.pos, out)
+		m.applyConstraint(seg.pos, out)
 	}
 }
 
@@ -135,9 +137,9 @@ func (s *segment) pose(m *Model, extra *Extra, at time.Duration, p *pose) {
 	when, rate := s.clock(at)
 	if m.custom == nil {
 		p.pos, p.yaw, p.pitch = s.pos, s.yaw, s.pitch
-		moved, p.vel = m.carry(&s.Baseline, when)
+		moved, p.vel = m.predictBuiltin(&s.Baseline, when)
 	} else {
-		st := m.ask(&s.Baseline, extra, when)
+		st := m.predictCustom(&s.Baseline, extra, when)
 		*p = pose{st.Pos, narrow(st.Vel), float32(wrap(st.Yaw)), float32(st.Pitch)}
 	}
 	p.vel = p.vel.scale(rate)
@@ -152,7 +154,7 @@ func (s *segment) pose(m *Model, extra *Extra, at time.Duration, p *pose) {
 		a, b := fadeOut(u, since)
 		p.yaw += s.turn[0].off*a + s.turn[0].rate*b
 		// A correction may swing past its goal, but not past the vertical.
-		top := max(upright, p.pitch, -p.pitch, p.pitch+s.turn[1].off, -p.pitch-s.turn[1].off)
+		top := max(maxPitch, p.pitch, -p.pitch, p.pitch+s.turn[1].off, -p.pitch-s.turn[1].off)
 		p.pitch = min(max(p.pitch+s.turn[1].off*a+s.turn[1].rate*b, -top), top)
 	}
 	p.pos = p.pos.Add(moved.wide())

@@ -19,37 +19,39 @@ type Ask struct {
 // at least half a second.
 func askLife(t Tier) time.Duration { return 2 * max(t, Near).Period() }
 
-// tier returns what the viewer's ask counts for now. The packet that would
-// change it may be 8 s away, so an old ask follows our own guess: it is at most
-// one tier faster, and it rises as we come closer, though not to a fast tier.
+// tier returns the tier at which to serve the viewer now. The viewer's next ask
+// may be 8 s away, so an old ask is adjusted by our own estimate from distance. It
+// speeds up as we come closer, though never into a fast tier, and once it has
+// expired it is at most one tier faster than the estimate.
 func (l *link) tier(now time.Duration) Tier {
 	t := l.ask
-	if l.guess < l.guessed && t > Near {
-		t -= min(l.guessed-l.guess, t-Near)
+	if l.estimate < l.estimateAtAsk && t > Near {
+		t -= min(l.estimateAtAsk-l.estimate, t-Near)
 	}
-	if l.guess > t && now-l.asked > askLife(l.ask) {
-		return l.guess - 1
+	if l.estimate > t && now-l.asked > askLife(l.ask) {
+		return l.estimate - 1
 	}
 	return t
 }
 
-// glimpse reports whether a change of ask calls for one packet at once: the
-// viewer may be aiming at a player of whom it has only a stale state.
-func glimpse(was, is Tier) bool { return is == Near && was >= is+3 }
+// needsRefresh reports whether a change of ask calls for one packet at once. A
+// jump from a slow tier to Near is how a viewer says that it may be aiming at a
+// player whose state is too stale to tell.
+func needsRefresh(was, is Tier) bool { return is == Near && was >= is+3 }
 
-// renewalDue returns when our own ask must be repeated, lest it expire.
+// renewalDue returns when our own ask must be repeated so that it does not expire.
 func (l *link) renewalDue() time.Duration {
-	needed := l.favoured && l.want+1 < l.guess
-	if l.want <= Close {
-		// The other end's guess may be slower than ours, so a fast ask is always
-		// renewed, unless it is mere nearness and that end wants few packets.
-		needed = l.favoured || l.want+1 < l.guess || !l.muted
+	needed := l.boosted && l.ownAsk+1 < l.estimate
+	if l.ownAsk <= Close {
+		// The other end's estimate may be slower than ours, so a fast ask is always
+		// renewed, unless it comes from distance alone and that end has muted us.
+		needed = l.boosted || l.ownAsk+1 < l.estimate || !l.muted
 	}
 	if l.fed || !needed {
 		return math.MaxInt64
 	}
-	return l.last + askLife(l.want)*7/10 - roundTime
+	return l.last + askLife(l.ownAsk)*7/10 - roundTime
 }
 
-// promiseDue returns when to queue the packet that the last one promised.
+// promiseDue returns when to queue a packet so that it keeps the last Grant.Pace.
 func (l *link) promiseDue() time.Duration { return l.deadline - 2*roundTime }

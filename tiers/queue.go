@@ -7,7 +7,7 @@ import "time"
 type queue struct {
 	slots []Slot
 	head  int
-	gap   time.Duration // the least since a link's last packet
+	gap   time.Duration // the least time since a link's last packet
 	bit   uint8
 }
 
@@ -23,7 +23,8 @@ func (q *queue) push(s *Scheduler, slot Slot) {
 	q.slots = append(q.slots, slot)
 }
 
-// compact drops dead and repeated entries, which bounds a queue never served.
+// compact drops cancelled and repeated entries, so that a queue that is never
+// popped stays bounded.
 func (q *queue) compact(s *Scheduler) {
 	live := q.slots[:0]
 	for _, slot := range q.slots[q.head:] {

@@ -13,37 +13,39 @@ type View struct {
 	FOV float64      // the full angle in radians; 0 means 120°
 }
 
-// Subject is one player to be ranked. Keep it from one ranking to the next:
-// its last result gives the hysteresis.
+// Subject is one player to be ranked. The caller sets the inputs, and
+// [Ranker.Rank] sets the results. Keep it from one ranking to the next, because
+// its last result keeps it from flapping between tiers.
 type Subject struct {
+	// Inputs.
 	Pos         predict.Vec3
-	Uncertainty float32 // metres
-	Weight      float32 // it counts as this many times nearer; 0 means 1
-	Present     bool    // false for an empty slot
-	Target      bool
-	Interacted  bool // recently
+	Uncertainty float32 // metres by which Pos may be wrong, as from [predict.Track.Uncertainty]
+	Weight      float32 // the player counts as this many times nearer; 0 means 1
+	Present     bool    // false for an empty slot, which is skipped
+	Target      bool    // the game has chosen the player, who ranks first
+	Interacted  bool    // it has lately dealt with the viewer, and ranks above the merely near
 
 	// Results.
-	Tier         Tier // what to ask of it
-	DistanceTier Tier // what it would ask of us, going by distance alone
-	Distance     float32
-	Throttled    bool // Throttle has put it at the floor: mute it, or Adaptive may send more
-	Changed      bool // Tier or Throttled has
-	NearAim      bool // it is near enough to the aim that a stale Pos would matter
+	Tier         Tier    // what to ask of the player
+	DistanceTier Tier    // its tier by distance alone, which estimates what it asks of the viewer
+	Distance     float32 // metres from the viewer
+	Throttled    bool    // [Ranker.Throttle] has put it at the floor, so set [Ask.Muted]
+	Changed      bool    // Tier or Throttled differs from the last ranking
+	NearAim      bool    // it is within 15° of the view's direction, so keep its Pos fresh
 
-	rung        uint8 // 1 + its place on the ladder; 0 if never ranked
-	aimed       uint8 // for how many rankings it has been in the aim cone
-	key, byDist uint16
+	lastTier    uint8  // 1 + its tier by rank alone; 0 if it was never ranked
+	aimed       uint8  // for how many rankings it has been in the aim cone
+	key, byDist uint16 // its sort keys, by attention and by distance alone
 }
 
 // Ranker sorts a viewer's players into tiers. The zero value is not usable:
 // set Packets.
 type Ranker struct {
 	Policy Policy
-	// Packets is the budget that the ladder is computed from.
+	// Packets is the budget, in packets a second, that [Plan] sizes the tiers by.
 	Packets int
-	// Throttle, from 0 to 1, puts more and more players at the floor, for a download
-	// limit. The lowest ranks go first, and the highest never does.
+	// Throttle, from 0 to 1, puts more and more players at the floor, to hold down the
+	// viewer's download. The lowest ranks go first, and the highest never does.
 	Throttle float64
 
 	counts           Counts
@@ -54,26 +56,28 @@ const (
 	defaultFOV = 2 * math.Pi / 3
 	// outOfView is how many times farther a player behind the viewer counts.
 	outOfView = 1.7
-	// aimCone is the tangent of the aim cone's half angle, before doubt.
+	// aimCone is the tangent of the aim cone's half angle. Uncertainty widens it.
 	aimCone = 0.05
-	// central is the cosine of 15°.
-	central = 0.966
-	// body is a player's radius in metres, for aiming.
-	body = 0.5
-	// stick is the head start, in keys, that each tier has over the next.
-	stick = 8
+	// cosNearAim is the cosine of 15°.
+	cosNearAim = 0.966
+	// bodyRadius is a player's radius in metres, for aiming.
+	bodyRadius = 0.5
+	// hysteresis is the head start, in sort keys, that a player has over those who
+	// were one tier slower in the last ranking.
+	hysteresis = 8
 )
 
-// Keys order players: first the classes below, then squared distance on a
-// logarithmic scale, 16 steps to a doubling. Counting keys ranks a pool in
-// linear time, and players within 2% of each other keep their slots' order.
+// Players are ranked by a counting sort, in linear time. The sort keys put targets
+// first, then the player aimed at, then recent interactions, and then all others
+// by squared distance on a logarithmic scale with 16 steps to a doubling. Players
+// within 2% of each other keep the order of their slots.
 const (
 	keyTarget = iota * Count
 	keyAimed
 	keyInteracted
 	keyDistance
 	distanceKeys = 16 * 36 // from 0.25 m to 65 km
-	keyCount     = keyDistance + distanceKeys + stick*Count
+	keyCount     = keyDistance + distanceKeys + hysteresis*Count
 )
 
 func distanceKey(squared float32) uint16 {
@@ -81,10 +85,11 @@ func distanceKey(squared float32) uint16 {
 	return uint16(min(max(int(math.Float32bits(squared)>>19)-nearest, 0), distanceKeys-1))
 }
 
-// Rank sets the results of every subject that is present.
+// Rank sets the results of every subject that is present. Call it several times a
+// second. A player counts as aimed at after two rankings in a row.
 func (r *Ranker) Rank(view View, subjects []Subject) {
 	var byKey, byDist [keyCount]int32
-	players, glimpsed := score(view, subjects, &byKey, &byDist)
+	players, uncertain := assignKeys(view, subjects, &byKey, &byDist)
 	if r.packets != r.Packets || r.players != players {
 		r.counts, r.packets, r.players = Plan(r.Packets, players), r.Packets, players
 	}
@@ -94,33 +99,34 @@ func (r *Ranker) Rank(view View, subjects []Subject) {
 	}
 	startRanks(&byKey)
 	startRanks(&byDist)
-	ladder, keep := newRungs(r.counts), unspared(players, r.Throttle)
+	ladder, keep := newTierEnds(r.counts), unthrottled(players, r.Throttle)
 	for i := range subjects {
 		s := &subjects[i]
 		if !s.Present {
 			continue
 		}
 		rank := byKey[s.key]
-		tier, guess, spared := ladder.tier(rank), ladder.tier(byDist[s.byDist]), rank >= keep
+		tier, estimate, throttled := ladder.tier(rank), ladder.tier(byDist[s.byDist]), rank >= keep
 		byKey[s.key]++
 		byDist[s.byDist]++
-		first := s.rung == 0
-		s.rung = uint8(tier) + 1
-		if spared {
+		first := s.lastTier == 0
+		s.lastTier = uint8(tier) + 1
+		if throttled {
 			tier = Distant
-		} else if s == glimpsed && r.Policy != Uniform {
-			// One fresh state settles the doubt. In a crowd some stale player is
-			// always in the cone, and the fastest tier would be spent on finding out.
+		} else if s == uncertain && r.Policy != Uniform {
+			// One fresh state shows whether it is really aimed at. In a crowd some stale
+			// player is always in the cone, so tier 0 would be wasted on finding out.
 			tier = min(tier, Near)
 		}
-		s.Changed = first || tier != s.Tier || spared != s.Throttled
-		s.Tier, s.DistanceTier, s.Throttled = tier, guess, spared
+		s.Changed = first || tier != s.Tier || throttled != s.Throttled
+		s.Tier, s.DistanceTier, s.Throttled = tier, estimate, throttled
 	}
 }
 
-// score gives each subject its keys, and counts them. glimpsed is a player who
-// may be under the viewer's aim, but whose position is too doubtful to tell.
-func score(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (players int, glimpsed *Subject) {
+// assignKeys gives each subject its sort keys, and counts the subjects with each
+// key. uncertain is a player who may be under the viewer's aim, but whose position
+// is too stale to tell.
+func assignKeys(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (players int, uncertain *Subject) {
 	dir, fov := view.Dir, view.FOV
 	if fov <= 0 {
 		fov = defaultFOV
@@ -143,26 +149,26 @@ func score(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (playe
 		s.Distance = float32(math.Sqrt(float64(squared)))
 		s.byDist = distanceKey(squared)
 		last := uint16(Distant)
-		if s.rung > 0 {
-			last = uint16(s.rung - 1)
+		if s.lastTier > 0 {
+			last = uint16(s.lastTier - 1)
 		}
 
-		felt := squared
-		if directed && ahead+s.Uncertainty+body < edge*s.Distance {
-			felt *= outOfView * outOfView
+		weighted := squared
+		if directed && ahead+s.Uncertainty+bodyRadius < edge*s.Distance {
+			weighted *= outOfView * outOfView
 		}
 		if s.Weight > 0 {
-			felt /= s.Weight * s.Weight
+			weighted /= s.Weight * s.Weight
 		}
-		s.key = keyDistance + distanceKey(felt) + stick*last
+		s.key = keyDistance + distanceKey(weighted) + hysteresis*last
 		if s.Target {
 			s.key = keyTarget + last
 		} else if s.Interacted {
 			s.key = keyInteracted + last
 		}
 
-		s.NearAim = ahead > central*s.Distance
-		cone, miss := body+aimCone*ahead+s.Uncertainty, squared-ahead*ahead
+		s.NearAim = ahead > cosNearAim*s.Distance
+		cone, miss := bodyRadius+aimCone*ahead+s.Uncertainty, squared-ahead*ahead
 		if ahead <= 0 || miss > cone*cone {
 			s.aimed = 0
 		} else if s.aimed = min(s.aimed+1, 2); s.aimed == 2 && !s.Target {
@@ -178,7 +184,7 @@ func score(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (playe
 		byKey[s.key]++
 		byDist[s.byDist]++
 	}
-	if aim != nil && aim.Uncertainty > 2*body {
+	if aim != nil && aim.Uncertainty > 2*bodyRadius {
 		return players, aim
 	}
 	if aim != nil {
@@ -198,10 +204,10 @@ func startRanks(counts *[keyCount]int32) {
 	}
 }
 
-// rungs holds the first rank past each tier but the last.
-type rungs [Count - 1]int32
+// tierEnds holds the first rank past each tier but the last.
+type tierEnds [Count - 1]int32
 
-func newRungs(c Counts) (r rungs) {
+func newTierEnds(c Counts) (r tierEnds) {
 	var sum int32
 	for t := range r {
 		sum += int32(c[t])
@@ -210,19 +216,20 @@ func newRungs(c Counts) (r rungs) {
 	return r
 }
 
-func (r *rungs) tier(rank int32) Tier {
+func (r *tierEnds) tier(rank int32) Tier {
 	// A sum of sign bits: a search would mispredict a branch for most players.
 	sign := func(end int32) uint32 { return uint32(end-1-rank) >> 31 }
 	return Tier(sign(r[0]) + sign(r[1]) + sign(r[2]) + sign(r[3]) + sign(r[4]) + sign(r[5]) + sign(r[6]))
 }
 
-// unspared returns how many players keep their tiers. Each tier costs about the
-// same and is twice the size of the last, so a geometric cut saves evenly.
-func unspared(players int, slow float64) int32 {
-	if !(slow > 0) {
+// unthrottled returns how many players keep their tiers. Each tier costs about the
+// same and holds twice the players of the one before, so cutting geometrically
+// makes the saving linear in the throttle.
+func unthrottled(players int, throttle float64) int32 {
+	if !(throttle > 0) {
 		return int32(players)
 	}
-	return int32(math.Ceil(math.Pow(float64(players), 1-min(slow, 1))))
+	return int32(math.Ceil(math.Pow(float64(players), 1-min(throttle, 1))))
 }
 
 // tierWithin returns the fastest tier of at most hz, or the floor.

@@ -116,20 +116,20 @@ func TestJitterDoesNotChangeTiers(t *testing.T) {
 	}
 }
 
-func TestSlowSparesFarTiersFirst(t *testing.T) {
+func TestThrottleSlowsFarTiersFirst(t *testing.T) {
 	last := 510
-	for _, slow := range []float64{0.01, 0.2, 0.5, 0.8, 1} {
+	for _, throttle := range []float64{0.01, 0.2, 0.5, 0.8, 1} {
 		subjects, kept := crowd(510), 0
-		(&Ranker{Packets: 256, Throttle: slow}).Rank(View{}, subjects)
+		(&Ranker{Packets: 256, Throttle: throttle}).Rank(View{}, subjects)
 		for i, s := range subjects {
 			if !s.Throttled && (i != kept || s.Tier != s.DistanceTier) || s.Throttled && s.Tier != Distant {
-				t.Fatalf("at %v, player %d is %+v", slow, i, s)
+				t.Fatalf("at %v, player %d is %+v", throttle, i, s)
 			} else if !s.Throttled {
 				kept++
 			}
 		}
 		if kept >= last || kept == 0 {
-			t.Errorf("at %v, %d keep their tier, after %d", slow, kept, last)
+			t.Errorf("at %v, %d keep their tier, after %d", throttle, kept, last)
 		}
 		last = kept
 	}

@@ -17,22 +17,23 @@ const (
 
 func roundAt(t time.Duration) round { return round(t / roundTime) }
 
-// mark is a round as Scheduler.wake holds it. It is never 0, which is no link.
+// mark is a round as Scheduler.wake holds it. It is never 0, which means no link.
 func (r round) mark() byte { return byte(r) | 0x80 }
 
-// wakeSoon has a link looked at in the next round.
+// wakeSoon has a link planned in the next round.
 func (s *Scheduler) wakeSoon(slot Slot) { s.wake[slot] = (s.round + 1).mark() }
 
-// wakeBy has a link looked at within wait, and by a deadline. The slot picks the
-// round, to give each its share: one with few links would waste its packets.
+// wakeBy has a link planned within wait, and no later than a deadline. Links are
+// spread over the rounds by slot, because a round with few candidates would waste
+// its packets.
 func (s *Scheduler) wakeBy(slot Slot, wait, deadline time.Duration) {
 	n := round(1) << (bits.Len64(uint64(min(max(wait/roundTime, 1), longestSleep))) - 1)
 	r := s.round + n - (s.round+round(slot))&(n-1)
 	s.wake[slot] = max(min(r, roundAt(deadline)), s.round+1).mark()
 }
 
-// awake returns the links whose round has come since the last that was planned.
-// A byte a link makes the search a few vector instructions.
+// awake returns the links that are due for planning after the round since. With
+// one byte for each link, the search is a few vector instructions.
 func (s *Scheduler) awake(since round) []Slot {
 	s.woken = s.woken[:0]
 	for r := since + 1; r <= min(s.round, since+longestSleep); r++ {

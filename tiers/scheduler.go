@@ -14,67 +14,80 @@ const (
 	tick = time.Second / 64
 )
 
-// Slot numbers a link. Slots should be dense, from 0.
+// Slot is the caller's number for a link to one viewer. Slots index a table, so
+// they must not be negative, and should be dense from 0.
 type Slot int32
 
 // Grant is permission to send one state packet on a link.
 type Grant struct {
 	Slot Slot
-	// Pace promises the next packet within this tier's period.
+	// Pace promises the next packet within this tier's period. Send it along, so that
+	// the viewer can tell a slow link from a dead one.
 	Pace Tier
-	// Refer tells the viewer to take us from the feed.
+	// Refer says that the budget cannot cover this viewer's ask. The viewer should get
+	// the sender's states from a relay, such as Throng's server feed, and set
+	// [Ask.Muted]. With no relay, it gets only the floor until there is room.
 	Refer bool
-	// Horizon is the expected time to the next packet, for Source.Outgoing.
+	// Horizon is the expected time to the next packet. Give it to
+	// [predict.Source.Outgoing].
 	Horizon time.Duration
 }
 
-// Scheduler chooses the link that gets a sender's next state packet. It serves
-// the floor and other promises first, then the two fast tiers, then the rest by
-// its policy. Calls for a slot that is not added do nothing.
+// Scheduler chooses the link that gets a sender's next state packet. It serves the
+// floor and other promised packets first, then the two fast tiers, then the rest
+// by its policy.
+//
+// Add a link for each viewer. Then, about 64 times a second and for as long as the
+// limiter has room, call [Scheduler.Next], send the packet, and call
+// [Scheduler.Sent]. Report what arrives with [Scheduler.Asked], and each ranking
+// with [Scheduler.Ranked]. Calls for a slot that is not added do nothing.
 type Scheduler struct {
 	policy Policy
-	own    *predict.Source
+	source *predict.Source
 	rate   float64
 
 	links []link
-	wake  []byte // when each link is next looked at
+	wake  []byte // by slot, the round in which the link is next planned
 	count int
 
-	fast   []Slot // links whose ask is for a fast tier
-	load   load
-	stale  bool // load needs computing again
-	round  round
-	due    queue // promises that run out before the next round
-	locked queue // our own asks of new targets
-	prompt queue // our other asks, and referrals
-	fresh  queue // links that have had no packet
-	ranked []candidate
-	busy   bool // the last round had packets for only some of them
-	woken  []Slot
+	fast      []Slot // links whose ask is for a fast tier
+	admission admission
+	stale     bool // admit must run again
+	round     round
+	due       queue // promises that run out before the next round
+	targets   queue // our own asks of new targets
+	expedited queue // our other asks, and referrals
+	unstarted queue // links that have had no packet
+	ranked    []candidate
+	busy      bool // the last round could not send to all of its candidates
+	woken     []Slot
 
-	bar float32 // the score of the last one that got a packet
+	cutoff float32 // the score of the last candidate that got a packet
 }
 
+// link is what the scheduler knows of one player, as a viewer of ours and as a
+// subject of our own ranking.
 type link struct {
-	last     time.Duration // when the last packet went
-	deadline time.Duration // when the next was promised
-	beat     time.Duration // when the next is due in a fast tier
-	asked    time.Duration
-	distance float32
-	watch    float32 // the cosine of our bearing in the viewer's view, when it last asked
-	mended   float32 // the error, in metres, that the last packet put right
+	last      time.Duration // when our last packet was sent
+	deadline  time.Duration // by when the next was promised
+	fastDue   time.Duration // when the next is due, if it is served in a fast tier
+	asked     time.Duration // when the viewer's last ask arrived
+	distance  float32
+	facing    float32 // see SetFacing
+	corrected float32 // the error, in metres, that our last packet corrected
 
-	ask, guess Tier // the viewer's word, and ours
-	guessed    Tier // our guess when the viewer last asked
-	want, told Tier // our own ask of the viewer, and the last one sent
+	ask             Tier // what the viewer last asked for
+	estimate        Tier // what we expect it to ask, from the distance
+	estimateAtAsk   Tier // the estimate when that ask arrived
+	ownAsk, sentAsk Tier // what we ask of that player, and what we last sent
 
-	used, begun     bool
-	muted, fed      bool // the viewer takes us from the feed; we take it
-	listed, served  bool // it is in Scheduler.fast; and gets its rate
-	refer, referred bool // as decided, and as last sent
-	favoured        bool // the game has raised our ask above what distance gives
-	lost            bool
-	granted         bool  // nextFast has moved beat on for the packet being sent
+	used, started   bool  // the slot is added; a packet has been sent
+	muted, fed      bool  // the viewer gets us from the feed; we get it from the feed
+	listed, served  bool  // it is in Scheduler.fast; it was admitted at its fast rate
+	refer, referred bool  // Grant.Refer as decided, and as last sent
+	boosted         bool  // the game has raised our ask above what distance gives
+	lost            bool  // our last packet did not arrive
+	granted         bool  // nextFast has advanced fastDue for the packet being sent
 	queued          uint8 // a bit for each queue that holds it
 
 	sent predict.Baseline // what the viewer predicts from
@@ -94,13 +107,13 @@ type SchedulerConfig struct {
 // NewScheduler returns a scheduler with no links.
 func NewScheduler(cfg SchedulerConfig) *Scheduler {
 	return &Scheduler{
-		policy: cfg.Policy, own: cfg.Source, rate: cmp.Or(cfg.Rate, DefaultPackets), stale: true, round: -1,
-		due: queue{bit: 1, gap: minGap}, prompt: queue{bit: 2, gap: minGap}, fresh: queue{bit: 4}, locked: queue{bit: 8, gap: minGap / 2},
+		policy: cfg.Policy, source: cfg.Source, rate: cmp.Or(cfg.Rate, DefaultPackets), stale: true, round: -1,
+		due: queue{bit: 1, gap: minGap}, expedited: queue{bit: 2, gap: minGap}, unstarted: queue{bit: 4}, targets: queue{bit: 8, gap: minGap / 2},
 	}
 }
 
-// SetRate sets the state packets a second that are left after control and
-// messages. It decides who is referred to the feed, so it should be smooth.
+// SetRate sets the state packets a second that the caller's other traffic leaves.
+// It decides who is referred, so it should be a smoothed figure.
 func (s *Scheduler) SetRate(packets float64) {
 	s.stale = s.stale || packets != s.rate
 	s.rate = packets
@@ -122,11 +135,11 @@ func (s *Scheduler) Add(now time.Duration, slot Slot) {
 	const slowest = Distant
 	s.links[slot] = link{
 		used: true, last: now - slowest.Period(), asked: now - slowest.Period(), distance: 100,
-		ask: slowest, guess: slowest, guessed: slowest, want: slowest, told: slowest,
+		ask: slowest, estimate: slowest, estimateAtAsk: slowest, ownAsk: slowest, sentAsk: slowest,
 	}
 	s.count++
 	s.stale = true
-	s.fresh.push(s, slot)
+	s.unstarted.push(s, slot)
 }
 
 // Remove ends a link.
@@ -143,7 +156,9 @@ func (s *Scheduler) Remove(slot Slot) {
 	s.stale = true
 }
 
-// Asked takes the ask and the muted bit of a packet from the viewer.
+// Asked takes the ask in a packet from the viewer. An ask for more than the
+// distance warrants expires unless it is repeated within two periods of its tier,
+// or half a second if that is longer.
 func (s *Scheduler) Asked(now time.Duration, slot Slot, a Ask) {
 	l := s.link(slot)
 	if l == nil {
@@ -151,15 +166,15 @@ func (s *Scheduler) Asked(now time.Duration, slot Slot, a Ask) {
 	}
 	ask, muted := min(a.Tier, Distant), a.Muted
 	was, changed := l.tier(now), muted != l.muted
-	l.ask, l.asked, l.guessed, l.muted = ask, now, l.guess, muted
-	if l.begun && (ask < was || changed) {
+	l.ask, l.asked, l.estimateAtAsk, l.muted = ask, now, l.estimate, muted
+	if l.started && (ask < was || changed) {
 		s.wakeSoon(slot)
 	}
 	if ask == Target && was != Target {
-		l.beat = min(l.beat, l.last+minGap)
+		l.fastDue = min(l.fastDue, l.last+minGap)
 	}
-	if glimpse(was, ask) && !muted && s.policy != Uniform {
-		s.prompt.push(s, slot)
+	if needsRefresh(was, ask) && !muted && s.policy != Uniform {
+		s.expedited.push(s, slot)
 	}
 	if ask <= Close && !l.listed && s.policy != Uniform {
 		l.listed = true
@@ -169,39 +184,41 @@ func (s *Scheduler) Asked(now time.Duration, slot Slot, a Ask) {
 	s.stale = s.stale || l.listed && (changed || ask != was)
 }
 
-// Ranked takes a ranking's result for the player at the other end of a link,
-// and whether we take that player from the feed. If our ask has risen to a fast
-// tier, a packet goes out at once, and more follow to renew it.
+// Ranked takes our own ranking of the player at the other end of a link. Our
+// packets carry our ask, so when it has risen to a fast tier one is scheduled at
+// once, and more follow to renew it. fed says that we get that player's states
+// from a relay, so that our ask need not reach it.
 func (s *Scheduler) Ranked(slot Slot, sub *Subject, fed bool) {
 	l := s.link(slot)
 	if l == nil {
 		return
 	}
 	resumed := l.fed && !fed
-	l.distance, l.guess, l.want, l.fed = sub.Distance, sub.DistanceTier, sub.Tier, fed
-	l.favoured = sub.Weight > 1 || sub.Interacted || sub.Target
+	l.distance, l.estimate, l.ownAsk, l.fed = sub.Distance, sub.DistanceTier, sub.Tier, fed
+	l.boosted = sub.Weight > 1 || sub.Interacted || sub.Target
 	if s.policy == Uniform || fed {
 		return
 	}
-	raised := l.want <= Close && (l.want < l.told || resumed)
-	// One packet to take a fast ask back saves the several sent until it expires.
-	dropped := l.told <= Close && l.want > Close
+	raised := l.ownAsk <= Close && (l.ownAsk < l.sentAsk || resumed)
+	// One packet to withdraw a fast ask saves the several sent until it expires.
+	dropped := l.sentAsk <= Close && l.ownAsk > Close
 	if raised && sub.Target {
-		s.locked.push(s, slot)
+		s.targets.push(s, slot)
 	}
 	if l.served {
 		return // the next packet is a moment away
 	}
-	if raised || dropped || glimpse(l.told, l.want) {
-		s.prompt.push(s, slot)
+	if raised || dropped || needsRefresh(l.sentAsk, l.ownAsk) {
+		s.expedited.push(s, slot)
 	}
 }
 
-// SetFacing takes the cosine of the angle between where the viewer looked, in the
-// packet just given to Asked, and where we are. It is optional.
+// SetFacing takes the cosine of the angle between where the viewer looked, in its
+// latest packet, and the direction to us. It is optional: [Adaptive] uses it to
+// favour the viewers who have us on screen.
 func (s *Scheduler) SetFacing(slot Slot, cosine float32) {
 	if l := s.link(slot); l != nil {
-		l.watch = cosine
+		l.facing = cosine
 	}
 }
 
@@ -209,23 +226,25 @@ func (s *Scheduler) SetFacing(slot Slot, cosine float32) {
 // muted bit, for example.
 func (s *Scheduler) Expedite(slot Slot) {
 	if s.link(slot) != nil {
-		s.prompt.push(s, slot)
+		s.expedited.push(s, slot)
 	}
 }
 
-// Lost says that the newest packet on a link did not arrive.
+// Lost says that the newest packet on a link did not arrive. [Adaptive] sends
+// another soon if the viewer would notice the loss.
 func (s *Scheduler) Lost(slot Slot) {
-	if l := s.link(slot); l != nil && l.begun && s.policy == Adaptive {
+	if l := s.link(slot); l != nil && l.started && s.policy == Adaptive {
 		l.lost = true
 		s.wakeSoon(slot)
 	}
 }
 
-// Teleported says that every viewer's picture is now wrong.
+// Teleported says that the sender has jumped, so that every viewer's prediction is
+// wrong.
 func (s *Scheduler) Teleported() {
 	for slot := range s.links {
-		if l := &s.links[slot]; l.begun {
-			l.lost, l.mended = true, unknown
+		if l := &s.links[slot]; l.started {
+			l.lost, l.corrected = true, unknownError
 			s.wakeSoon(Slot(slot))
 		}
 	}
@@ -253,13 +272,13 @@ func (s *Scheduler) Next(now time.Duration) (Grant, bool) {
 
 // choose is the grant order.
 func (s *Scheduler) choose(now time.Duration) (Slot, bool) {
-	if slot, ok := s.locked.pop(s, now); ok {
+	if slot, ok := s.targets.pop(s, now); ok {
 		return slot, true
 	}
-	// When the floor does not fit, promises are always due, and would keep new
-	// viewers from ever hearing that they are referred.
-	if s.load.starved {
-		if slot, ok := s.fresh.pop(s, now); ok {
+	// When the rate cannot cover the floor, some promised packet is always due, and
+	// new viewers would never get the packet that refers them to the feed.
+	if s.admission.starved {
+		if slot, ok := s.unstarted.pop(s, now); ok {
 			return slot, true
 		}
 	}
@@ -269,24 +288,24 @@ func (s *Scheduler) choose(now time.Duration) (Slot, bool) {
 	if slot, ok := s.nextFast(now); ok {
 		return slot, true
 	}
-	if slot, ok := s.prompt.pop(s, now); ok {
+	if slot, ok := s.expedited.pop(s, now); ok {
 		return slot, true
 	}
-	if slot, ok := s.fresh.pop(s, now); ok {
+	if slot, ok := s.unstarted.pop(s, now); ok {
 		return slot, true
 	}
 	return s.nextRanked(now)
 }
 
-// Grant returns the terms for a packet that goes out on a link for a reason of
-// the caller's, such as a message.
+// Grant returns the terms for a packet that the caller sends out of turn, for
+// example to carry a message. Follow it with [Scheduler.Sent].
 func (s *Scheduler) Grant(now time.Duration, slot Slot) Grant {
 	g := Grant{Slot: slot, Pace: Distant, Horizon: Distant.Period()}
 	l := s.link(slot)
 	if l == nil {
 		return g
 	}
-	g.Refer = l.refer || s.load.starved
+	g.Refer = l.refer || s.admission.starved
 	t := l.tier(now)
 	switch {
 	case l.muted || g.Refer:
@@ -303,32 +322,32 @@ func (s *Scheduler) Grant(now time.Duration, slot Slot) Grant {
 	return g
 }
 
-// Sent records the packet that went out under a grant.
+// Sent records the state and hint that went out under a grant.
 func (s *Scheduler) Sent(now time.Duration, g Grant, state *predict.State, hint predict.Hint) {
 	l := s.link(g.Slot)
 	if l == nil {
 		return
 	}
 	if !l.granted {
-		l.beat = now + minGap
+		l.fastDue = now + minGap
 	}
 	if l.granted = false; l.tier(now) != Target {
-		l.beat += max(s.load.closeGap, 2*minGap) - minGap
+		l.fastDue += max(s.admission.closeGap, 2*minGap) - minGap
 	}
 	l.last, l.deadline = now, now+g.Pace.Period()
-	if !l.begun {
+	if !l.started {
 		// Links that start together must not all reach the floor together.
 		l.deadline -= g.Pace.Period() / 32 * time.Duration(g.Slot*7%24)
 	}
 	sample := predict.NewBaseline(now, state, hint)
 	if s.policy == Adaptive {
-		l.mended = unknown
-		if l.begun && !l.lost {
-			l.mended = s.own.Model().PredictionError(&l.sent, &sample)
+		l.corrected = unknownError
+		if l.started && !l.lost {
+			l.corrected = s.source.Model().PredictionError(&l.sent, &sample)
 		}
 	}
-	l.told, l.referred = l.want, g.Refer
-	l.begun, l.lost, l.queued = true, false, 0
+	l.sentAsk, l.referred = l.ownAsk, g.Refer
+	l.started, l.lost, l.queued = true, false, 0
 	l.sent = sample
 	s.wakeBy(g.Slot, g.Horizon/2, min(l.promiseDue(), l.renewalDue()))
 }

@@ -55,7 +55,7 @@ func (s *sender) run(span time.Duration) (total int) {
 	}
 	for end := s.now + span; s.now < end; s.now += tick {
 		state := s.move(s.now)
-		s.own.Observe(s.now, s.now, &state)
+		s.source.Observe(s.now, s.now, &state)
 		for i := int(s.now / tick % 16); i < len(s.viewers); i += 16 {
 			if v := &s.viewers[i]; !v.silent {
 				s.Asked(s.now, Slot(i), Ask{v.ask, v.muted || v.refer})
@@ -76,13 +76,13 @@ func (s *sender) run(span time.Duration) (total int) {
 
 func (s *sender) send(g Grant) {
 	v := &s.viewers[g.Slot]
-	if v.due != 0 && s.now > v.due && !s.load.starved {
+	if v.due != 0 && s.now > v.due && !s.admission.starved {
 		s.Errorf("viewer %d got a packet %v after it was promised", g.Slot, s.now-v.due)
 	}
 	if s.now-v.last < minGap/2 {
 		s.Errorf("viewer %d got two packets within %v", g.Slot, s.now-v.last)
 	}
-	state, hint := s.own.Outgoing(s.now, g.Horizon)
+	state, hint := s.source.Outgoing(s.now, g.Horizon)
 	s.limiter.Allow(s.now, 62)
 	s.Sent(s.now, g, &state, hint)
 	v.got++
@@ -377,7 +377,7 @@ func TestRandomCalls(t *testing.T) {
 			t.Fatalf("in 9 s, sent to %v of %v", got, added)
 		}
 	}
-	if n := max(cap(s.due.slots), cap(s.prompt.slots), cap(s.fresh.slots), cap(s.fast)); n > 4*slots {
+	if n := max(cap(s.due.slots), cap(s.expedited.slots), cap(s.unstarted.slots), cap(s.fast)); n > 4*slots {
 		t.Errorf("a list grew to %d", n)
 	}
 }

@@ -13,30 +13,30 @@ type candidate struct {
 }
 
 const (
-	// foresight is how far ahead errors are judged, so that a turn or a stop is
-	// sent before it has grown into a distance.
-	foresight = 400 * time.Millisecond
-	// unknown is the error, in metres, of a viewer who has no usable state.
-	unknown = 10
-	// Errors under both the wire's precision and a pixel are left to the floor.
+	// lookahead is how far ahead errors are judged, so that a turn or a stop is sent
+	// before the viewer's picture has drifted far.
+	lookahead = 400 * time.Millisecond
+	// unknownError is the error, in metres, of a viewer who has no usable state.
+	unknownError = 10
+	// An error below the wire's precision, or below a pixel, waits for the floor.
 	leastMetres = 0.02
 	leastAngle  = 0.0005
 )
 
-// present is the state that a packet sent in this round would give a viewer.
-type present struct {
-	ahead  predict.Baseline // after foresight
+// outgoing is the state that a packet sent in this round would give a viewer.
+type outgoing struct {
+	ahead  predict.Baseline // extrapolated by lookahead
 	stride float32          // metres in 3 s
 }
 
-// plan looks at the links whose time has come, queues those with a promise to
-// keep, and ranks the others for this round's spare packets.
+// plan runs once a round, on the links that are due for it. It queues those that
+// owe a packet, and ranks the others for the round's spare packets.
 func (s *Scheduler) plan(now time.Duration, since round) {
 	s.busy, s.ranked = len(s.ranked) > 0, s.ranked[:0]
 	keep := int(s.rate*roundTime.Seconds()) + 4
-	state, hint := s.own.Outgoing(now, time.Second)
-	p := present{
-		ahead:  s.own.Model().Extrapolate(predict.NewBaseline(now, &state, hint), now+foresight),
+	state, hint := s.source.Outgoing(now, time.Second)
+	p := outgoing{
+		ahead:  s.source.Model().Extrapolate(predict.NewBaseline(now, &state, hint), now+lookahead),
 		stride: 3 * float32(state.Vel.Len()),
 	}
 	for _, slot := range s.awake(since) {
@@ -44,12 +44,12 @@ func (s *Scheduler) plan(now time.Duration, since round) {
 		promise, renewal := l.promiseDue(), l.renewalDue()
 		s.wakeSoon(slot)
 		switch {
-		case !l.begun:
-			s.fresh.push(s, slot)
+		case !l.started:
+			s.unstarted.push(s, slot)
 		case promise <= now:
 			s.due.push(s, slot)
 		case renewal <= now && s.policy != Uniform:
-			s.prompt.push(s, slot)
+			s.expedited.push(s, slot)
 		default:
 			score, again := s.score(now, l, &p)
 			s.wakeBy(slot, again, min(promise, renewal))
@@ -61,8 +61,8 @@ func (s *Scheduler) plan(now time.Duration, since round) {
 }
 
 // score says how much a link needs a packet, and when to look at it again.
-func (s *Scheduler) score(now time.Duration, l *link, p *present) (score float32, again time.Duration) {
-	if l.muted || l.refer || s.load.starved {
+func (s *Scheduler) score(now time.Duration, l *link, p *outgoing) (score float32, again time.Duration) {
+	if l.muted || l.refer || s.admission.starved {
 		return 0, time.Second
 	}
 	if l.served {
@@ -83,39 +83,41 @@ func (s *Scheduler) score(now time.Duration, l *link, p *present) (score float32
 		return float32(age+roundTime/2) / float32(period), 0
 	}
 	again = min(period/2, time.Second)
-	wrong := s.own.Model().PredictionError(&l.sent, &p.ahead)
+	metres := s.source.Model().PredictionError(&l.sent, &p.ahead)
 	if l.lost {
-		wrong += l.mended
+		metres += l.corrected
 	}
-	angle := wrong / max(l.distance, 2)
-	if wrong < leastMetres || angle < leastAngle && !l.lost {
+	angle := metres / max(l.distance, 2)
+	if metres < leastMetres || angle < leastAngle && !l.lost {
 		return 0, again
 	}
-	// Whether the viewer faced us says less and less as its packet ages.
-	seen := 1 + 0.9*l.watch/(1+float32(now-l.asked)*0.5e-9)
-	// A packet gains the angle for about as long as that error took to build
-	// up, and the time grows with the error's size and a little with its age.
-	lasts := wrong * float32(math.Sqrt(float64(wrong))) * float32(3*time.Second+age)
-	// A near player may be in a fast tier next, and should arrive there right. The
-	// faster we go, the farther that reaches.
+	// The direction that the viewer faced counts for less as its last packet ages.
+	visibility := 1 + 0.9*l.facing/(1+float32(now-l.asked)*0.5e-9)
+	// A packet removes the angular error for about as long as that error took to build
+	// up. That time grows with the error's size, and a little with its age.
+	duration := metres * float32(math.Sqrt(float64(metres))) * float32(3*time.Second+age)
+	// A near viewer may soon ask for a fast tier, and should not start it with a large
+	// error. The faster we move, the more viewers count as near.
 	nearness := 1 / max(l.distance, 2)
-	soon := 1 + nearness*(40+p.stride*p.stride*nearness)
-	score = angle * lasts * soon * seen * interest[Count+l.guess-tier]
-	// Doubling the age makes the score about ten times higher.
-	if score > s.bar/2.5 {
+	proximity := 1 + nearness*(40+p.stride*p.stride*nearness)
+	score = angle * duration * proximity * visibility * interest[Count+l.estimate-tier]
+	// Doubling the age makes the score about ten times higher, so a link that is close
+	// to the cutoff is planned again sooner.
+	if score > s.cutoff/2.5 {
 		again /= 4
-	} else if score > s.bar/8 {
+	} else if score > s.cutoff/8 {
 		again /= 2
 	}
-	if score < s.bar/4 && s.busy {
+	if score < s.cutoff/4 && s.busy {
 		return 0, again
 	}
 	return score, again
 }
 
-// interest weighs a viewer by how many tiers its ask is above our guess, from
-// -8. One tier either way mostly tells whether we are in view. More is the
-// game's will, and a weight of 8 about doubles the rate, as a tier should.
+// interest weighs a viewer by how many tiers faster its ask is than our estimate,
+// indexed from -8. A difference of a tier or two mostly tells whether we are in
+// its view. A larger one was chosen by the game, and there each tier multiplies
+// the score by 8, which about doubles the rate.
 var interest = func() (w [2 * Count]float32) {
 	for i := range w {
 		above := float64(i - Count)
@@ -154,12 +156,12 @@ func (s *Scheduler) nextRanked(now time.Duration) (Slot, bool) {
 		slot, score := s.ranked[i].slot, s.ranked[i].score
 		l := &s.links[slot]
 		sentThisRound := roundAt(l.last) == s.round
-		if l.begun && !sentThisRound && now-l.last < minGap-tick/4 {
+		if l.started && !sentThisRound && now-l.last < minGap-tick/4 {
 			continue
 		}
 		s.ranked = append(s.ranked[:i], s.ranked[i+1:]...)
-		if l.begun && !sentThisRound {
-			s.bar = score
+		if l.started && !sentThisRound {
+			s.cutoff = score
 			return slot, true
 		}
 	}

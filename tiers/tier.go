@@ -1,8 +1,14 @@
 // Package tiers says how often one player is sent to another.
 //
-// A viewer ranks the players it sees and asks each for a [Tier]. [Plan] gives
-// the number of players in each tier, and a sender's [Policy] decides how it
-// spends its packets on what it is asked for.
+// A viewer's [Ranker] sorts the players it sees, and the viewer asks each for a
+// [Tier]. [Plan] gives the number of players in each tier. A sender's [Scheduler]
+// decides, by its [Policy], which viewer gets the next state packet, and a
+// [Limiter] keeps the socket within a [Budget].
+//
+// A game that uses package peer needs only Tier, Policy and Budget. The rest works
+// over any transport, as the example shows: it has no socket, clock or goroutine.
+// Times are durations from zero on one monotonic clock, positions are in metres,
+// and nothing is safe for concurrent use.
 package tiers
 
 import "time"
