@@ -50,7 +50,7 @@ func parseBans(data []byte) (bans, error) {
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", i+1, err)
 		}
-		list[id] = reason
+		list[id] = strings.ToValidUTF8(reason, "\ufffd") // the wire carries UTF-8
 	}
 	return list, nil
 }
