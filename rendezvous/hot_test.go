@@ -2,12 +2,10 @@ package rendezvous_test
 
 import (
 	"context"
-	"math"
 	"testing"
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
-	"github.com/throngnet/throng/internal/hugepage"
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/lab/load"
 	"github.com/throngnet/throng/internal/lab/simnet"
@@ -80,7 +78,6 @@ func TestLongASixthOfAWorldWithAHotSpotIsRecalled(t *testing.T) {
 }
 
 func BenchmarkWorldInVirtualTime(b *testing.B) {
-	hugepage.Advise(math.MaxInt32)
 	var even struct{ cores, kbps float64 }
 	for _, world := range []struct {
 		name     string

@@ -8,14 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/throngnet/throng/internal/hugepage"
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/lab/load"
 )
 
 func init() { register(newLoadCommand) }
-
-const loadHeapPerClient = 16 << 10
 
 type loadFlags struct {
 	cfg        load.Config
@@ -89,7 +86,6 @@ func (f *loadFlags) run(cmd *cobra.Command, url string) (err error) {
 		}
 		f.cfg.Signer = key.Signer()
 	}
-	hugepage.Advise(loadHeapPerClient * min(f.cfg.Players, 60_000))
 	var last load.Phase
 	var lastAt time.Time
 	f.plan.Progress = func(phase load.Phase, s load.Status) {

@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/throngnet/throng/internal/hugepage"
 	"github.com/throngnet/throng/internal/lab/cputime"
 	"github.com/throngnet/throng/internal/lab/load"
 )
@@ -14,7 +13,6 @@ import (
 // It takes minutes and wants two idle cores. The server's CPU is over the
 // measured time, with the kernel's; its memory is the peak since it started.
 func BenchmarkWorld(b *testing.B) {
-	hugepage.Advise(loadHeapPerClient * 60_000)
 	var last struct{ cores, bytes, kbps float64 } // of the even world of 60,000
 	for _, world := range []struct {
 		name     string

@@ -17,7 +17,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/throngnet/throng/internal/hugepage"
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/rendezvous"
 )
@@ -167,7 +166,10 @@ func (o *serveOptions) run(ctx context.Context, stdout io.Writer) (err error) {
 		return err
 	}
 	defer server.Close()
-	tuned.Do(tuneMemory)
+	// A steady server makes next to no garbage, so a tighter heap costs it nothing.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
@@ -199,24 +201,6 @@ func (o *serveOptions) run(ctx context.Context, stdout io.Writer) (err error) {
 	}
 	log.Info("stopped")
 	return nil
-}
-
-var tuned sync.Once
-
-func tuneMemory() {
-	// A steady server makes next to no garbage, so a tighter heap costs it nothing.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
-	}
-	// Large pages for the heap of a full server, as far as the machine's memory
-	// allows: Linux refuses to reserve more than it has.
-	var kilobytes int64
-	if info, err := os.ReadFile("/proc/meminfo"); err == nil {
-		_, _ = fmt.Sscanf(string(info), "MemTotal: %d", &kilobytes) // zero if it fails
-	}
-	if size := min(kilobytes<<10/4, 1800<<20); size > 0 && strconv.IntSize == 64 {
-		hugepage.Advise(int(size))
-	}
 }
 
 func (o *serveOptions) warnAboutKey(log *slog.Logger) {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/throngnet/throng/internal/hugepage"
 	"github.com/throngnet/throng/internal/lab/live"
 	"github.com/throngnet/throng/internal/lab/localweb"
 	"github.com/throngnet/throng/internal/lab/scenario"
@@ -25,13 +24,6 @@ import (
 )
 
 func init() { register(newSwarmCommand) }
-
-// A swarm that outgrows the caches runs a fifth faster on large pages.
-const (
-	largeSwarm   = 100
-	largestSwarm = 1000
-	heapPerPeer  = 2 << 20
-)
 
 type swarmOptions struct {
 	cfg     peertest.Config
@@ -199,9 +191,7 @@ func (o *swarmOptions) run(ctx context.Context, stdout, stderr io.Writer) error 
 			profiling, profileErr = true, pprof.StartCPUProfile(profile.file)
 		}
 	}
-	if o.players >= largeSwarm {
-		hugepage.Advise(min(o.players, largestSwarm) * heapPerPeer)
-	}
+
 	result, err := peertest.Run(ctx, o.cfg)
 	bar.close()
 	if profiling && profileErr == nil {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
-	"github.com/throngnet/throng/internal/hugepage"
 	"github.com/throngnet/throng/internal/lab/bots"
 	"github.com/throngnet/throng/internal/lab/cputime"
 	"github.com/throngnet/throng/internal/lab/simtest"
@@ -111,7 +110,6 @@ func BenchmarkPlayers(b *testing.B) {
 // BenchmarkSwarm runs the default swarm on loopback, and then bare sockets that
 // send as many datagrams through the same batching driver, with no protocol.
 func BenchmarkSwarm(b *testing.B) {
-	hugepage.Advise(fullRoom * 2 << 20) // as `throng swarm` does; the bare sockets get the same heap
 	for b.Loop() {
 		cfg := peertest.DefaultConfig()
 		cfg.Warmup, cfg.Duration = 10*time.Second, 10*time.Second
