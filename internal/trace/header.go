@@ -45,6 +45,10 @@ var (
 	units       = [columns]map[string]float64{timeUnits, {"": 1}, lengthUnits, lengthUnits, lengthUnits, angleUnits, angleUnits}
 )
 
+// unitSigns normalises a header's units. Excel's plain CSV has ° and µ as single
+// bytes, and East Asian keyboards type full-width brackets.
+var unitSigns = strings.NewReplacer("°", "°", "µ", "µ", "\xb0", "°", "\xb5", "µ", "（", "(", "）", ")")
+
 // separators are tried in this order. A space stands for any run of blanks.
 const separators = ",;\t| "
 
@@ -124,7 +128,7 @@ func parseHeader(line string, sep rune) (h header, known int, err error) {
 // splitUnit reads "Pos_X (cm)" as "pos x" and "cm". Without brackets only a
 // unit of c counts as one, so that "x_vel" is some other column.
 func splitUnit(cell string, c column) (name, unit string) {
-	name = strings.ToLower(cell)
+	name = strings.ToLower(unitSigns.Replace(cell))
 	if i := strings.IndexAny(name, "(["); i >= 0 {
 		name, unit = name[:i], strings.Trim(name[i:], "()[] ")
 	}

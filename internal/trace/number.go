@@ -22,7 +22,9 @@ type witness struct {
 }
 
 // typography undoes what word processors and spreadsheets do to a number.
-var typography = strings.NewReplacer("\u2212", "-", "\u2013", "-", "\u00a0", " ", "\u202f", " ", "\u2009", " ", "\u2019", " ", "'", " ")
+var typography = strings.NewReplacer("\u2212", "-", "\u2013", "-", "\u00a0", " ", "\u202f", " ", "\u2009", " ", "\u2019", " ", "'", " ",
+	"\x96", "-", "\xa0", " ", "\x92", " ", // the same in Windows-1252
+)
 
 // thousands matches a whole number in groups of three digits.
 var thousands = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([., ]\d{3})+$`)

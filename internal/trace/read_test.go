@@ -71,6 +71,8 @@ func TestTheSameTraceSavedInOtherWays(t *testing.T) {
 		"decimal commas":        "sep=;\n" + with(",", ";", ".", ","),
 		"quoted decimal commas": `"` + strings.TrimSuffix(with(",", `","`, ".", ",", "\n", "\"\n\""), `"`),
 		"grouped thousands":     with(",", ";", "1234.5", "1.234,5", "1235.", "1\u00a0235,", ".", ","),
+		"Windows-1252":          with(",", ";", "yaw", "yaw (\xb0)", "-", "\x96", "1235.", "1\xa0235,", ".", ","),
+		"full-width brackets":   with("yaw", "yaw（°）"),
 		"typographic minus":     with("-", "\u2212"),
 		"title":                 "Match 3, by x and y\nt in seconds and both x and y in metres\n,,,\n" + text,
 		"blank rows":            with("\n", "\n\n,,,,,,\n  \n# a note, or two, here\n"),
