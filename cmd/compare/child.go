@@ -27,8 +27,8 @@ const (
 	roleEndpoints = "endpoints"
 )
 
-// patience bounds each request, should a library never connect.
-const patience = time.Minute
+// requestTimeout bounds each request, should a library never connect.
+const requestTimeout = time.Minute
 
 // side is the hub, or all the endpoints, through one library.
 type side interface {
@@ -82,7 +82,7 @@ func serve(role string, r io.Reader, w io.Writer) error {
 	var s side
 	failed := make(chan error, 1)
 	answer := func(req request) (resp response, err error) {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 		defer cancel()
 		switch req.Op {
 		case opPrepare:

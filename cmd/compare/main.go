@@ -28,27 +28,22 @@ type options struct {
 }
 
 func main() {
+	var err error
 	if role := os.Getenv(roleVariable); role == roleHub || role == roleEndpoints {
-		exit(1, serve(role, os.Stdin, os.Stdout))
+		err = serve(role, os.Stdin, os.Stdout)
+	} else if opt, flagErr := parseFlags(os.Args[1:]); flagErr != nil {
+		fail(2, flagErr)
+	} else if role == "" {
+		err = isolate()
+	} else {
+		err = run(opt)
 	}
-	opt, err := parseFlags(os.Args[1:])
-	exitOn(2, err)
-	if os.Getenv(roleVariable) == "" {
-		exit(1, isolate())
-	}
-	exit(1, run(opt))
-}
-
-func exitOn(status int, err error) {
 	if err != nil {
-		exit(status, err)
+		fail(1, err)
 	}
 }
 
-func exit(status int, err error) {
-	if err == nil {
-		os.Exit(0)
-	}
+func fail(status int, err error) {
 	if !errors.Is(err, errReported) {
 		fmt.Fprintln(os.Stderr, "compare:", err)
 	}

@@ -5,8 +5,6 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/throngnet/throng/peer"
@@ -83,12 +81,7 @@ type throngRoom struct {
 }
 
 func openRoom(ctx context.Context, links int) (side, []byte, error) {
-	dir, err := os.MkdirTemp("", "throng-compare")
-	if err != nil {
-		return nil, nil, err
-	}
-	defer os.RemoveAll(dir)
-	server, err := rendezvous.Listen(ctx, rendezvous.Config{Listen: serverAddr.String(), KeyFile: filepath.Join(dir, "key")})
+	server, err := rendezvous.Listen(ctx, rendezvous.Config{Listen: serverAddr.String()})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -12,13 +12,13 @@ import (
 //export throng_load_identity
 func throng_load_identity(file *C.const_char, id *C.throng_id, key *C.char, capacity C.size_t) C.throng_status {
 	return call(func() error {
-		if text(file) == "" {
+		if C.GoString(file) == "" {
 			return invalid("identity_file is NULL or empty")
 		}
 		if key != nil && capacity < C.THRONG_KEY_SIZE {
 			return invalid("key has room for %d bytes, and needs THRONG_KEY_SIZE", capacity)
 		}
-		public, err := peer.LoadPublicKey(text(file))
+		public, err := peer.LoadPublicKey(C.GoString(file))
 		if err != nil {
 			return err
 		}

@@ -33,10 +33,11 @@ type session struct {
 	entities []peer.Entity
 	roster   []peer.Member
 	events   []peer.Event
-	taken    int // of events
+	taken    int // how many of events the caller has been given
 }
 
-// handles counts up, so a closed one gives an error and never another's peer.
+// handles are never reused, so a closed one gives an error and never another's
+// peer.
 var handles = struct {
 	sync.RWMutex
 	last C.throng_peer

@@ -135,9 +135,6 @@ func returnText(buffer *C.char, capacity C.size_t, s string) C.size_t {
 	return C.size_t(len(s))
 }
 
-// text copies a string in. NULL is empty.
-func text(s *C.const_char) string { return C.GoString(s) }
-
 func flag(b bool) C.uint8_t {
 	if b {
 		return 1

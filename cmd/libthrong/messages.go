@@ -57,12 +57,12 @@ func throng_send_to_server(h C.throng_peer, channel C.uint32_t, in *C.const_void
 
 //export throng_set_field
 func throng_set_field(h C.throng_peer, name *C.const_char, in *C.const_void, size C.size_t) C.throng_status {
-	return withData(h, in, size, func(p *peer.Peer, value []byte) error { return p.SetField(text(name), value) })
+	return withData(h, in, size, func(p *peer.Peer, value []byte) error { return p.SetField(C.GoString(name), value) })
 }
 
 //export throng_delete_field
 func throng_delete_field(h C.throng_peer, name *C.const_char) C.throng_status {
-	return with(h, func(s *session) error { return s.peer.SetField(text(name), nil) })
+	return with(h, func(s *session) error { return s.peer.SetField(C.GoString(name), nil) })
 }
 
 //export throng_get_field
@@ -74,7 +74,7 @@ func throng_get_field(h C.throng_peer, id C.throng_id, name *C.const_char, out u
 		if name == nil || size == nil {
 			return invalid("name or size is NULL")
 		}
-		value, ok := s.peer.Field(peer.ID(id), text(name))
+		value, ok := s.peer.Field(peer.ID(id), C.GoString(name))
 		if !ok {
 			return errNone
 		}

@@ -20,12 +20,10 @@ import (
 	"github.com/throngnet/throng/predict"
 )
 
-func init() { register(newBotCommand) }
-
 const (
-	botTick     = time.Second / 32
-	botYard     = 10 // metres on a side
-	botRateSpan = 5 * time.Second
+	botTick      = time.Second / 32
+	botArenaSide = 10 // metres on a side
+	botRateSpan  = 5 * time.Second
 )
 
 type botOptions struct {
@@ -67,8 +65,6 @@ lists the players that it sees, with their rates over the last 5 s.`,
 			o.cfg.URL = args[0]
 			report, err := o.run(cmd.Context(), cmd.ErrOrStderr())
 			switch {
-			case errors.Is(err, peer.ErrInvalidArgument):
-				return usageError{err}
 			case err != nil:
 				return err
 			case o.json:
@@ -100,7 +96,7 @@ func (o *botOptions) run(ctx context.Context, log io.Writer) (*botReport, error)
 	defer p.Close()
 	fmt.Fprintln(log, "joined as", p.ID())
 
-	yard := bots.Arena{Centre: predict.Vec3(o.at), Side: botYard}
+	yard := bots.Arena{Centre: predict.Vec3(o.at), Side: botArenaSide}
 	bot := bots.NewAt(uint64(p.ID()), 0, yard, yard.Centre)
 	ticker, start := time.NewTicker(botTick), time.Now()
 	defer ticker.Stop()
@@ -196,7 +192,7 @@ func (p *point) Type() string   { return "X,Y,Z" }
 func (p *point) String() string { return fmt.Sprintf("%g,%g,%g", p.X, p.Y, p.Z) }
 
 func (p *point) Set(text string) error {
-	const limit = predict.MaxCoordinate - botYard/2
+	const limit = predict.MaxCoordinate - botArenaSide/2
 	parts := strings.Split(text, ",")
 	if len(parts) != 3 {
 		return errors.New("it takes three numbers, such as 10,0,1.5")

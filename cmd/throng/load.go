@@ -12,8 +12,6 @@ import (
 	"github.com/throngnet/throng/internal/lab/load"
 )
 
-func init() { register(newLoadCommand) }
-
 type loadFlags struct {
 	cfg        load.Config
 	plan       load.Plan

@@ -12,9 +12,15 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/throngnet/throng/internal/lab/localweb"
+	"github.com/throngnet/throng/peer"
+	"github.com/throngnet/throng/peer/peertest"
+	"github.com/throngnet/throng/rendezvous"
 )
 
 // Exit statuses.
@@ -31,11 +37,6 @@ func main() {
 	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
-var commands []func() *cobra.Command
-
-// register adds a subcommand. Each command's file calls it from init.
-func register(newCommand func() *cobra.Command) { commands = append(commands, newCommand) }
-
 // usageError marks a wrong call, as against a failure.
 type usageError struct{ error }
 
@@ -43,6 +44,12 @@ func (e usageError) Unwrap() error { return e.error }
 
 // usagef is fmt.Errorf for a wrong call.
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// isUsage reports whether err is a wrong call, by a command's check or a library's.
+func isUsage(err error) bool {
+	refused := []error{peer.ErrInvalidArgument, rendezvous.ErrInvalidArgument, peertest.ErrInvalidConfig, localweb.ErrNotLoopback}
+	return errors.As(err, new(usageError)) || slices.ContainsFunc(refused, func(e error) bool { return errors.Is(err, e) })
+}
 
 // execute runs one command line and returns its exit status.
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
@@ -60,13 +67,15 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	fmt.Fprintf(stderr, "%s: %v\n", cmd.CommandPath(), err)
 	// Cobra's errors have no type, but all come before the command starts.
-	if !started || errors.As(err, new(usageError)) {
+	if !started || isUsage(err) {
 		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 		return exitUsage
 	}
 	return exitFailure
 }
 
+// noteStart makes every command below cmd set started once cobra has accepted its
+// arguments.
 func noteStart(cmd *cobra.Command, started *bool) {
 	if run := cmd.RunE; run != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -99,9 +108,7 @@ The exit status is 0, 1 for a failure, or 2 for a wrong call.`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("throng {{.Version}}\n")
-	for _, newCommand := range commands {
-		root.AddCommand(newCommand())
-	}
+	root.AddCommand(newBotCommand(), newLoadCommand(), newNetcheckCommand(), newPlayCommand(), newServeCommand(), newSwarmCommand(), newTokenCommand())
 	return root
 }
 

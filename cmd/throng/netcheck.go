@@ -18,8 +18,6 @@ import (
 	"github.com/throngnet/throng/internal/udp"
 )
 
-func init() { register(newNetcheckCommand) }
-
 func newNetcheckCommand() *cobra.Command {
 	var (
 		stun   []string

@@ -2,26 +2,22 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
+	"log"
 	"math/rand/v2"
 	"net"
-	"os"
 	"os/exec"
 	"runtime"
 	"sync"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/throngnet/throng/cmd/throng/arena"
 	"github.com/throngnet/throng/internal/lab/localweb"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/rendezvous"
 )
-
-func init() { register(newPlayCommand) }
 
 type playOptions struct {
 	url, name, listen, advertise, page string
@@ -86,16 +82,12 @@ func (o *playOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if o.url == "" {
 		rules := arena.Rules{Seed: rand.Uint64(), Monsters: o.monsters}
 		server, err := rendezvous.Listen(ctx, arena.Host(rendezvous.Config{Listen: o.listen, Advertise: o.advertise}, rules))
-		if errors.Is(err, rendezvous.ErrInvalidArgument) {
-			return usageError{err}
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 		defer server.Close()
 		cfg.URL = server.URL(arena.Room)
-	} else if err := arena.Check(ctx, cfg); errors.Is(err, peer.ErrInvalidArgument) {
-		return usageError{err}
-	} else if err != nil {
+	} else if err := arena.Check(ctx, cfg); err != nil {
 		return err
 	}
 
@@ -103,21 +95,17 @@ func (o *playOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 	defer stop()
 	page := &arena.Page{Peer: cfg, Name: o.name, Invite: fmt.Sprintf("throng play %q", cfg.URL)}
 	web, err := localweb.Listen(o.page, page.Handler(ctx))
-	if errors.Is(err, localweb.ErrNotLoopback) {
-		return usagef("--page: %w", err)
-	} else if err != nil {
+	if err != nil {
 		return fmt.Errorf("--page: %w", err)
 	}
 	fmt.Fprintf(stdout, "Play at %s\nA friend joins with: %s\n", web.URL(), page.Invite)
 
 	var bots sync.WaitGroup
-	var log sync.Mutex
+	failures := log.New(stderr, "", 0)
 	for n := range o.bots {
 		bots.Go(func() {
 			if err := arena.Bot(ctx, cfg, n); err != nil && ctx.Err() == nil {
-				log.Lock()
-				defer log.Unlock()
-				fmt.Fprintln(stderr, err)
+				failures.Print(err)
 			}
 		})
 	}
@@ -131,9 +119,9 @@ func (o *playOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 	return err
 }
 
-// openBrowser does its best, since the address has been printed anyway.
+// openBrowser ignores failure, since the address has been printed anyway.
 func openBrowser(stdout io.Writer, url string) {
-	if f, ok := stdout.(*os.File); !ok || !term.IsTerminal(int(f.Fd())) {
+	if !isTerminal(stdout) {
 		return
 	}
 	cmd := exec.Command("xdg-open", url)

@@ -21,8 +21,6 @@ import (
 	"github.com/throngnet/throng/rendezvous"
 )
 
-func init() { register(newServeCommand) }
-
 type serveOptions struct {
 	server        rendezvous.Config
 	room          string
@@ -48,13 +46,14 @@ Each flag can be set by a variable instead: --key-file is THRONG_KEY_FILE.`,
       --cluster-listen 10.0.0.1:7946 --cluster-join 10.0.0.2:7946,10.0.0.3:7946`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := applyEnvironment(cmd); err != nil {
+			unknown, err := applyEnvironment(cmd)
+			if err != nil {
 				return err
 			}
-			if err := o.settle(cmd.ErrOrStderr()); err != nil {
+			if err := o.configure(cmd.ErrOrStderr()); err != nil {
 				return usageError{err}
 			}
-			for _, name := range strayVariables(cmd) {
+			for _, name := range unknown {
 				o.server.Logger.Warn("ignoring a variable that names no setting", "name", name)
 			}
 			return o.run(cmd.Context(), cmd.OutOrStdout())
@@ -92,8 +91,8 @@ Each flag can be set by a variable instead: --key-file is THRONG_KEY_FILE.`,
 	return cmd
 }
 
-// settle checks what the library does not, and sets up the log.
-func (o *serveOptions) settle(logs io.Writer) error {
+// configure checks what the library does not, and sets up the log.
+func (o *serveOptions) configure(logs io.Writer) error {
 	var level slog.Level
 	if level.UnmarshalText([]byte(o.logLevel)) != nil {
 		return fmt.Errorf("--log-level is %q, and must be debug, info, warn or error", o.logLevel)
@@ -118,7 +117,7 @@ func (o *serveOptions) settle(logs io.Writer) error {
 	case s.Admission.MaxPlayers < 1 || s.Admission.MaxRooms < 1:
 		return errors.New("--max-players and --max-rooms must be at least 1")
 	case s.Grace == 0:
-		s.Grace = -1 // the library's word for none
+		s.Grace = -1 // the library takes zero as the default, and a negative value as none
 	}
 	if err := keys.CheckRoom(keys.NormalRoom(o.room)); err != nil {
 		return fmt.Errorf("--room: %w", err)
@@ -135,10 +134,7 @@ func checkListen(flag, addr string) error {
 		return nil
 	}
 	_, port, err := net.SplitHostPort(addr)
-	if err == nil {
-		_, err = strconv.ParseUint(port, 10, 16)
-	}
-	if err != nil {
+	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
 		return fmt.Errorf("%s is %q, and must be HOST:PORT or :PORT, with a port from 0 to 65535", flag, addr)
 	}
 	return nil
@@ -151,7 +147,8 @@ func (o *serveOptions) run(ctx context.Context, stdout io.Writer) (err error) {
 			return err
 		}
 	}
-	// Bound first, so that a taken port does not make a node join its cluster and leave.
+	// The monitor's port is bound first, so that if it is taken the node does not join
+	// its cluster only to leave it.
 	var monitor net.Listener
 	if o.monitorListen != "" {
 		if monitor, err = new(net.ListenConfig).Listen(ctx, "tcp", o.monitorListen); err != nil {
@@ -160,9 +157,7 @@ func (o *serveOptions) run(ctx context.Context, stdout io.Writer) (err error) {
 		defer monitor.Close()
 	}
 	server, err := rendezvous.Listen(ctx, o.server)
-	if errors.Is(err, rendezvous.ErrInvalidArgument) {
-		return usageError{err}
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	defer server.Close()

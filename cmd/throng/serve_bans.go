@@ -76,8 +76,8 @@ func (b *banFile) watch(ctx context.Context) {
 	}
 }
 
-// poll reads a changed file once it has stood still, so that one caught while an
-// editor writes it lifts no bans.
+// poll reads a changed file only once it is the same at two polls in a row, so
+// that a half-written file lifts no bans.
 func (b *banFile) poll() {
 	stamp := "missing"
 	if info, err := os.Stat(b.path); err == nil {

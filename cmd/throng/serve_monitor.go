@@ -48,7 +48,8 @@ func newMonitor(server *rendezvous.Server, log *slog.Logger) *http.Server {
 // serverMetrics reads all of a server's metrics at one instant.
 type serverMetrics struct{ server *rendezvous.Server }
 
-// Describe says nothing, which lets labels appear as their causes do.
+// Describe is empty, which makes the collector unchecked, so that label values may
+// first appear later.
 func (serverMetrics) Describe(chan<- *prometheus.Desc) {}
 
 func (m serverMetrics) Collect(out chan<- prometheus.Metric) {

@@ -13,17 +13,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/throngnet/throng/internal/lab/live"
-	"github.com/throngnet/throng/internal/lab/localweb"
 	"github.com/throngnet/throng/internal/lab/scenario"
 	"github.com/throngnet/throng/internal/lab/watch"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/peer/peertest"
 	"github.com/throngnet/throng/predict"
-	"github.com/throngnet/throng/rendezvous"
 	"github.com/throngnet/throng/tiers"
 )
-
-func init() { register(newSwarmCommand) }
 
 type swarmOptions struct {
 	cfg     peertest.Config
@@ -58,16 +54,10 @@ against true positions.`,
   throng swarm --net sim --min recall=0.99 --max error_deg.mean=4`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := o.settle(cmd); err != nil {
+			if err := o.configure(cmd); err != nil {
 				return usageError{err}
 			}
-			err := o.run(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
-			for _, wrongCall := range []error{peertest.ErrInvalidConfig, peer.ErrInvalidArgument, rendezvous.ErrInvalidArgument, localweb.ErrNotLoopback} {
-				if errors.Is(err, wrongCall) {
-					return usageError{err}
-				}
-			}
-			return err
+			return o.run(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},
 	}
 	f := cmd.Flags()
@@ -114,8 +104,8 @@ against true positions.`,
 	return cmd
 }
 
-// settle turns the flags into a configuration, and finds those that contradict.
-func (o *swarmOptions) settle(cmd *cobra.Command) (err error) {
+// configure turns the flags into a configuration, and finds those that contradict.
+func (o *swarmOptions) configure(cmd *cobra.Command) (err error) {
 	given := cmd.Flags().Changed
 	if given("players") {
 		if o.cfg.Players = o.players; o.players < 2 {

@@ -9,8 +9,6 @@ import (
 	"github.com/throngnet/throng/rendezvous"
 )
 
-func init() { register(newTokenCommand) }
-
 func newTokenCommand() *cobra.Command {
 	var (
 		keyFile, room string
@@ -35,7 +33,7 @@ can make tokens and nothing else, so it is the one to give to a backend.`,
   throng token --key-file server.key --export-signing-key > signing.key`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := applyEnvironment(cmd, "key-file"); err != nil {
+			if _, err := applyEnvironment(cmd, "key-file"); err != nil {
 				return err
 			}
 			switch {

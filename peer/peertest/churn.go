@@ -31,7 +31,7 @@ func (s *swarm) depart(st *seat, now time.Duration) {
 	}
 	p.peer.Close()
 	s.collectTraffic(st)
-	s.giveUpSeeking(st, now)
+	s.abandonFilling(st, now)
 	s.seatOf.Delete(p.id)
 	s.gone[p.id], s.vanishing = d, append(s.vanishing, d)
 	if s.record != nil {
@@ -46,8 +46,8 @@ func (s *swarm) vanishWaits(d *departure) *waits {
 	return &s.stats.leave
 }
 
-// sawGhost catches a player who shows up again after it had vanished.
-func (s *swarm) sawGhost(id peer.ID, now time.Duration) {
+// sawDeparted catches a player who shows up again after it had vanished.
+func (s *swarm) sawDeparted(id peer.ID, now time.Duration) {
 	if d := s.gone[id]; d != nil {
 		w := s.vanishWaits(d)
 		w.longest = max(w.longest, now-d.at)
@@ -57,7 +57,8 @@ func (s *swarm) sawGhost(id peer.ID, now time.Duration) {
 // followChurn times those who are vanishing, and the views that are filling.
 func (s *swarm) followChurn() {
 	s.vanishing = slices.DeleteFunc(s.vanishing, func(d *departure) bool {
-		// The watch moves on from seat to seat, and ends with one clean sweep.
+		// Resume at the seat that still showed the player. Once the last seat is clear,
+		// check all of them once more.
 		if from := d.cleared; !s.sweep(d, from) || from > 0 && !s.sweep(d, 0) {
 			return false
 		}
@@ -65,8 +66,8 @@ func (s *swarm) followChurn() {
 		return true
 	})
 	for i := range s.seats[:s.joined] {
-		if st := &s.seats[i]; st.player.seeking {
-			s.seek(st)
+		if st := &s.seats[i]; st.player.filling {
+			s.checkFilling(st)
 		}
 	}
 }
@@ -80,11 +81,12 @@ func (s *swarm) sweep(d *departure, from int) (clean bool) {
 	return true
 }
 
-func (s *swarm) seek(st *seat) {
+func (s *swarm) checkFilling(st *seat) {
 	p := st.player
 	now := s.players(p)
 	s.updateTruth(now)
-	// Where most are newcomers few are asked for by name, so the number counts too.
+	// When most players are newcomers, few are expected by ID, so the number shown
+	// must be high enough as well.
 	short := func(k int) bool { return float64(len(s.shown)) < fullRecall*float64(min(k, s.joined-1)) }
 	if !p.nearSeen {
 		if found, wanted := s.nearestShown(st, nearestFew, st.arrived-settling); found < wanted || short(nearestFew) {
@@ -95,19 +97,19 @@ func (s *swarm) seek(st *seat) {
 	}
 	found, wanted := s.nearestShown(st, poolSize, st.arrived-settling)
 	if !short(poolSize) && len(s.shown) >= wanted && float64(found) >= fullRecall*float64(wanted) {
-		p.seeking, p.nearSeen = false, false
+		p.filling, p.nearSeen = false, false
 		s.stats.filled.add(now - st.arrived)
 	}
 }
 
-func (s *swarm) giveUpSeeking(st *seat, now time.Duration) {
+func (s *swarm) abandonFilling(st *seat, now time.Duration) {
 	p := st.player
-	if !p.seeking {
+	if !p.filling {
 		return
 	}
 	if !p.nearSeen {
 		s.stats.nearest.cutShort(now - st.arrived)
 	}
 	s.stats.filled.cutShort(now - st.arrived)
-	p.seeking, p.nearSeen = false, false
+	p.filling, p.nearSeen = false, false
 }

@@ -114,6 +114,6 @@ func (r *Report) timeCharts() []plot.Chart {
 		},
 	}, {
 		Title: "Error over time", X: seconds, Y: plot.Axis{Label: "degrees on screen"},
-		Series: []plot.Series{over("mean", orange, func(s *live.Second) float64 { return s.Degree })},
+		Series: []plot.Series{over("mean", orange, func(s *live.Second) float64 { return s.ErrorDeg })},
 	}, movement}
 }

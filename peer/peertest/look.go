@@ -16,10 +16,11 @@ const (
 	nearestEye  = 2   // metres; nearer players count as this far
 )
 
-// look is the part of a game's frame that draws. Each peer has one of a second's
-// frames as its own, and those of frames that were missed look now.
+// look is the part of a game's frame that draws, for the frames first to end-1.
+// Most peers draw in one frame of each second, and catch up now if that frame was
+// skipped. The few that measure smoothness draw in every frame.
 func (s *swarm) look(first, end int64) error {
-	s.updateGaits(s.net.now())
+	s.updateMotions(s.net.now())
 	for i := range s.seats[:s.joined] {
 		st := &s.seats[i]
 		own := (int64(i)-first%frameRate+frameRate)%frameRate < end-first
@@ -48,7 +49,8 @@ func (s *swarm) players(p *player) time.Duration {
 	for retries := 2; ; retries-- {
 		before := s.net.now()
 		s.shown = p.peer.Players(s.shown[:0])
-		// In real time this goroutine may have been held up, which hides the instant.
+		// In real time this goroutine may have been descheduled, and then it is not known
+		// which instant was drawn.
 		if took := s.net.now() - before; took < time.Millisecond || retries == 0 {
 			p.toStandard(s.shown)
 			return before
@@ -96,7 +98,7 @@ func (s *swarm) measureErrors(st *seat, now time.Duration) {
 		stats.age.Add(max(float64(shown.Age)*1e-9, 0))
 		other, ok := s.seatOf.Get(shown.ID)
 		if !ok {
-			s.sawGhost(shown.ID, now)
+			s.sawDeparted(shown.ID, now)
 			continue
 		}
 		truth := &s.truth[other]
@@ -114,7 +116,7 @@ func (s *swarm) measureErrors(st *seat, now time.Duration) {
 			band.degrees.Add(angle)
 		}
 		if st.drawn != nil {
-			stats.addDrawing(&st.drawn[other], &s.gaits[other], offset, rate, distance, inView)
+			stats.addDrawing(&st.drawn[other], &s.motions[other], offset, rate, distance, inView)
 		}
 	}
 }
@@ -143,8 +145,9 @@ func (s *swarm) measurePool(st *seat) {
 	}
 }
 
-// nearestShown counts how many of a seat's true k nearest are in s.shown. Those
-// of them who arrived after some time are not asked for. Of players who tie, any will do.
+// nearestShown counts how many of a seat's true k nearest are wanted, and how many
+// of those are found in s.shown. Players who arrived after arrivedBy are not
+// wanted. Among players at the same distance, any will do.
 func (s *swarm) nearestShown(st *seat, k int, arrivedBy time.Duration) (found, wanted int) {
 	me := s.truth[st.index].Pos
 	s.distances, s.ranking = s.distances[:0], s.ranking[:0]
@@ -157,35 +160,35 @@ func (s *swarm) nearestShown(st *seat, k int, arrivedBy time.Duration) (found, w
 		}
 		s.distances = append(s.distances, d)
 	}
-	rim, places := math.MaxFloat64, min(k, len(s.ranking))
+	edge, places := math.MaxFloat64, min(k, len(s.ranking))
 	if places < len(s.ranking) {
-		rim = kthSmallest(s.ranking, k-1)
+		edge = kthSmallest(s.ranking, k-1)
 	}
 	inside, tied := 0, 0
 	for i, d := range s.distances {
-		if d < rim {
+		if d < edge {
 			places--
 		}
 		switch {
-		case d > rim:
+		case d > edge:
 		case s.seats[i].arrived > arrivedBy:
 			s.distances[i] = math.Inf(1)
-		case d < rim:
+		case d < edge:
 			inside++
 		default:
 			tied++
 		}
 	}
 	wanted = inside + min(tied, places)
-	onRim := 0
+	onEdge := 0
 	for i := range s.shown {
-		if other, ok := s.seatOf.Get(s.shown[i].ID); ok && s.distances[other] < rim {
+		if other, ok := s.seatOf.Get(s.shown[i].ID); ok && s.distances[other] < edge {
 			found++
-		} else if ok && s.distances[other] == rim {
-			onRim++
+		} else if ok && s.distances[other] == edge {
+			onEdge++
 		}
 	}
-	return found + min(onRim, wanted-inside), wanted
+	return found + min(onEdge, wanted-inside), wanted
 }
 
 // kthSmallest is quickselect. It reorders v.

@@ -46,7 +46,7 @@ func TestKthSmallestAgreesWithSorting(t *testing.T) {
 
 func TestViewAttributesTimeAndFlickers(t *testing.T) {
 	const s = time.Second
-	v := newView(100 * s)
+	v := &view{offset: 100 * s}
 	v.Shown(100*s, 7, 3)
 	v.Sampled(100*s, 7, 3, 1)
 	v.Shown(102*s, 7, 0)
@@ -62,7 +62,7 @@ func TestViewAttributesTimeAndFlickers(t *testing.T) {
 }
 
 func TestALateBeatIsCountedAsMissed(t *testing.T) {
-	b := beat{rate: 10}
+	b := ticker{rate: 10}
 	for now := time.Duration(0); now < 2*time.Second; now += time.Millisecond {
 		if now < 500*time.Millisecond || now >= 1500*time.Millisecond {
 			b.due(now)

@@ -24,7 +24,7 @@ type seat struct {
 	player  *player
 	arrived time.Duration // when it joined or last teleported
 
-	drawn   []drawing // by seat; only those who look at every frame have it
+	drawn   []drawnError // by seat; nil unless this seat draws in every frame
 	drawnAt time.Duration
 
 	measured   seatTotals
@@ -50,7 +50,7 @@ type player struct {
 
 	target            peer.ID
 	leaveAt, jumpAt   time.Duration
-	seeking, nearSeen bool // its view is still filling
+	filling, nearSeen bool // its view is still filling; it already shows the nearest few
 }
 
 func (s *swarm) join(ctx context.Context, st *seat, wait bool) error {
@@ -64,9 +64,9 @@ func (s *swarm) join(ctx context.Context, st *seat, wait bool) error {
 	}
 	now := s.net.now()
 	p := &player{
-		space: cfg.Space, meter: meter.Wrap(h), view: newView(h.Now() - now), actor: s.stage.NewActor(st.group, s.born, now),
+		space: cfg.Space, meter: meter.Wrap(h), view: &view{offset: h.Now() - now}, actor: s.stage.NewActor(st.group, s.born, now),
 		leaveAt: s.after(now, st.group.Stay), jumpAt: s.after(now, st.group.Teleport),
-		seeking: s.stage.Cue != host.Never,
+		filling: s.stage.WarmupEnd != host.Never,
 	}
 	if p.peer, err = peer.Join(host.With(ctx, host.Env{Host: p.meter, Detached: !wait, Observer: p.view}), cfg); err != nil {
 		h.Close()
@@ -81,8 +81,8 @@ func (s *swarm) join(ctx context.Context, st *seat, wait bool) error {
 	s.seatOf.Put(p.id, st.index)
 	delete(s.gone, p.id)
 	s.steadyFrom[st.index] = now
-	for _, i := range s.eager {
-		s.seats[i].drawn[st.index] = drawing{}
+	for _, i := range s.everyFrame {
+		s.seats[i].drawn[st.index] = drawnError{}
 	}
 	clear(st.drawn)
 	s.budget = max(s.budget, kbps(int64(cfg.Budget.OrDefault().Bytes), 1))
@@ -90,7 +90,8 @@ func (s *swarm) join(ctx context.Context, st *seat, wait bool) error {
 	return nil
 }
 
-// after draws the next of some events that come at random, a mean time apart.
+// after draws the time of the next event of a Poisson process with a mean
+// interval.
 func (s *swarm) after(now, mean time.Duration) time.Duration {
 	if mean == 0 {
 		return host.Never
@@ -100,7 +101,7 @@ func (s *swarm) after(now, mean time.Duration) time.Duration {
 
 // play is one player's tick.
 func (s *swarm) play(ctx context.Context, st *seat) error {
-	now, begun := s.net.now(), s.stage.Cue != host.Never
+	now, begun := s.net.now(), s.stage.WarmupEnd != host.Never
 	if begun && now >= st.player.leaveAt {
 		s.depart(st, now)
 		if err := s.join(ctx, st, false); err != nil {
@@ -111,10 +112,10 @@ func (s *swarm) play(ctx context.Context, st *seat) error {
 	p := st.player
 	set := p.peer.SetState
 	if begun && now >= p.jumpAt {
-		s.giveUpSeeking(st, now)
+		s.abandonFilling(st, now)
 		p.actor.Jump(now)
-		p.jumpAt, p.seeking = s.after(now, st.group.Teleport), true
-		st.arrived, s.steadyFrom[st.index] = now, now+teleportEcho
+		p.jumpAt, p.filling = s.after(now, st.group.Teleport), true
+		st.arrived, s.steadyFrom[st.index] = now, now+teleportSettling
 		set, s.truthAt = p.peer.Teleport, -time.Hour
 		if s.record != nil {
 			s.record.End(p.id)

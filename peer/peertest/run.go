@@ -24,13 +24,13 @@ import (
 
 // The work is fixed, so that figures compare.
 const (
-	stateRate  = 32 // every peer calls SetState this often
-	frameRate  = 60 // a few call Players this often, and the rest once a second
-	eagerPeers = 16
-	poolSize   = 510
+	stateRate       = 32 // every peer calls SetState this often
+	frameRate       = 60 // a few call Players this often, and the rest once a second
+	everyFramePeers = 16
+	poolSize        = 510
 
 	joinsPerTick = 16
-	joinPatience = time.Minute // without anyone getting in
+	joinTimeout  = time.Minute // without anyone getting in
 )
 
 // Run starts a swarm, measures it, and stops it. If ctx ends first, Run returns
@@ -70,28 +70,28 @@ type swarm struct {
 	serverMeter *meter.Host
 	serverRead  meter.Totals
 
-	seats     []seat
-	groups    [][]seat // parts of seats
-	joined    int      // seats[:joined] have a player
-	connected int      // seats[:connected] got in
-	progress  time.Duration
-	born      int
-	seatOf    flat.Map[peer.ID, int]
-	eager     []int // the seats that look at every frame
-	gone      map[peer.ID]*departure
-	vanishing []*departure
+	seats      []seat
+	groups     [][]seat // parts of seats
+	joined     int      // seats[:joined] have a player
+	connected  int      // seats[:connected] got in
+	progress   time.Duration
+	born       int
+	seatOf     flat.Map[peer.ID, int]
+	everyFrame []int // the seats that draw in every frame, to measure smoothness
+	gone       map[peer.ID]*departure
+	vanishing  []*departure
 
 	truth      []predict.State // by seat
 	truthAt    time.Duration
-	gaits      []gait
-	gaitsAt    time.Duration
+	motions    []trueMotion
+	motionsAt  time.Duration
 	evenFrames int
 	steadyFrom []time.Duration
 
 	measuring  bool
 	stats      *stats
 	second     second
-	lastSecond float64 // its length
+	lastSecond float64 // the length of the last second, in seconds
 	timeline   []live.Second
 	trails     [][]predict.Vec3
 	peak       meter.Count
@@ -107,27 +107,27 @@ type swarm struct {
 }
 
 func newSwarm(cfg Config) (*swarm, error) {
-	plot, err := scenario.Load(cmp.Or(cfg.Scenario, "crowd"))
+	chosen, err := scenario.Load(cmp.Or(cfg.Scenario, "crowd"))
 	if errors.Is(err, scenario.ErrUnknown) {
 		return nil, invalid("%w", err)
 	} else if err != nil {
 		return nil, err
 	}
-	cfg.Players = cmp.Or(cfg.Players, plot.Players, defaultPlayers)
+	cfg.Players = cmp.Or(cfg.Players, chosen.Players, defaultPlayers)
 	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
-	sizes, err := plot.Sizes(cfg.Players)
+	sizes, err := chosen.Sizes(cfg.Players)
 	if err != nil {
 		return nil, invalid("%w", err)
 	}
 	s := &swarm{
-		cfg: cfg, scenario: plot, rng: rand.New(rand.NewPCG(cfg.Seed, 0)),
-		stage: scenario.Stage{Seed: cfg.Seed, Arena: bots.ArenaFor(cfg.Players, cfg.Area), Cue: host.Never},
+		cfg: cfg, scenario: chosen, rng: rand.New(rand.NewPCG(cfg.Seed, 0)),
+		stage: scenario.Stage{Seed: cfg.Seed, Arena: bots.ArenaFor(cfg.Players, cfg.Area), WarmupEnd: host.Never},
 		seats: make([]seat, 0, cfg.Players),
 		gone:  map[peer.ID]*departure{},
 		truth: make([]predict.State, cfg.Players), stats: new(stats),
-		gaits: make([]gait, cfg.Players), steadyFrom: make([]time.Duration, cfg.Players),
+		motions: make([]trueMotion, cfg.Players), steadyFrom: make([]time.Duration, cfg.Players),
 	}
 	if cfg.Trace != "" {
 		if s.stage.Tracks, err = trace.ReadFile(cfg.Trace); err != nil {
@@ -141,15 +141,15 @@ func newSwarm(cfg Config) (*swarm, error) {
 		first := len(s.seats)
 		for rank := range size {
 			s.seats = append(s.seats, seat{
-				index: first + rank, rank: rank, group: &plot.Groups[g], groupIndex: g,
-				targetGroup: plot.GroupIndex(plot.Groups[g].Target), target: -1,
+				index: first + rank, rank: rank, group: &chosen.Groups[g], groupIndex: g,
+				targetGroup: chosen.GroupIndex(chosen.Groups[g].Target), target: -1,
 			})
 		}
 		s.groups = append(s.groups, s.seats[first:])
 	}
-	s.eager = s.rng.Perm(cfg.Players)[:min(eagerPeers, cfg.Players)]
-	for _, i := range s.eager {
-		s.seats[i].drawn = make([]drawing, cfg.Players)
+	s.everyFrame = s.rng.Perm(cfg.Players)[:min(everyFramePeers, cfg.Players)]
+	for _, i := range s.everyFrame {
+		s.seats[i].drawn = make([]drawnError, cfg.Players)
 	}
 	return s, nil
 }
@@ -181,7 +181,7 @@ func (s *swarm) start(ctx context.Context) error {
 
 func (s *swarm) close() {
 	if s.server != nil {
-		// Nobody is left to read the goodbyes of a whole swarm.
+		// Cut the server off first, so that it does not send goodbyes to a whole swarm.
 		s.serverMeter.Cut()
 		s.server.Close()
 	}
@@ -191,24 +191,24 @@ func (s *swarm) close() {
 	s.net.close()
 }
 
-// beat is a steady rhythm that skips what it has missed.
-type beat struct {
+// ticker counts periods on the network's clock, and skips those it has missed.
+type ticker struct {
 	rate   int
 	n      int64
 	done   int64
 	missed int64
 }
 
-func (b *beat) next() time.Duration {
+func (b *ticker) next() time.Duration {
 	rate := int64(b.rate)
 	return time.Duration(b.n/rate)*time.Second + time.Duration(b.n%rate)*time.Second/time.Duration(rate)
 }
 
-func (b *beat) due(now time.Duration) bool {
+func (b *ticker) due(now time.Duration) bool {
 	if now < b.next() {
 		return false
 	}
-	// A beat that is late is still played, unless the next two are due as well.
+	// A late tick still runs, unless the next two are due as well.
 	for b.n++; now-b.next() >= time.Second/time.Duration(b.rate); b.n++ {
 		b.missed++
 	}
@@ -217,21 +217,21 @@ func (b *beat) due(now time.Duration) bool {
 }
 
 func (s *swarm) loop(ctx context.Context) error {
-	ticks, frames, seconds := beat{rate: stateRate}, beat{rate: frameRate}, beat{rate: 1, n: 1}
+	ticks, frames, seconds := ticker{rate: stateRate}, ticker{rate: frameRate}, ticker{rate: 1, n: 1}
 	for ctx.Err() == nil {
-		turn := s.stage.Cue
+		phaseEnd := s.stage.WarmupEnd
 		if s.measuring {
-			turn = s.stats.began + s.cfg.Duration
+			phaseEnd = s.stats.began + s.cfg.Duration
 		}
-		s.net.advance(min(ticks.next(), frames.next(), seconds.next(), turn))
+		s.net.advance(min(ticks.next(), frames.next(), seconds.next(), phaseEnd))
 		now := s.net.now()
-		if now >= turn && s.measuring {
+		if now >= phaseEnd && s.measuring {
 			return nil
 		}
 		if seconds.due(now) {
 			s.endSecond(now)
 		}
-		if now >= turn {
+		if now >= phaseEnd {
 			s.beginMeasuring(now)
 		}
 		if missed := ticks.missed; ticks.due(now) {
@@ -265,7 +265,7 @@ func (s *swarm) beginMeasuring(now time.Duration) {
 
 // tick is the part of a game's frame that moves the players.
 func (s *swarm) tick(ctx context.Context, n int64) error {
-	if s.stage.Cue == host.Never {
+	if s.stage.WarmupEnd == host.Never {
 		if err := s.admit(ctx); err != nil {
 			return err
 		}
@@ -279,9 +279,9 @@ func (s *swarm) tick(ctx context.Context, n int64) error {
 	if s.measuring && n%(stateRate/trailRate) == 0 {
 		s.extendTrails()
 	}
-	if s.cfg.Progress != nil && s.stage.Cue != host.Never {
+	if s.cfg.Progress != nil && s.stage.WarmupEnd != host.Never {
 		total := s.cfg.Warmup + s.cfg.Duration
-		s.cfg.Progress(min(s.net.now()-s.stage.Cue+s.cfg.Warmup, total), total)
+		s.cfg.Progress(min(s.net.now()-s.stage.WarmupEnd+s.cfg.Warmup, total), total)
 	}
 	return nil
 }
@@ -299,9 +299,9 @@ func (s *swarm) admit(ctx context.Context) error {
 		s.progress = now
 	}
 	if s.connected == len(s.seats) {
-		s.stage.Cue = now + s.cfg.Warmup
-	} else if now-s.progress > joinPatience {
-		return fmt.Errorf("player %d could not join in %v: %w", s.connected, joinPatience, peer.ErrUnreachable)
+		s.stage.WarmupEnd = now + s.cfg.Warmup
+	} else if now-s.progress > joinTimeout {
+		return fmt.Errorf("player %d could not join in %v: %w", s.connected, joinTimeout, peer.ErrUnreachable)
 	}
 	return nil
 }

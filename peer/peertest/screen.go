@@ -37,11 +37,11 @@ func (s *swarm) show() {
 	now, f := s.net.now(), &s.frame
 	s.updateTruth(now)
 	*f = live.Frame{
-		Clock: now, Duration: s.cfg.Duration, Joining: s.stage.Cue == host.Never,
+		Clock: now, Duration: s.cfg.Duration, Joining: s.stage.WarmupEnd == host.Never,
 		Side: s.stage.Arena.Side, Truth: s.truth, Joined: s.joined, Views: f.Views[:0],
 	}
 	if !f.Joining {
-		f.Time = now - s.stage.Cue
+		f.Time = now - s.stage.WarmupEnd
 	}
 	if n := len(s.timeline); n > 0 {
 		f.Second = s.timeline[n-1]
@@ -76,5 +76,5 @@ func (s *swarm) fillView(v *live.View, st *seat) {
 		}
 		v.Shown = append(v.Shown, seen)
 	}
-	v.Degree = angle.Value()
+	v.ErrorDeg = angle.Value()
 }

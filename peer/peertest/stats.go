@@ -33,7 +33,7 @@ type stats struct {
 	acquire, nearest, filled, leave, crash waits
 }
 
-// second is one point of the timeline in the making.
+// second collects the timeline's next point.
 type second struct {
 	began    time.Duration
 	server   meter.Totals
@@ -143,7 +143,7 @@ func (s *swarm) endSecond(now time.Duration) {
 		Time:  now,
 		UpPPS: ratio(sum.Up.Packets, peerSeconds), UpKbps: kbps(sum.Up.Bytes, peerSeconds), UpMaxKbps: kbps(most, s.lastSecond),
 		DownKbps: kbps(sum.Down.Bytes, peerSeconds), ServerKbps: kbps(s.serverBytes(s.second.server, sum), peerSeconds),
-		Visible: ratio(pool.shown, pool.looks), DirectShare: ratio(pool.direct, pool.shown), Degree: s.second.errorDeg.Value(),
+		Visible: ratio(pool.shown, pool.looks), DirectShare: ratio(pool.direct, pool.shown), ErrorDeg: s.second.errorDeg.Value(),
 	})
 	s.second = second{began: now}
 }
@@ -213,10 +213,10 @@ func (s *swarm) reportSeats(r *Report, now time.Duration, seconds float64) {
 				r.Targets.MinHz = hz
 			}
 		}
-		if waited, inVain := st.player.view.aim(now, 0); inVain {
+		if waited, unfinished := st.player.view.aim(now, 0); unfinished {
 			s.stats.acquire.cutShort(waited)
 		}
-		s.giveUpSeeking(st, now)
+		s.abandonFilling(st, now)
 	}
 	for _, d := range s.vanishing {
 		s.vanishWaits(d).cutShort(now - d.at)

@@ -47,12 +47,8 @@ type targetWatch struct {
 	id              peer.ID
 	chosen, counted time.Duration
 	waiting         bool
-	arrived         time.Duration // its last state did
+	arrived         time.Duration // when its last state arrived
 	stamp           peer.RoomTime
-}
-
-func newView(offset time.Duration) *view {
-	return &view{offset: offset}
 }
 
 func (v *view) move(now time.Duration, tier tiers.Tier, players int) {
@@ -113,7 +109,8 @@ func (v *view) Sampled(now time.Duration, id peer.ID, tier tiers.Tier, at peer.R
 		return
 	}
 	v.counts.targetSamples++
-	// A stream is at 16 Hz from the first state that the next follows in time.
+	// The target counts as acquired at the first state that the next one follows
+	// within about a sixteenth of a second.
 	if t.waiting && t.stamp != 0 && at.Sub(t.stamp) <= tiers.Target.Period()*3/2 {
 		t.waiting, v.counts.acquired = false, max(t.arrived-t.chosen, 1)
 	}
@@ -122,7 +119,7 @@ func (v *view) Sampled(now time.Duration, id peer.ID, tier tiers.Tier, at peer.R
 
 // aim starts timing a new target. It says how long the last had been awaited,
 // if it never came.
-func (v *view) aim(now time.Duration, id peer.ID) (waited time.Duration, inVain bool) {
+func (v *view) aim(now time.Duration, id peer.ID) (waited time.Duration, unfinished bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	old := v.target

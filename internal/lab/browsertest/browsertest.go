@@ -12,8 +12,8 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-// patience bounds a whole test on a machine that is very busy.
-const patience = 3 * time.Minute
+// testTimeout bounds a whole test on a machine that is very busy.
+const testTimeout = 3 * time.Minute
 
 // Page is one browser with one tab. A script error, or anything that the page's
 // content security policy blocks, fails the test.
@@ -28,12 +28,12 @@ func Open(t testing.TB, url string, width, height int) *Page {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(find(t)),
-		chromedp.WSURLReadTimeout(patience),
+		chromedp.WSURLReadTimeout(testTimeout),
 		chromedp.NoSandbox, // containers rarely allow one
 		chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"),
 	)
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), testTimeout)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(cancel)
@@ -92,7 +92,7 @@ func Eval[T any](p *Page, expression string) T {
 // Wait returns once a JavaScript expression is truthy.
 func (p *Page) Wait(expression string) {
 	p.t.Helper()
-	for deadline := time.Now().Add(patience / 3); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(testTimeout / 3); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		if Eval[bool](p, "Boolean("+expression+")") {
 			return
 		}

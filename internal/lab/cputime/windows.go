@@ -1,5 +1,6 @@
 //go:build windows
 
+// Package cputime reads how much processor time this process has used.
 package cputime
 
 import (
@@ -7,7 +8,8 @@ import (
 	"time"
 )
 
-func used() time.Duration {
+// Used is user and system time together, or zero where the system does not say.
+func Used() time.Duration {
 	var created, exited, kernel, user syscall.Filetime
 	self, err := syscall.GetCurrentProcess()
 	if err != nil || syscall.GetProcessTimes(self, &created, &exited, &kernel, &user) != nil {

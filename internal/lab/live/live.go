@@ -1,5 +1,5 @@
-// Package live carries a running swarm's picture to whatever displays it, past
-// the public API of the harness.
+// Package live carries a running swarm's frames to whatever displays them. They
+// travel in a context, so that they need not be part of peertest's public API.
 package live
 
 import (
@@ -39,10 +39,10 @@ type Frame struct {
 
 // Second sums up the swarm's last whole second. Rates are per peer.
 type Second struct {
-	Time                         time.Duration
-	UpPPS, UpKbps, UpMaxKbps     float64
-	DownKbps, ServerKbps         float64
-	Visible, DirectShare, Degree float64
+	Time                           time.Duration
+	UpPPS, UpKbps, UpMaxKbps       float64
+	DownKbps, ServerKbps           float64
+	Visible, DirectShare, ErrorDeg float64
 }
 
 // View is what one player shows.
@@ -52,7 +52,7 @@ type View struct {
 	Target                  int // a seat, or -1
 	UpPPS, UpKbps, DownKbps float64
 	Budget                  tiers.Budget
-	Degree                  float64 // the mean error on its screen
+	ErrorDeg                float64 // the mean error on its screen
 	Shown                   []Seen
 }
 

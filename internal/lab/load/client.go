@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// patience is how long a peer waits on a silent server before it dials again.
-	patience = 3*wire.Heartbeat + 400*time.Millisecond
+	// serverTimeout is how long a peer waits on a silent server before it dials again.
+	serverTimeout = 3*wire.Heartbeat + 400*time.Millisecond
 	// avoidFor is how long the others then stay away from that server.
 	avoidFor = 10 * time.Second
 	// maxLate is the most that a report may be delayed in a run that kept up.
@@ -75,7 +75,7 @@ func (c *Crowd) dial(cl *client, now time.Duration) (err error) {
 		return err
 	}
 	if n := int32(len(c.nodes)); now < c.nodes[cl.node].avoided {
-		// Each looks from a place of its own, so that they spread out.
+		// Each client starts its search at a different node, so that they spread out.
 		for i := range n {
 			if next := (cl.index/n + i) % n; now >= c.nodes[next].avoided {
 				cl.node = next
@@ -113,8 +113,8 @@ func (c *Crowd) endJoining(cl *client) {
 	}
 }
 
-// hangUp ends a dial or a connection.
-func (c *Crowd) hangUp(cl *client) {
+// disconnect ends a dial or a connection.
+func (c *Crowd) disconnect(cl *client) {
 	c.endJoining(cl)
 	if cl.dialer != nil {
 		delete(c.routes, cl.dialer.Route())
@@ -138,7 +138,7 @@ func (c *Crowd) noteDrop(cl *client) {
 }
 
 func (c *Crowd) redial(cl *client) {
-	c.hangUp(cl)
+	c.disconnect(cl)
 	c.waiting = append(c.waiting, cl)
 }
 
@@ -146,7 +146,7 @@ func (c *Crowd) avoid(cl *client, now time.Duration) { c.nodes[cl.node].avoided 
 
 func (c *Crowd) giveUp(cl *client, why error) {
 	c.noteDrop(cl)
-	c.hangUp(cl)
+	c.disconnect(cl)
 	cl.refused = true
 	if c.status.Refused++; c.status.Refusal == nil {
 		c.status.Refusal = why
@@ -178,7 +178,7 @@ func (c *Crowd) receive(cl *client, now time.Duration, d *host.Datagram) {
 		case wire.TypeUpdates:
 			c.receiveUpdates(cl, &r)
 		case wire.TypePong:
-			cl.ponged(now, d.At, r.Pong())
+			cl.handlePong(now, d.At, r.Pong())
 		case wire.TypeQuiet:
 			cl.heard = now + wire.LongSilence - wire.MaxSilence
 			cl.control.AwaitLazyAcks(wire.LongSilence)
@@ -194,8 +194,8 @@ func (c *Crowd) receive(cl *client, now time.Duration, d *host.Datagram) {
 	}
 }
 
-// ponged sets the clock. The first report has been waiting for that.
-func (cl *client) ponged(now, at time.Duration, pong wire.Pong) {
+// handlePong sets the clock. The first report has been waiting for that.
+func (cl *client) handlePong(now, at time.Duration, pong wire.Pong) {
 	trip := time.Duration(int32(uint32(at.Microseconds())-pong.Ping.Micros))*time.Microsecond - pong.AckDelay
 	if !cl.synced || trip < maxLate {
 		cl.offset = time.Duration(pong.Time) + trip/2 - at
@@ -226,7 +226,7 @@ func (c *Crowd) receiveAnswer(cl *client, now time.Duration, datagram []byte) {
 			c.redial(cl)
 		} else if refusal.Code != secure.CodeDraining || !cl.joined && len(c.nodes) == 1 {
 			c.giveUp(cl, refusal)
-		} // else it waits out its patience, and dials again
+		} // else it dials again after serverTimeout
 		return
 	}
 	if welcome == nil {
@@ -269,26 +269,26 @@ func (cl *client) period(now time.Duration) time.Duration {
 func (c *Crowd) serve(cl *client, now time.Duration, out *host.Outbox) {
 	switch {
 	case cl.dialer == nil && cl.session == nil:
-	case now-cl.heard >= patience:
+	case now-cl.heard >= serverTimeout:
 		c.noteDrop(cl)
 		c.avoid(cl, now)
 		c.redial(cl)
 	case cl.dialer != nil && c.leaving:
-		c.hangUp(cl)
+		c.disconnect(cl)
 	case cl.dialer != nil:
 		if cl.dialer.Due() <= now {
 			out.Send(host.UDP(c.nodes[cl.node].addr), cl.dialer.Datagram())
 			cl.dialer.Sent(now)
 		}
-		c.wake(cl, min(cl.dialer.Due(), cl.heard+patience))
+		c.wake(cl, min(cl.dialer.Due(), cl.heard+serverTimeout))
 	case c.leaving && cl.reportAt < now+tick:
 		out.Send(host.UDP(c.nodes[cl.node].addr), cl.session.Seal(wire.AppendRecord(secure.Begin(out.Buffer()), wire.TypeBye, nil)))
-		c.hangUp(cl)
+		c.disconnect(cl)
 	default:
-		if min(cl.reportAt, cl.worryAt()) < now+tick || cl.control.Due() <= now {
+		if min(cl.reportAt, cl.probeAt()) < now+tick || cl.control.Due() <= now {
 			c.send(cl, now, out)
 		}
-		c.wake(cl, min(cl.reportAt, cl.control.Due(), cl.worryAt()))
+		c.wake(cl, min(cl.reportAt, cl.control.Due(), cl.probeAt()))
 	}
 }
 
@@ -297,7 +297,7 @@ func (c *Crowd) send(cl *client, now time.Duration, out *host.Outbox) {
 	if cl.reportAt < now+tick {
 		b = c.appendReport(b, cl, now)
 		c.sendAsks(cl)
-	} else if cl.worryAt() < now+tick {
+	} else if cl.probeAt() < now+tick {
 		b = cl.appendPing(b, now)
 	}
 	b, start := wire.Begin(b, wire.TypeControl)
@@ -307,8 +307,8 @@ func (c *Crowd) send(cl *client, now time.Duration, out *host.Outbox) {
 	}
 }
 
-// worryAt is when a client that has not heard from the server asks for a word.
-func (cl *client) worryAt() time.Duration {
+// probeAt is when a client that has not heard from the server sends an extra ping.
+func (cl *client) probeAt() time.Duration {
 	return max(cl.heard+wire.MaxSilence, cl.pingedAt) + wire.Heartbeat/6
 }
 

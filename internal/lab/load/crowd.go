@@ -21,7 +21,6 @@ import (
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/lab/bots"
-	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/internal/ratelimit"
 	"github.com/throngnet/throng/internal/reliable"
 	"github.com/throngnet/throng/internal/secure"
@@ -133,16 +132,15 @@ type Crowd struct {
 	byID     map[game.ID]int32
 	wheel    timerwheel.Wheel[*client]
 	pool     reliable.Pool
-	jury     jury
+	sampler  recallSampler
 	scratch  []byte
-	senders  []*client
 	unsorted host.Outbox
 }
 
 // node is a server's address.
 type node struct {
 	addr    netip.AddrPort
-	listed  bool          // by the last word of the cluster
+	listed  bool          // in the cluster's latest list of nodes
 	avoided time.Duration // until then, for being silent or draining
 }
 
@@ -167,10 +165,10 @@ func Start(ctx context.Context, h host.Host, cfg Config) (*Crowd, error) {
 	for i := range c.clients {
 		cl := &c.clients[i]
 		cl.index, cl.node, cl.walker = int32(i), int32(i%len(c.nodes)), newWalker(&cfg, i)
-		// An odd stride, so that the judges are hot and cold in fair shares.
-		if i%(cfg.Players/judges|1) == 0 {
+		// An odd stride gives the samples their fair share of clients in hot spots.
+		if i%(cfg.Players/sampleSize|1) == 0 {
 			cl.ids = []game.ID{}
-			c.jury.judges = append(c.jury.judges, cl)
+			c.sampler.clients = append(c.sampler.clients, cl)
 		}
 	}
 	c.start = h.Now()
@@ -216,17 +214,12 @@ func (c *Crowd) Leave() {
 }
 
 func (c *Crowd) learn(addr netip.AddrPort) {
-	for _, n := range c.nodes {
-		if n.addr == addr {
-			return
-		}
-	}
-	if len(c.nodes) < 256 {
+	if len(c.nodes) < 256 && !slices.ContainsFunc(c.nodes, func(n node) bool { return n.addr == addr }) {
 		c.nodes = append(c.nodes, node{addr: addr})
 	}
 }
 
-// relist takes the cluster's word on its nodes. One that is back is no longer avoided.
+// relist takes the cluster's list of nodes. One that is back is no longer avoided.
 func (c *Crowd) relist(addrs []netip.AddrPort) {
 	for _, addr := range addrs {
 		c.learn(addr)
@@ -240,7 +233,7 @@ func (c *Crowd) relist(addrs []netip.AddrPort) {
 	}
 }
 
-// stepper keeps a Crowd's side as a host.Node out of its API.
+// stepper is a Crowd as a host.Node, so that those methods stay out of its API.
 type stepper Crowd
 
 func (s *stepper) Sent(time.Duration) {}
@@ -253,7 +246,7 @@ func (s *stepper) Step(now time.Duration, in []host.Datagram, out *host.Outbox) 
 	c.receiveAll(now, in, &c.unsorted)
 	c.serveDue(now, &c.unsorted)
 	c.admit(now, &c.unsorted)
-	c.judge(now)
+	c.checkRecall(now)
 	// Datagrams of one size to one address are the cheapest for the system to send.
 	slices.SortStableFunc(c.unsorted.Datagrams, func(a, b host.Datagram) int {
 		if a.Addr != b.Addr {
@@ -268,20 +261,14 @@ func (s *stepper) Step(now time.Duration, in []host.Datagram, out *host.Outbox) 
 }
 
 func (c *Crowd) receiveAll(now time.Duration, in []host.Datagram, out *host.Outbox) {
-	c.senders = c.senders[:0]
 	for i := range in {
-		route, _ := secure.RouteOf(in[i].Data)
-		c.senders = append(c.senders, c.routes[route])
-	}
-	for i := range in {
-		fetch(len(in)-i, func(ahead int) *client { return c.senders[i+ahead] }, false)
 		route, ok := secure.RouteOf(in[i].Data)
 		if !ok {
 			continue // a real peer trying its link
 		}
 		c.status.Datagrams++
 		c.status.Bytes += uint64(host.WireSize(in[i].Addr, len(in[i].Data)))
-		if cl := c.routes[route]; cl != nil { // an earlier datagram may have changed it
+		if cl := c.routes[route]; cl != nil {
 			c.receive(cl, now, &in[i])
 			c.serve(cl, now, out)
 		}
@@ -293,28 +280,11 @@ func (c *Crowd) receiveAll(now time.Duration, in []host.Datagram, out *host.Outb
 func (c *Crowd) serveDue(now time.Duration, out *host.Outbox) {
 	for sent := len(out.Datagrams); c.wheel.Now() < timerwheel.Tick(now/tick) && len(out.Datagrams) < sent+512; {
 		c.wheel.Advance(c.wheel.Now() + 1)
-		due := c.wheel.Take(c.wheel.Expired())
-		for i, timer := range due {
-			fetch(len(due)-i, func(ahead int) *client { return due[i+ahead].Value }, true)
+		for _, timer := range c.wheel.Take(c.wheel.Expired()) {
 			if cl := timer.Value; cl.tick == timer.Due {
 				cl.tick = 0
 				c.serve(cl, now, out)
 			}
-		}
-	}
-}
-
-// fetch asks for the memory of the next few of n clients, a level of pointers each.
-func fetch(n int, next func(ahead int) *client, sending bool) {
-	for ahead := min(n-1, 3); ahead > 0; ahead-- {
-		switch cl := next(ahead); {
-		case cl == nil:
-		case ahead == 3:
-			prefetch.Value(cl)
-		case ahead == 2:
-			prefetch.Value(cl.session)
-		case !sending || len(cl.asks) > 0:
-			prefetch.Slice(cl.slots)
 		}
 	}
 }

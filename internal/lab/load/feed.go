@@ -23,12 +23,12 @@ const (
 // feed is a client's side of its known set.
 type feed struct {
 	slots []slot
-	ids   []game.ID // by slot; nil unless the client is a judge
+	ids   []game.ID // by slot; nil unless the client is sampled for recall
 	asks  []wire.Slot
 	batch wire.BatchNumber
 	pos   wire.Point
-	// rim2 is the square of the distance at which players have lately come into view.
-	rim2  float32
+	// edge2 is the square of the distance at which players have lately come into view.
+	edge2 float32
 	shown int32
 	adds  uint8
 	// deleted is set until the next asks, which acknowledge deletions.
@@ -71,7 +71,7 @@ func (f *feed) dist2(p wire.Point) float32 {
 // wantAt is what a peer would ask for a player who is fed: the tier of its rank
 // on the ladder. A light client keeps no positions, so it judges rank by distance.
 func (f *feed) wantAt(p wire.Point) wire.Want {
-	rank := uint(min(f.dist2(p)/(f.rim2+1), 1) * float32(max(min(f.shown, pool.Size)-1, 0)))
+	rank := uint(min(f.dist2(p)/(f.edge2+1), 1) * float32(max(min(f.shown, pool.Size)-1, 0)))
 	return wire.Want(bits.Len(rank+2) - 2)
 }
 
@@ -119,7 +119,7 @@ func (c *Crowd) applyBatch(cl *client, now time.Duration, batch []byte) {
 			c.arrive(cl, now)
 		case wire.TypeComplete:
 			c.endJoining(cl)
-		case wire.TypeTeleport: // it agrees, and walks on where it was
+		case wire.TypeTeleport: // acknowledge it, but stay on the client's own path
 			to := r.Report()
 			cl.moves, cl.teleports = to.Moves, to.Sample.Teleports
 		case wire.TypeNodes:
@@ -148,8 +148,8 @@ func (c *Crowd) arrive(cl *client, now time.Duration) {
 	}
 }
 
-// applyAdd reads one ADD in eight whole, which is enough to know where the rim
-// is, and of the others only the head. A judge reads them all.
+// applyAdd decodes one ADD in eight in full, which is enough to estimate the edge
+// of the view, and only the head of the others. A sampled client decodes them all.
 func (c *Crowd) applyAdd(cl *client, frame *wire.Frame, r *wire.Reader) {
 	ahead := *r
 	s, shown, linked := ahead.AddHead()
@@ -170,10 +170,10 @@ func (c *Crowd) applyAdd(cl *client, frame *wire.Frame, r *wire.Reader) {
 	if r.Add(frame, &add); cl.ids != nil {
 		cl.ids[s] = add.ID
 	}
-	if d := cl.dist2(add.Sample.Pos); d > cl.rim2 && cl.shown <= pool.Size {
-		cl.rim2 = d
+	if d := cl.dist2(add.Sample.Pos); d > cl.edge2 && cl.shown <= pool.Size {
+		cl.edge2 = d
 	} else if cl.adds%sampled == 0 {
-		cl.rim2 += (d - cl.rim2) / 8
+		cl.edge2 += (d - cl.edge2) / 8
 	}
 }
 
@@ -201,5 +201,5 @@ func (c *Crowd) sendAsks(cl *client) {
 		}
 	}
 	c.scratch, cl.asks, cl.deleted = wire.End(b, start), cl.asks[:0], false
-	_ = cl.control.SendLazy(0, c.scratch) // a server that fills the queue has long been silent
+	_ = cl.control.SendLazy(0, c.scratch) // the queue fills only if the server has long been silent
 }

@@ -76,7 +76,7 @@ func TestClientsComeBackAfterACrash(t *testing.T) {
 func TestARefusalIsReported(t *testing.T) {
 	w := simtest.New(t, simtest.Config{Server: rendezvous.Config{GameVersion: "2"}})
 	cfg := Config{Players: 3, GameVersion: "1"}
-	err := shortfall(&cfg, start(t, w, cfg).Status())
+	err := joinError(&cfg, start(t, w, cfg).Status())
 	if refusal, ok := errors.AsType[*secure.Refusal](err); !ok || refusal.Code != secure.CodeGameVersion {
 		t.Errorf("got %v", err)
 	}

@@ -101,7 +101,7 @@ func Run(ctx context.Context, cfg Config, plan Plan) (Result, error) {
 		return settled >= cfg.Players || time.Since(progressed).Seconds() > stall.Seconds()+1/c.cfg.JoinRate
 	})
 	if s.Joined == 0 && ctx.Err() == nil {
-		return Result{}, shortfall(&cfg, s)
+		return Result{}, joinError(&cfg, s)
 	}
 	c.stopJoining()
 	wait := func(phase Phase, d time.Duration) Status {
@@ -114,10 +114,10 @@ func Run(ctx context.Context, cfg Config, plan Plan) (Result, error) {
 	if ctx.Err() != nil {
 		return Result{}, context.Cause(ctx)
 	}
-	return Measure(cfg.Players, from, to, time.Since(began)), shortfall(&cfg, to)
+	return Measure(cfg.Players, from, to, time.Since(began)), joinError(&cfg, to)
 }
 
-func shortfall(cfg *Config, s Status) error {
+func joinError(cfg *Config, s Status) error {
 	switch {
 	case s.Refused > 0:
 		return fmt.Errorf("%d of %d clients were refused: %w", s.Refused, cfg.Players, s.Refusal)

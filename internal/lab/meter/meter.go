@@ -1,5 +1,5 @@
-// Package meter counts a node's traffic at its socket, headers included, and
-// takes the node's word for nothing.
+// Package meter counts a node's traffic at its socket, headers included, so that
+// no figure depends on the node's own statistics.
 package meter
 
 import (
@@ -76,7 +76,7 @@ func (h *Host) Peak() Count {
 	return h.node.window.Peak
 }
 
-// Cut pulls the plug: the node is never stepped again, not even to say goodbye.
+// Cut simulates a crash: the node is never stepped again, not even to say goodbye.
 func (h *Host) Cut() { h.node.cut.Store(true) }
 
 type node struct {

@@ -19,7 +19,7 @@ type Style uint8
 // The styles.
 const (
 	Line   Style = iota
-	Dashed       // for a limit or a wish
+	Dashed       // for a limit or a target
 	Dots         // a line with its points marked
 	Bars         // one unit of x wide
 	Dashes       // a level mark over each bar

@@ -17,8 +17,8 @@ type Stage struct {
 	Arena bots.Arena
 	// Tracks are replayed in place of the bots' movement, if there are any.
 	Tracks []trace.Track
-	// Cue is when the warm-up ends, or host.Never while that is unknown.
-	Cue time.Duration
+	// WarmupEnd is when the warm-up ends, or host.Never while that is unknown.
+	WarmupEnd time.Duration
 }
 
 // path is movement on the open plane from the origin. Times never go back.
@@ -70,8 +70,8 @@ func (a *Actor) free(now time.Duration) predict.State {
 	g, start := a.group, a.born
 	if g.Wait != nil {
 		start = host.Never
-		if a.stage.Cue != host.Never {
-			start = max(a.born, a.stage.Cue+*g.Wait)
+		if a.stage.WarmupEnd != host.Never {
+			start = max(a.born, a.stage.WarmupEnd+*g.Wait)
 		}
 	}
 	t := max(now-start, 0)
@@ -129,7 +129,7 @@ func (r *replay) rotate(v predict.Vec3) predict.Vec3 {
 func (r *replay) Free(t time.Duration) predict.State {
 	for t-r.start > r.track.Duration() {
 		end := r.within(r.track.Duration()).Pos
-		r.start += max(r.track.Duration(), time.Millisecond) // a file of instants must not stall the run
+		r.start += max(r.track.Duration(), time.Millisecond) // so that very short tracks cannot stall the run
 		r.begin(&r.tracks[r.rng.IntN(len(r.tracks))], 0, end)
 	}
 	return r.within(t - r.start)

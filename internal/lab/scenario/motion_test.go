@@ -50,13 +50,13 @@ func TestReplayIsTurnedChainedAndReflected(t *testing.T) {
 
 func TestDogpileWaitsForItsCue(t *testing.T) {
 	stage := testStage(nil)
-	stage.Cue = host.Never
+	stage.WarmupEnd = host.Never
 	actor := stage.NewActor(firstGroup(t, "dogpile"), 5, 0)
 	for _, now := range []time.Duration{10 * time.Second, 22 * time.Second} {
 		if s := actor.At(now); s.Pos != (predict.Vec3{}) || s.Vel != (predict.Vec3{}) {
 			t.Errorf("at %v: %+v", now, s)
 		}
-		stage.Cue = 20 * time.Second
+		stage.WarmupEnd = 20 * time.Second
 	}
 	if s := actor.At(28 * time.Second); s.Pos.Len() < 1 {
 		t.Errorf("still at %v", s.Pos)

@@ -65,7 +65,7 @@ type Group struct {
 
 	// Stay is the mean time before one goes and a newcomer replaces it, or zero.
 	Stay time.Duration
-	// Crash is the share of those who go without a word.
+	// Crash is the share of those who go without saying goodbye.
 	Crash float64
 	// Teleport is the mean time between jumps within the rectangle, or zero.
 	Teleport time.Duration

@@ -50,7 +50,7 @@ type Host struct {
 	in      []host.Datagram
 	inBytes []byte
 	cfg     HostConfig
-	chance  rand.PCG // for the fate of what it sends
+	chance  rand.PCG // decides the loss and delay of what it sends
 	random  *rand.ChaCha8
 	gone    bool
 }
@@ -129,7 +129,7 @@ func (h *Host) Close() error {
 	return nil
 }
 
-// Send sends one datagram from the host's socket, past its node.
+// Send sends one datagram from the host's socket, bypassing its node.
 func (h *Host) Send(to netip.AddrPort, data []byte) {
 	h.site.send(h.TrueNow(), h, &host.Datagram{Endpoint: host.UDP(to), Data: data})
 	h.flushIfIdle()
@@ -163,7 +163,7 @@ func (h *Host) flushIfIdle() {
 	}
 }
 
-// Crash stops the host for good, without a word.
+// Crash stops the host for good, with no last Step in which to say goodbye.
 func (h *Host) Crash() {
 	h.gone, h.node, h.timers, h.in, h.inBytes = true, nil, nil, nil, nil
 	h.site.hosts = slices.DeleteFunc(h.site.hosts, func(g *Host) bool { return g == h })

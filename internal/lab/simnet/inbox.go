@@ -66,7 +66,7 @@ func (b *inbox) sort() {
 	b.sorted = len(q)
 }
 
-// pop follows next. The bytes are valid until compact.
+// pop takes the arrival that next has timed. The bytes are valid until compact.
 func (b *inbox) pop() (arrival, []byte) {
 	a := b.queue[b.head]
 	b.head++

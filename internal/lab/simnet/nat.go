@@ -76,15 +76,15 @@ type translator struct {
 	preserve bool // keep the inside port where it is free
 	lastPort uint16
 
-	byKey   map[ends]*mapping
-	byPort  map[uint16]*mapping
-	flows   map[ends]time.Duration     // inside socket and remote, until when
-	permits map[portPair]time.Duration // for filters that look at less than a flow
-	strays  map[portPair]time.Duration
-	used    map[ends]*mapping           // by each flow, if Remaps
-	newest  map[netip.AddrPort]*mapping // likewise, by each inside socket
-	sweepAt time.Duration
-	refused int
+	byKey       map[ends]*mapping
+	byPort      map[uint16]*mapping
+	flows       map[ends]time.Duration     // inside socket and remote, until when
+	permits     map[portPair]time.Duration // for filters that look at less than a flow
+	unsolicited map[portPair]time.Duration
+	used        map[ends]*mapping           // by each flow, if Remaps
+	newest      map[netip.AddrPort]*mapping // likewise, by each inside socket
+	sweepAt     time.Duration
+	refused     int
 }
 
 func newTranslator(nat NAT, public netip.Addr) *translator {
@@ -99,7 +99,7 @@ func newTranslator(nat NAT, public netip.Addr) *translator {
 func (t *translator) flush() {
 	t.byKey, t.byPort, t.flows = map[ends]*mapping{}, map[uint16]*mapping{}, map[ends]time.Duration{}
 	t.used, t.newest = map[ends]*mapping{}, map[netip.AddrPort]*mapping{}
-	t.permits, t.strays = map[portPair]time.Duration{}, map[portPair]time.Duration{}
+	t.permits, t.unsolicited = map[portPair]time.Duration{}, map[portPair]time.Duration{}
 }
 
 func expire[K comparable](m map[K]time.Duration, now time.Duration) {
@@ -114,7 +114,7 @@ func (t *translator) sweep(now time.Duration) {
 	t.sweepAt = now + t.Timeout/4
 	expire(t.flows, now)
 	expire(t.permits, now)
-	expire(t.strays, now)
+	expire(t.unsolicited, now)
 	for _, m := range t.byPort {
 		if m.until <= now {
 			t.unmap(m)
@@ -136,8 +136,8 @@ func (t *translator) find(key ends, now time.Duration) *mapping {
 	return m
 }
 
-// allot makes a mapping, on the port wanted if that is not zero and is free.
-func (t *translator) allot(key ends, port uint16) *mapping {
+// allocate makes a mapping, on the port wanted if that is not zero and is free.
+func (t *translator) allocate(key ends, port uint16) *mapping {
 	const first, count, stride = 1024, 64512, 7919 // a stride that visits every port
 	if len(t.byPort) >= count {
 		return nil
@@ -155,9 +155,9 @@ func (t *translator) mappingFor(flow ends, now time.Duration) *mapping {
 	key := ends{flow.near, t.Mapping.of(flow.far)}
 	m := t.find(key, now)
 	if m == nil && t.preserve {
-		m = t.allot(key, flow.near.Port())
+		m = t.allocate(key, flow.near.Port())
 	} else if m == nil {
-		m = t.allot(key, 0)
+		m = t.allocate(key, 0)
 	}
 	if m == nil || !t.Remaps {
 		return m
@@ -165,12 +165,12 @@ func (t *translator) mappingFor(flow ends, now time.Duration) *mapping {
 	if used := t.used[flow]; used != nil && t.flows[flow] > now {
 		return used
 	}
-	spoiled := func(m *mapping) bool { return t.strays[portPair{m.port, flow.far}] > now }
-	if newest := t.newest[flow.near]; newest != nil && newest.until > now && !spoiled(newest) {
+	taken := func(m *mapping) bool { return t.unsolicited[portPair{m.port, flow.far}] > now }
+	if newest := t.newest[flow.near]; newest != nil && newest.until > now && !taken(newest) {
 		m = newest
-	} else if spoiled(m) {
+	} else if taken(m) {
 		if m = t.find(flow, now); m == nil {
-			m = t.allot(flow, 0)
+			m = t.allocate(flow, 0)
 		}
 	}
 	t.used[flow], t.newest[flow.near] = m, m
@@ -211,13 +211,13 @@ func (t *translator) inbound(p *Packet) bool {
 	if p.To.Addr() != t.public {
 		return false
 	}
-	stray := portPair{p.To.Port(), p.From}
-	if m := t.byPort[stray.port]; m != nil && m.until > now && t.admits(m, p.From, now) {
+	from := portPair{p.To.Port(), p.From}
+	if m := t.byPort[from.port]; m != nil && m.until > now && t.admits(m, p.From, now) {
 		p.To = m.key.near
 		return true
 	}
 	if t.Remaps {
-		t.strays[stray] = now + t.Timeout
+		t.unsolicited[from] = now + t.Timeout
 	}
 	return false
 }

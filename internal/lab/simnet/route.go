@@ -22,7 +22,7 @@ type Link struct {
 // ReorderDelay is the most that [Link.Reorder] holds a datagram back.
 const ReorderDelay = 200 * time.Millisecond
 
-// then gives the link that is l followed by m.
+// then combines l with a second link, m, which may be nil.
 func (l Link) then(m *Link) Link {
 	if m == nil {
 		return l

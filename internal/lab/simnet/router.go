@@ -117,7 +117,7 @@ func (r *Router) Outbound(p *Packet) bool {
 	if p.To.Addr() == r.Public() {
 		return r.edge().Hairpin
 	}
-	return hop(p) // the internet is one more
+	return hop(p) // the internet counts as one more hop
 }
 
 // Inbound implements [Gateway]. A packet on its last hop still reaches a

@@ -52,9 +52,6 @@ func (s *Site) Route(public ...netip.Addr) {
 	}
 }
 
-// SetGateway replaces the gateway. Nil is none.
-func (s *Site) SetGateway(gateway Gateway) { s.gateway = gateway }
-
 // SetLink adds a link of the site's own, in both directions, to the network's.
 func (s *Site) SetLink(link Link) { s.link = &link }
 

@@ -31,7 +31,7 @@ func (ts timers) next() time.Duration {
 	return ts[len(ts)-1].at
 }
 
-// fire runs the earliest timer. A periodic one skips the beats that it missed.
+// fire runs the earliest timer. A periodic one skips the periods that it missed.
 func (ts *timers) fire(now time.Duration) {
 	last := len(*ts) - 1
 	t := (*ts)[last]

@@ -48,7 +48,7 @@ func appendFrame(b []byte, f *live.Frame, seat int) []byte {
 	s := &f.Second
 	h := header{
 		Clock: f.Clock.Seconds(), Time: f.Time.Seconds(), Duration: (f.Duration % Endless).Seconds(), Joining: f.Joining, Side: f.Side, Seats: len(f.Truth), Players: f.Joined,
-		Second: s.Time.Seconds(), Up: s.UpKbps, Down: s.DownKbps, Server: s.ServerKbps, Visible: s.Visible, DirectShare: s.DirectShare, Error: s.Degree,
+		Second: s.Time.Seconds(), Up: s.UpKbps, Down: s.DownKbps, Server: s.ServerKbps, Visible: s.Visible, DirectShare: s.DirectShare, Error: s.ErrorDeg,
 	}
 	var shown []live.Seen
 	for i := range f.Views {
@@ -56,7 +56,7 @@ func appendFrame(b []byte, f *live.Frame, seat int) []byte {
 			shown = v.Shown
 			h.View = &viewHeader{
 				Seat: seat, ID: v.ID, Target: v.Target, Packets: v.UpPPS, Up: v.UpKbps, Down: v.DownKbps,
-				BudgetPackets: v.Budget.Packets, BudgetUp: float64(v.Budget.Bytes) * 8 / 1000, Error: v.Degree,
+				BudgetPackets: v.Budget.Packets, BudgetUp: float64(v.Budget.Bytes) * 8 / 1000, Error: v.ErrorDeg,
 			}
 		}
 	}
