@@ -75,9 +75,6 @@ func (c *Controller) ProbeEvery() time.Duration {
 // Probe notes that a ping leaves now.
 func (c *Controller) Probe(now time.Duration) { c.delay.mark(now, c.sent) }
 
-// Queue is the standing delay last measured.
-func (c *Controller) Queue() time.Duration { return c.delay.queue() }
-
 // Delay takes the one-way delay of the ping that left at sentAt, to within a
 // millisecond. Any constant may be added to it, so clocks need not agree.
 func (c *Controller) Delay(now, sentAt, oneWay time.Duration) {

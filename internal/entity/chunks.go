@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/throngnet/throng/internal/game"
+	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/predict"
 )
 
@@ -15,71 +16,92 @@ func chunkOf(x, y int32) chunk { return chunk(uint32(x))<<32 | chunk(uint32(y)) 
 
 func (c chunk) xy() (x, y int32) { return int32(c >> 32), int32(c) }
 
-func (w *World) chunkAt(p predict.Vec3) chunk {
-	return chunkOf(int32(int64(math.Floor(p.X/w.cfg.ChunkSize))), int32(int64(math.Floor(p.Y/w.cfg.ChunkSize))))
-}
-
-// residents are the entities of one chunk. Waking them reads only this list.
-type residents struct {
+// chunkList is the entities of one chunk. It holds IDs, so that waking a chunk does not
+// have to read its entities.
+type chunkList struct {
 	ids  []game.ID
-	woke uint64 // the last round of waking that reached them
+	woke uint64 // the last round in which they were woken
 }
 
-// enter puts e in its chunk, or on the list of the always visible.
-func (w *World) enter(e *Entity) {
-	list := &w.always
+// chunkIndex finds entities by where they are, and keeps the list of those awake.
+type chunkIndex struct {
+	size   float64 // of a chunk, in metres
+	lists  map[chunk]*chunkList
+	spare  []*chunkList // emptied lists, for reuse
+	always chunkList    // the always visible, which are in no chunk
+
+	round   uint64
+	visited map[chunk]struct{} // the chunks around which this round has woken others
+	awake   []game.ID
+}
+
+func (x *chunkIndex) at(p predict.Vec3) chunk {
+	return chunkOf(int32(int64(math.Floor(p.X/x.size))), int32(int64(math.Floor(p.Y/x.size))))
+}
+
+// add puts e in its chunk, or on the list of the always visible.
+func (x *chunkIndex) add(e *Entity) {
+	list := &x.always
 	if !e.always {
-		e.chunk = w.chunkAt(e.state.Pos)
-		if list = w.chunks[e.chunk]; list == nil {
-			if n := len(w.spare); n > 0 {
-				list, w.spare = w.spare[n-1], w.spare[:n-1]
+		e.chunk = x.at(e.state.Pos)
+		if list = x.lists[e.chunk]; list == nil {
+			if n := len(x.spare); n > 0 {
+				list, x.spare = x.spare[n-1], x.spare[:n-1]
 			} else {
-				list = &residents{ids: make([]game.ID, 0, 16)}
+				list = &chunkList{ids: make([]game.ID, 0, 16)}
 			}
-			list.woke, w.chunks[e.chunk] = 0, list
+			list.woke, x.lists[e.chunk] = 0, list
 		}
 	}
 	e.place, list.ids = len(list.ids), append(list.ids, e.id)
 }
 
-func (w *World) leave(e *Entity) {
-	list := &w.always
+// remove moves the last entity of e's list, which it finds in table, into e's place.
+func (x *chunkIndex) remove(e *Entity, table []*Entity) {
+	list := &x.always
 	if !e.always {
-		list = w.chunks[e.chunk]
+		list = x.lists[e.chunk]
 	}
 	last := len(list.ids) - 1
 	moved := list.ids[last]
-	list.ids[e.place], w.table[indexOf(moved)].place = moved, e.place
+	list.ids[e.place], table[indexOf(moved)].place = moved, e.place
 	if list.ids = list.ids[:last]; last == 0 && !e.always {
-		delete(w.chunks, e.chunk)
-		w.spare = append(w.spare, list)
+		delete(x.lists, e.chunk)
+		x.spare = append(x.spare, list)
+	}
+}
+
+func (x *chunkIndex) sleep() {
+	x.round++
+	clear(x.visited)
+	x.awake = append(x.awake[:0], x.always.ids...)
+}
+
+// wake wakes the chunks within n of centre.
+func (x *chunkIndex) wake(centre chunk, n int32) {
+	if _, done := x.visited[centre]; done {
+		return
+	}
+	x.visited[centre] = struct{}{}
+	cx, cy := centre.xy()
+	for dx := -n; dx <= n; dx++ {
+		for dy := -n; dy <= n; dy++ {
+			if list := x.lists[chunkOf(cx+dx, cy+dy)]; list != nil && list.woke != x.round {
+				list.woke, x.awake = x.round, append(x.awake, list.ids...)
+			}
+		}
 	}
 }
 
 // Sleep starts a tick: it puts all but the always visible to sleep. Follow it
 // with WakeAround for each chunk that holds a player.
-func (w *World) Sleep() {
-	w.round++
-	clear(w.visited)
-	w.awake = append(w.awake[:0], w.always.ids...)
-}
+func (w *World) Sleep() { w.chunks.sleep() }
 
 // WakeAround wakes the chunks near the one that holds pos. A second call for
 // the same chunk costs one look-up.
 func (w *World) WakeAround(pos predict.Vec3) {
-	centre := w.chunkAt(pos)
-	if _, done := w.visited[centre]; done || len(w.awake) == w.count {
-		return
-	}
-	w.visited[centre] = struct{}{}
-	cx, cy := centre.xy()
-	n := int32(w.cfg.WakeChunks)
-	for dx := -n; dx <= n; dx++ {
-		for dy := -n; dy <= n; dy++ {
-			if list := w.chunks[chunkOf(cx+dx, cy+dy)]; list != nil && list.woke != w.round {
-				list.woke, w.awake = w.round, append(w.awake, list.ids...)
-			}
-		}
+	if len(w.chunks.awake) != w.count {
+		w.chunks.wake(w.chunks.at(pos), int32(w.cfg.WakeChunks))
 	}
 }
 
@@ -87,7 +109,14 @@ func (w *World) WakeAround(pos predict.Vec3) {
 // loop may change the world; what it spawns is first woken by the next tick.
 func (w *World) Awake() iter.Seq[*Entity] {
 	return func(yield func(*Entity) bool) {
-		for _, id := range w.awake {
+		awake := w.chunks.awake
+		for i, id := range awake {
+			// Among many sleepers the awake are scattered in memory. Without these hints
+			// BenchmarkTickAmongSleepers takes twice as long.
+			if i+16 < len(awake) {
+				prefetch.Value(&w.table[indexOf(awake[i+16])])
+				prefetch.Value(w.table[indexOf(awake[i+8])])
+			}
 			if e := w.Get(id); e != nil && !yield(e) {
 				return
 			}
@@ -97,10 +126,10 @@ func (w *World) Awake() iter.Seq[*Entity] {
 
 // AppendNear appends the entities within radius of pos, in no stated order.
 func (w *World) AppendNear(dst []*Entity, pos predict.Vec3, radius float64) []*Entity {
-	return w.appendPlaced(w.appendWithin(dst, &w.always, pos, radius), pos, radius)
+	return w.appendPlaced(w.appendWithin(dst, &w.chunks.always, pos, radius), pos, radius)
 }
 
-func (w *World) appendWithin(dst []*Entity, list *residents, pos predict.Vec3, radius float64) []*Entity {
+func (w *World) appendWithin(dst []*Entity, list *chunkList, pos predict.Vec3, radius float64) []*Entity {
 	for _, id := range list.ids {
 		if e := w.table[indexOf(id)]; squareDistance(e, pos) <= radius*radius {
 			dst = append(dst, e)
@@ -121,11 +150,11 @@ func (w *World) appendPlaced(dst []*Entity, pos predict.Vec3, radius float64) []
 		return dst
 	}
 	reach := predict.Vec3{X: radius, Y: radius}
-	x0, y0 := w.chunkAt(pos.Sub(reach)).xy()
-	x1, y1 := w.chunkAt(pos.Add(reach)).xy()
+	x0, y0 := w.chunks.at(pos.Sub(reach)).xy()
+	x1, y1 := w.chunks.at(pos.Add(reach)).xy()
 	for dx := range x1 - x0 + 1 {
 		for dy := range y1 - y0 + 1 {
-			if list := w.chunks[chunkOf(x0+dx, y0+dy)]; list != nil {
+			if list := w.chunks.lists[chunkOf(x0+dx, y0+dy)]; list != nil {
 				dst = w.appendWithin(dst, list, pos, radius)
 			}
 		}

@@ -49,7 +49,7 @@ func (s *Sender) arrivalNear(pos predict.Vec3) bool {
 func (s *Sender) rank(now time.Duration, pos predict.Vec3) {
 	w, sc := s.world, &s.world.scratch
 	s.rankedAt, s.rankedFrom, s.arrived, s.idle = now, pos, w.arrived, false
-	sc.near = w.appendPlaced(w.appendWithin(sc.near[:0], &w.always, pos, math.Inf(1)), pos, s.radius*rim)
+	sc.near = w.appendPlaced(w.appendWithin(sc.near[:0], &w.chunks.always, pos, math.Inf(1)), pos, s.radius*rim)
 	ranks := sc.ranks[:0]
 	for _, e := range sc.near {
 		score := math.Sqrt(squareDistance(e, pos))

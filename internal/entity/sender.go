@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/binread"
-	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/rtt"
@@ -60,69 +59,6 @@ func (l Limits) filled() Limits {
 	}
 }
 
-// mark is a moment in an entity's life. The zero value is before its spawn.
-type mark struct {
-	version  Version
-	odometer odometer
-	fields   fields.Version
-}
-
-func markOf(e *Entity) mark { return mark{e.version, e.odometer, e.fields.Version()} }
-
-// slot is what a sender knows of one entity at its viewer.
-type slot struct {
-	id       game.ID // zero while free
-	chosen   bool    // during a ranking
-	told     bool    // the viewer may have heard of it
-	leaving  bool    // it is removed or out of view, since leftAt
-	closing  bool    // and the viewer is being told so
-	due      bool    // a record has been waiting since dueAt
-	distance float32
-	since    uint64  // frames before this one spoke of an earlier tenancy
-	last     *Entity // as it was when it was removed
-	acked    mark
-	sent     mark
-	sentAt   time.Duration
-	fieldsAt time.Duration // when a record last held its fields
-
-	admittedAt, leftAt, dueAt time.Duration
-}
-
-// owesLastWord reports whether the viewer may lack a removed entity's entry or last fields.
-func (sl *slot) owesLastWord() bool {
-	return sl.last != nil && (sl.acked.version == 0 || sl.last.fields.Changed(sl.acked.fields, fields.All))
-}
-
-func (m *mark) advance(to mark) {
-	if to.version > m.version {
-		m.version, m.odometer = to.version, to.odometer
-	}
-	m.fields = max(m.fields, to.fields)
-}
-
-func (sl *slot) noteSent(now time.Duration, m mark) {
-	if sl.sentAt = now; m.fields != 0 {
-		sl.fieldsAt = now
-	}
-	sl.told, sl.due = true, false
-	sl.sent.advance(m)
-}
-
-// goneVersion stands in a mark for the removal.
-const goneVersion Version = math.MaxUint64
-
-type carried struct {
-	slot uint16
-	mark mark
-}
-
-// flight is a frame that awaits its ack.
-type flight struct {
-	seq     uint64 // zero once acknowledged
-	at      time.Duration
-	records []carried
-}
-
 // Output is what one Flush gives. Use one for all viewers: its memory is reused,
 // and its contents are valid until the next Flush.
 type Output struct {
@@ -161,10 +97,10 @@ type Sender struct {
 	hidden, delayed int
 	lag             time.Duration
 
-	seq      uint64        // the last frame's
-	key      uint64        // the last keyframe's seq; zero where one is due
-	keyed    bool          // it is acknowledged
-	flights  []flight      // a ring, by seq
+	seq      uint64 // the last frame's
+	key      uint64 // the last keyframe's seq; zero where one is due
+	keyed    bool   // it is acknowledged
+	flights  flightLog
 	waiting  bool          // something sent is not acknowledged
 	heardAt  time.Duration // of the last ack, or when the wait began
 	sentAt   time.Duration
@@ -181,7 +117,7 @@ func NewSender(w *World, limits Limits) *Sender {
 	limits = limits.filled()
 	s := &Sender{
 		world: w, limits: limits, radius: limits.Radius, known: map[game.ID]uint16{}, ranked: w.version,
-		flights: make([]flight, window), order: order{fresh: true, pending: host.Never},
+		flights: make(flightLog, window), order: order{fresh: true, pending: host.Never},
 	}
 	// This counts as a sample, because one ack says little: the viewer delays some and not others.
 	s.rtt.Add(200 * time.Millisecond)
@@ -291,7 +227,7 @@ func (s *Sender) pack(now time.Duration, due []news, out *Output) {
 // appendFrame appends a frame, and returns how many of the records it holds.
 func (s *Sender) appendFrame(b []byte, now time.Duration, due []news) (frame []byte, records int) {
 	s.seq++
-	f := s.nextFlight(now)
+	f := s.flights.add(now, s.seq, 2*s.patience())
 	start, next, gone := len(b), uint16(0), 0
 	b = s.appendHeader(b)
 	for _, n := range due {
@@ -304,28 +240,9 @@ func (s *Sender) appendFrame(b []byte, now time.Duration, due []news) (frame []b
 			gone++
 		}
 		s.slots[n.slot].noteSent(now, n.mark)
-		f.records = append(f.records, carried{n.slot, n.mark})
+		f.records = append(f.records, sentRecord{n.slot, n.mark})
 	}
 	return b, len(f.records)
-}
-
-func (s *Sender) flightOf(seq uint64) *flight { return &s.flights[seq%uint64(len(s.flights))] }
-
-// nextFlight returns the flight of the newest frame. The ring grows to hold a
-// round trip's frames, since an ack is of no use once its flight is overwritten.
-func (s *Sender) nextFlight(now time.Duration) *flight {
-	if f := s.flightOf(s.seq); f.seq != 0 && now-f.at < 2*s.patience() && len(s.flights) < maxFlights {
-		old := s.flights
-		s.flights = make([]flight, 2*len(old))
-		for _, f := range old {
-			if f.seq != 0 {
-				*s.flightOf(f.seq) = f
-			}
-		}
-	}
-	f := s.flightOf(s.seq)
-	f.seq, f.at, f.records = s.seq, now, f.records[:0]
-	return f
 }
 
 // Ack takes what Receiver.AppendAck wrote.
@@ -343,7 +260,7 @@ func (s *Sender) Ack(now time.Duration, ack []byte) error {
 	// Oldest first, so that marks only move forward.
 	for back := min(newest-key, window); back > 0; back-- {
 		seq := newest - back + 1
-		f := s.flightOf(seq)
+		f := s.flights.at(seq)
 		if f.seq != seq || missing>>(back-1)&1 != 0 {
 			continue
 		}
@@ -358,7 +275,7 @@ func (s *Sender) Ack(now time.Duration, ack []byte) error {
 	return nil
 }
 
-func (s *Sender) acknowledge(seq uint64, c carried) {
+func (s *Sender) acknowledge(seq uint64, c sentRecord) {
 	switch sl := &s.slots[c.slot]; {
 	case sl.id == 0 || seq < sl.since:
 	case c.mark.version == goneVersion:

@@ -111,10 +111,7 @@ type World struct {
 	version Version
 	newest  *Entity // the end of the order of change
 	millis  int64   // the latest stamp
-
-	chunks map[chunk]*residents
-	spare  []*residents
-	always residents
+	chunks  chunkIndex
 
 	// arrivals lets a viewer see a spawn at once without searching every tick.
 	arrivals [256]game.ID
@@ -124,10 +121,6 @@ type World struct {
 	tended game.RoomTime
 	period time.Duration
 	graves graveyard
-
-	round   uint64
-	visited map[chunk]struct{}
-	awake   []game.ID
 
 	scratch scratch // shared by the world's senders
 }
@@ -140,7 +133,7 @@ func NewWorld(cfg Config) *World {
 	if cfg.WakeChunks <= 0 {
 		cfg.WakeChunks = 3
 	}
-	return &World{cfg: cfg, chunks: map[chunk]*residents{}, visited: map[chunk]struct{}{}}
+	return &World{cfg: cfg, chunks: chunkIndex{size: cfg.ChunkSize, lists: map[chunk]*chunkList{}, visited: map[chunk]struct{}{}}}
 }
 
 // Len returns the number of entities.
@@ -227,7 +220,7 @@ func (w *World) insert(fresh Entity) {
 	*e = fresh
 	w.count++
 	w.millis = max(w.millis, e.pose.millis)
-	w.enter(e)
+	w.chunks.add(e)
 	w.announce(e)
 	w.touch(e)
 	e.born = e.version
@@ -259,9 +252,9 @@ func (w *World) move(at game.RoomTime, id game.ID, s *predict.State, teleports u
 
 func (w *World) setPose(e *Entity, s *predict.State, p *pose) {
 	e.state = *s
-	if !e.always && w.chunkAt(s.Pos) != e.chunk {
-		w.leave(e)
-		w.enter(e)
+	if !e.always && w.chunks.at(s.Pos) != e.chunk {
+		w.chunks.remove(e, w.table)
+		w.chunks.add(e)
 	}
 	c := p.changes(&e.pose)
 	if c == 0 {
@@ -330,9 +323,9 @@ func (w *World) SetAlwaysVisible(id game.ID, always bool) error {
 		return gone(id)
 	}
 	if e.always != always {
-		w.leave(e)
+		w.chunks.remove(e, w.table)
 		e.always = always
-		w.enter(e)
+		w.chunks.add(e)
 		w.announce(e)
 		w.touch(e)
 	}
@@ -351,7 +344,7 @@ func (w *World) Remove(id game.ID) bool {
 }
 
 func (w *World) evict(e *Entity) {
-	w.leave(e)
+	w.chunks.remove(e, w.table)
 	w.touch(e)
 	w.graves.bury(e)
 	e.live, e.fields = false, fields.Set{}

@@ -53,3 +53,6 @@ type Team uint16
 
 // Channel numbers an ordered stream of reliable messages.
 type Channel uint8
+
+// EntityKind is the game's own number for what an entity is.
+type EntityKind uint16

@@ -273,26 +273,14 @@ func (c *CandidateSet) loopback() bool {
 	return c.data[1] == 127
 }
 
-// ProofSize is the length of an encoded Proof.
-const ProofSize = 16
-
-// Proof is the record that validates an address: a random challenge, the echo
-// of one, or both. Zero is none. Its size is fixed, so that an answer is no
-// larger than the question.
-type Proof struct{ Challenge, Echo uint64 }
-
-// IsZero reports whether there is no record to send.
-func (p Proof) IsZero() bool { return p == Proof{} }
-
-// Append encodes p.
-func (p Proof) Append(dst []byte) []byte {
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, p.Challenge), p.Echo)
-}
-
-// ParseProof decodes what Append wrote. Bytes that follow are ignored.
-func ParseProof(b []byte) (Proof, error) {
-	if len(b) < ProofSize {
-		return Proof{}, ErrMalformed
+// Short returns the usual card, which gives everyone behind another public
+// address one observed IPv4 address and nothing else. It is whole if those behind
+// the same address get no more. For any other card, ok is false.
+func (c *CandidateSet) Short() (card [1 + size4]byte, whole, ok bool) {
+	if c.size == 0 || c.data[0]&(observedIs6|hasPublic4|hasPublic6) != 0 {
+		return card, false, false
 	}
-	return Proof{binary.BigEndian.Uint64(b), binary.BigEndian.Uint64(b[8:])}, nil
+	card = [1 + size4]byte(c.data[:])
+	card[0] &^= hasLAN
+	return card, c.data[0]&hasLAN == 0, true
 }

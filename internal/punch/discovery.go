@@ -125,13 +125,6 @@ func (d *Discovery) Observe(now time.Duration, seen netip.AddrPort) {
 	d.restart(now)
 }
 
-// Refresh asks the server for our address at once.
-func (d *Discovery) Refresh(now time.Duration) {
-	if !d.private && d.server.IsValid() && !d.asking(askAddress) {
-		d.refresh = now
-	}
-}
-
 func (d *Discovery) restart(now time.Duration) {
 	d.queries = d.queries[:0]
 	if d.settled = d.private; d.private || !d.server.IsValid() {
@@ -321,7 +314,7 @@ func (d *Discovery) gotAddress(now time.Duration, seen netip.AddrPort, nextPort 
 		d.askOutside(now)
 		d.settled, d.settleBy = false, now+settleWithin
 	}
-	f.Observed, f.Translated = seen, Behind(d.local, seen)
+	f.Observed, f.Translated = seen, !slices.Contains(d.local, seen)
 	switch {
 	case f.OpenTTL != 0:
 		// The router is the same. A second test would find the first one's holes.

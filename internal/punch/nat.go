@@ -86,14 +86,3 @@ func scopeOf(ap netip.AddrPort) scope {
 	}
 	return world
 }
-
-// Behind reports whether seen, a socket's address as a server saw it, is none
-// of the socket's own: whether there is a NAT between the two.
-func Behind(local []netip.AddrPort, seen netip.AddrPort) bool {
-	for _, a := range local {
-		if a == seen {
-			return false
-		}
-	}
-	return true
-}

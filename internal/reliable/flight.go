@@ -154,13 +154,13 @@ func (c *Conn) acknowledge(now time.Duration, h *header) {
 		}
 		if f.overtaken = true; f.acked {
 			s.timeouts = 0
-			c.arrive(f)
+			f.markArrived()
 		}
 	}
 	s.again = slices.DeleteFunc(s.again, hasArrived)
 	s.large = slices.DeleteFunc(s.large, hasArrived)
 	for _, m := range s.large {
-		c.fit(m.coding)
+		m.coding.fit(c.Loss())
 	}
 	for ch := range s.channels {
 		for q := &s.channels[ch]; q.head != nil && q.head.arrived; c.confirmed[ch]++ {
@@ -174,7 +174,7 @@ func (c *Conn) acknowledge(now time.Duration, h *header) {
 
 func hasArrived(m *message) bool { return m.arrived }
 
-func (c *Conn) arrive(f *flown) {
+func (f *flown) markArrived() {
 	if !f.wanted() {
 		return
 	}

@@ -57,9 +57,9 @@ func (g *coding) next() int {
 }
 
 // fit sets the parity for the shards that are still needed.
-func (c *Conn) fit(g *coding) {
+func (g *coding) fit(loss float64) {
 	g.spare = 0
-	if loss := c.Loss(); loss >= cleanLoss {
+	if loss >= cleanLoss {
 		g.spare = spareFor(g.data-g.acked.len(), loss, g.usable-g.data)
 	}
 }

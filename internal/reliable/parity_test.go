@@ -16,7 +16,7 @@ func TestAnyEnoughShardsRebuildAMessage(t *testing.T) {
 		m := from.out.channels[0].head
 		from.begin(m)
 		for _, i := range l.rng.Perm(m.coding.total)[:m.coding.data] {
-			if err := to.accept(&chunk{data: l.pool.shard(m, i), size: size, index: uint8(i)}); err != nil {
+			if err := to.inbox().accept(&l.pool, &chunk{data: l.pool.shard(m, i), size: size, index: uint8(i)}, &to.expected[0]); err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -85,47 +85,21 @@ func (c *Conn) Receive(now time.Duration, frame []byte) error {
 	}
 	for r := binread.New(chunks); r.More(); {
 		k := readChunk(&r)
-		if err := c.accept(&k); err != nil {
+		expected := &c.expected[k.channel]
+		if int16(k.seq-*expected) < 0 {
+			continue // it has been delivered
+		}
+		if err := c.inbox().accept(c.pool, &k, expected); err != nil {
 			return err
 		}
 	}
-	c.note(now, &h)
+	c.record(now, &h, c.slack)
 	return nil
 }
 
-// note records that a frame has arrived, and decides when to say so.
-func (c *Conn) note(now time.Duration, h *header) {
-	if !c.received {
-		c.received, c.newest = true, 1<<16-1 // the frame before the first
-	}
-	ahead := int(int16(h.number - c.newest))
-	if ahead > 0 {
-		c.missing = c.missing<<ahead | (1<<(ahead-1) - 1)
-		c.newest, c.newestAt = h.number, now
-		if h.flags&flagFresh != 0 {
-			c.missing, ahead = 0, 1
-		}
-	} else if ahead < 0 && ahead >= -frameWindow {
-		c.missing &^= 1 << (-ahead - 1)
-	}
-	switch {
-	case ahead > 1:
-		c.ackDue = min(c.ackDue, now)
-	case h.flags&flagLazy != 0:
-		c.ackDue = min(c.ackDue, now+LazyDelay+c.slack)
-	default:
-		c.ackDue = min(c.ackDue, now+ackDelay)
-	}
-}
-
 // accept files a chunk, and readies the messages whose turn that brings.
-func (c *Conn) accept(k *chunk) error {
-	expected := &c.expected[k.channel]
+func (in *inbox) accept(pool *Pool, k *chunk, expected *uint16) error {
 	ahead := int16(k.seq - *expected)
-	if ahead < 0 {
-		return nil
-	}
-	in := c.inbox()
 	early := &in.early[k.channel]
 	i, found := slices.BinarySearchFunc(*early, ahead, func(p partial, ahead int16) int {
 		return int(p.seq-*expected) - int(ahead)
@@ -134,16 +108,16 @@ func (c *Conn) accept(k *chunk) error {
 	case found && int((*early)[i].size) != k.size:
 		return fmt.Errorf("%w: a message changed its size", ErrMalformed)
 	case found:
-		c.add(&(*early)[i], k)
+		(*early)[i].add(pool, k)
 	case ahead == 0 && k.size <= MaxWhole:
-		in.ready.push(c.keep(k))
+		in.ready.push(pool.copyOf(k))
 		*expected++
 	case in.earlyCost+k.size+overhead > window:
 		return fmt.Errorf("%w: it overruns the window", ErrMalformed)
 	default:
 		in.earlyCost += k.size + overhead
 		*early = slices.Insert(*early, i, partial{seq: k.seq, size: int32(k.size)})
-		c.add(&(*early)[i], k)
+		(*early)[i].add(pool, k)
 	}
 	n := 0
 	for ; n < len(*early) && (*early)[n].done && (*early)[n].seq == *expected; n++ {
@@ -159,23 +133,23 @@ func (c *Conn) accept(k *chunk) error {
 }
 
 // add keeps shards one by one, so that memory follows what has really come.
-func (c *Conn) add(p *partial, k *chunk) {
+func (p *partial) add(pool *Pool, k *chunk) {
 	if p.done || p.have.has(k.index) {
 		return
 	}
 	p.have.add(k.index)
-	p.parts.push(c.keep(k))
+	p.parts.push(pool.copyOf(k))
 	if k.size <= MaxWhole {
 		p.done = true
 	} else if p.have.len() == layoutOf(k.size).data {
-		m := c.pool.assemble(k.size, &p.parts)
+		m := pool.assemble(k.size, &p.parts)
 		m.channel, p.done = k.channel, true
 		p.parts.push(m)
 	}
 }
 
-func (c *Conn) keep(k *chunk) *message {
-	m := c.pool.message(len(k.data))
+func (p *Pool) copyOf(k *chunk) *message {
+	m := p.message(len(k.data))
 	copy(m.data, k.data)
 	m.channel, m.index = k.channel, k.index
 	return m

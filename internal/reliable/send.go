@@ -199,7 +199,7 @@ func (c *Conn) pick() *message {
 	if span >= frameWindow || span > 0 && (s.farFull || s.timeouts > 2) {
 		return nil // a far end that is full or silent gets one frame at a time
 	}
-	small, large := c.pickUnsent()
+	small, large := s.pickUnsent(c.held)
 	if len(s.again) > 0 {
 		small = s.again[0]
 	}
@@ -229,15 +229,14 @@ func (c *Conn) pick() *message {
 
 // pickUnsent returns a small and a large message that head their channels,
 // which take turns.
-func (c *Conn) pickUnsent() (small, large *message) {
-	s := c.out
+func (s *sender) pickUnsent(paused bool) (small, large *message) {
 	for i := Channel(0); i < Channels && s.waiting != 0; i++ {
 		ch := (s.turn + i) % Channels
 		if s.waiting>>ch&1 == 0 {
 			continue
 		}
 		switch m := s.channels[ch].unsent; {
-		case c.held && !m.begun:
+		case paused && !m.begun:
 		case len(m.data) <= MaxWhole:
 			if small == nil && s.begun+m.cost() <= window {
 				small = m
@@ -304,7 +303,7 @@ func (c *Conn) begin(m *message) {
 			g.usable = g.data
 		}
 		clear(m.data[len(m.data) : g.data*g.shardSize]) // the buffer held another's message
-		c.fit(g)
+		g.fit(c.Loss())
 		m.coding, s.large = g, append(s.large, m)
 	}
 }

@@ -2,7 +2,6 @@ package reliable
 
 import (
 	"math"
-	"time"
 
 	"github.com/throngnet/throng/internal/binread"
 	"github.com/throngnet/throng/internal/host"
@@ -23,21 +22,17 @@ type session struct {
 	confirmed [Channels]uint32
 	expected  [Channels]uint16 // the next message to deliver
 
-	missing   uint64 // bit i: frame newest-1-i has not arrived
-	newestAt  time.Duration
-	ackDue    time.Duration
-	newest    uint16 // the highest frame that has arrived
+	ackState
 	nextFrame uint16
 
 	met      bool // far is the other half of this conversation
 	agreed   bool // and knows it, so a tag can stand for the epochs
 	greet    bool // the next frame spells the epochs out regardless
-	received bool // newest is valid
 	saidFull bool
 }
 
 func newSession(epoch, over Epoch) session {
-	return session{epoch: epoch, far: over, ackDue: host.Never}
+	return session{epoch: epoch, far: over, ackState: ackState{ackDue: host.Never}}
 }
 
 // tag differs between successive conversations, since epochs only rise.

@@ -47,14 +47,9 @@ func newSession(id ConnID, v Version, sealKey, openKey [32]byte) *Session {
 }
 
 func newGCM(key [32]byte) cipher.AEAD {
-	block, err := aes.NewCipher(key[:])
-	if err != nil {
-		panic(err) // only for a wrong key size
-	}
-	gcm, err := cipher.NewGCM(block)
-	if err != nil {
-		panic(err)
-	}
+	// Neither call can fail, because the key's size is a constant.
+	block, _ := aes.NewCipher(key[:])
+	gcm, _ := cipher.NewGCM(block)
 	return gcm
 }
 

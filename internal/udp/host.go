@@ -86,7 +86,6 @@ type Host struct {
 	addrs          atomic.Pointer[[]netip.AddrPort]
 	woken          atomic.Bool
 	closing        atomic.Bool
-	hook           atomic.Pointer[func(now time.Duration)]
 	failures       atomic.Uint64
 	lastErr        atomic.Pointer[error]
 	running        sync.WaitGroup

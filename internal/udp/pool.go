@@ -67,10 +67,6 @@ func (p *Pool) Listen(addr string) (*Host, error) {
 	return h, nil
 }
 
-// SetHook makes a pool call f in every round, on the host's worker, just before
-// it steps the host. f may call any method of the host.
-func (h *Host) SetHook(f func(now time.Duration)) { h.hook.Store(&f) }
-
 // TakeStats returns the figures since it was last called.
 func (p *Pool) TakeStats() PoolStats {
 	p.mu.Lock()
@@ -135,9 +131,6 @@ func (p *Pool) run() {
 		}
 		began := Now()
 		for _, h := range batch {
-			if hook := h.hook.Load(); hook != nil && *hook != nil {
-				(*hook)(Now())
-			}
 			for i := 0; i < maxTurns && h.turn(b) == len(b.in); i++ {
 			}
 		}

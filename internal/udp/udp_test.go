@@ -213,7 +213,7 @@ func TestResolve(t *testing.T) {
 	}
 }
 
-func TestPoolRunsHooksAndCountsSkippedRounds(t *testing.T) {
+func TestPoolCountsSkippedRounds(t *testing.T) {
 	pool := NewPool(PoolOptions{Workers: 1, Rate: 1000})
 	defer pool.Close()
 	h, err := pool.Listen("127.0.0.1:0")
@@ -221,14 +221,14 @@ func TestPoolRunsHooksAndCountsSkippedRounds(t *testing.T) {
 		t.Fatal(err)
 	}
 	done, calls := make(chan bool), 0
-	h.SetHook(func(time.Duration) {
+	h.Start(stepFunc(func(time.Duration, []host.Datagram, *host.Outbox) time.Duration {
 		if calls++; calls == 1 {
 			time.Sleep(10 * time.Millisecond)
-		} else {
-			h.Close()
+		} else if calls == 2 {
 			close(done)
 		}
-	})
+		return 0
+	}))
 	await(t, done)
 	if s := pool.TakeStats(); s.Skipped < 9 || s.Busy < 10*time.Millisecond {
 		t.Errorf("after a stall of ten rounds: %+v", s)

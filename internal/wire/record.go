@@ -49,6 +49,7 @@ const (
 	TypeClosed    Type = 28
 	TypeChallenge Type = 29
 	TypeEcho      Type = 30
+	TypeRemovals  Type = 112 // qualifies the TypeEntities record that follows it
 )
 
 // Records in a control batch from the server.
@@ -71,6 +72,8 @@ const (
 	TypeDrain      Type = 47
 	TypeKeyframe   Type = 48
 	TypeObserved   Type = 49
+	TypeRemoved    Type = 51 // qualifies the TypeKeyframe record that follows it
+	TypeKept       Type = 52 // likewise
 
 	// TypeSelfChanges is a Self that leaves out what the peer itself wrote.
 	TypeSelfChanges Type = 60
