@@ -1,11 +1,10 @@
 // Package congest finds how fast a peer may send without filling a queue. It
 // does no I/O.
 //
-// A peer's 510 links share one bottleneck, its uplink, and most carry a packet
-// every few seconds. So there is one controller for all. Delay is measured on
-// the way to the server alone: that path is older than any queue of our making,
-// whereas a link that opens during congestion takes the queue for its distance.
-// Loss is counted over all links.
+// A peer's 510 links share one bottleneck, its uplink, and most carry a packet only every
+// few seconds. So there is one controller for all. Delay is measured only on the path to
+// the server, whose base delay was known before we could build a queue. A link that opens
+// during congestion would mistake the queue for distance. Loss is counted over all links.
 package congest
 
 import (
@@ -22,12 +21,13 @@ const (
 	// IdleProbe is that time otherwise.
 	IdleProbe = time.Second
 
-	// cruise is the share of the measured capacity used after a queue drains.
-	cruise = 0.92
-	// The budget then grows by creep a second, which overshoots by little. After
-	// boldAfter with no queue the bottleneck must have gone, and it grows by leap.
-	creep, leap = 0.02, 0.25
-	boldAfter   = 9 * time.Second
+	// targetShare is the share of the measured capacity used after a queue drains.
+	targetShare = 0.92
+	// The budget then grows by slowGrowth a second, which overshoots by little. After
+	// fastAfter with no queue, the bottleneck has probably gone, and growth speeds up to
+	// fastGrowth.
+	slowGrowth, fastGrowth = 0.02, 0.25
+	fastAfter              = 9 * time.Second
 	// drainIn is how soon a cut aims to empty the queue.
 	drainIn = 1500 * time.Millisecond
 )
@@ -44,12 +44,12 @@ type Controller struct {
 	calmAt  time.Duration // when the last congestion ended
 
 	// An episode lasts from the first cut until the queue has gone.
-	draining bool
-	before   float64 // the budget when it began
-	capacity float64
-	cutAt    time.Duration
-	cutQueue time.Duration
-	futile   int // cuts at the floor that did not shorten the queue
+	draining   bool
+	before     float64 // the budget when it began
+	capacity   float64
+	cutAt      time.Duration
+	cutQueue   time.Duration
+	failedCuts int // cuts at the floor that did not shorten the queue
 }
 
 // New returns a controller that starts at its ceiling, in bytes a second.
@@ -86,9 +86,9 @@ func (c *Controller) Delay(now, sentAt, oneWay time.Duration) {
 	switch {
 	case c.draining && c.delay.latest() < c.delay.threshold()/2, c.draining && queue < c.delay.threshold()/4:
 		c.draining, c.calmAt = false, now
-		c.set(min(c.before, max(c.budget, cruise*c.capacity)))
+		c.set(min(c.before, max(c.budget, targetShare*c.capacity)))
 	case c.draining && c.delay.oldest() < c.cutAt:
-		// These pings left before the last cut could show.
+		// These pings were sent before the last cut, so they cannot show its effect.
 	case c.draining || queue > c.delay.threshold():
 		c.cut(now, queue)
 	}
@@ -102,14 +102,14 @@ func (c *Controller) cut(now, queue time.Duration) {
 	case !c.draining && capacity > 1.25*c.budget:
 		return // a stall that is already clearing, as after a Wi-Fi scan
 	case !c.draining:
-		c.draining, c.before, c.futile = true, c.budget, 0
+		c.draining, c.before, c.failedCuts = true, c.budget, 0
 	case queue < c.cutQueue-5*time.Millisecond:
-		c.futile = 0
+		c.failedCuts = 0
 	case c.budget > c.floor:
 		share = min(share, 0.6)
 	default:
-		if c.futile++; c.futile == 3 {
-			// The queue is somebody else's, or the route is longer.
+		if c.failedCuts++; c.failedCuts == 3 {
+			// Cutting does not help, so other traffic causes the queue, or the route is longer.
 			c.delay.rebase()
 			c.draining, c.calmAt = false, now
 			c.set(c.before)
@@ -128,7 +128,7 @@ func (c *Controller) Delivered(now time.Duration, arrived, lost int) {
 		return
 	}
 	c.grow(now)
-	if budget, changed := c.loss.judge(loss, rate, c.budget); changed {
+	if budget, changed := c.loss.adjust(loss, rate, c.budget); changed {
 		c.set(budget)
 		c.calmAt = now
 	}
@@ -146,9 +146,9 @@ func (c *Controller) grow(now time.Duration) {
 	if c.draining || c.budget == c.ceiling || elapsed <= 0 {
 		return
 	}
-	rate := creep
-	if calm := now - c.calmAt; calm > boldAfter && c.delay.latest() < c.delay.threshold()/2 {
-		rate = min(leap, creep*math.Exp2((calm-boldAfter).Seconds()))
+	rate := slowGrowth
+	if calm := now - c.calmAt; calm > fastAfter && c.delay.latest() < c.delay.threshold()/2 {
+		rate = min(fastGrowth, slowGrowth*math.Exp2((calm-fastAfter).Seconds()))
 	}
 	c.set(c.budget * (1 + rate*elapsed.Seconds()))
 }

@@ -70,13 +70,14 @@ func (m *delayMeter) push(p ping) {
 	}
 	m.least[0] = min(m.least[0], p.delay)
 
-	// A queue fills and drains over many pings. Only jitter zigzags.
-	var zigzag time.Duration
+	// A queue fills and drains over many pings, so only a change of direction between one ping
+	// and the next counts as jitter.
+	var reversal time.Duration
 	a, b := m.recent[window-2].delay-m.recent[window-3].delay, p.delay-m.recent[window-2].delay
 	if (a < 0) != (b < 0) {
-		zigzag = min(a.Abs(), b.Abs(), 2*m.threshold())
+		reversal = min(a.Abs(), b.Abs(), 2*m.threshold())
 	}
-	m.jitter += (zigzag - m.jitter) / time.Duration(min(m.count, 32))
+	m.jitter += (reversal - m.jitter) / time.Duration(min(m.count, 32))
 }
 
 func (m *delayMeter) base() time.Duration      { return min(m.least[0], m.least[1]) }
@@ -86,7 +87,7 @@ func (m *delayMeter) oldest() time.Duration    { return m.recent[0].at }
 func (m *delayMeter) suspect() bool            { return m.latest() > m.threshold() }
 
 func (m *delayMeter) queue() time.Duration {
-	// A queue that is deep and still growing needs no more witnesses.
+	// A queue that is deep and still growing counts without a full window of late pings.
 	if q := m.recent[window-2].delay - m.base(); q > 8*m.threshold() && m.latest() > q {
 		return q
 	}
@@ -97,7 +98,7 @@ func (m *delayMeter) queue() time.Duration {
 	return max(least-m.base(), 0)
 }
 
-// rebase takes the present delay for the path's own.
+// rebase makes the present delay the path's base delay.
 func (m *delayMeter) rebase() {
 	base := m.base() + m.queue()
 	m.least = [2]time.Duration{base, base}

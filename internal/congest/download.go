@@ -3,10 +3,10 @@ package congest
 import "time"
 
 const (
-	// Asks reach far senders seconds late, so the download moves slowly.
-	downloadPatience = 3 * time.Second
-	downloadCut      = 0.8
-	downloadGrowth   = 0.02 // a second
+	// Distant senders learn of a lower rate seconds late, so the limit must move slowly.
+	downloadCutGap = 3 * time.Second
+	downloadCut    = 0.8
+	downloadGrowth = 0.02 // a second
 	// downloadFloor, in bytes a second, is what a full pool sends unasked.
 	downloadFloor = 4000
 )
@@ -26,15 +26,15 @@ func (d *Download) Delay(now, oneWay time.Duration, rate float64) {
 	d.delay.push(ping{at: now, delay: oneWay})
 	// Jitter is worse this way: the server's own packets come in bursts.
 	switch queued := d.delay.queue() > 2*d.delay.threshold(); {
-	case queued && rate > downloadFloor && now-d.cutAt > downloadPatience:
+	case queued && rate > downloadFloor && now-d.cutAt > downloadCutGap:
 		d.limit, d.cutAt = max(downloadCut*rate, downloadFloor), now
 	case queued || d.limit == 0:
 	case d.delay.suspect(): // the first sign of the line's capacity
 		d.limit = max(d.limit*(1-2*downloadGrowth*elapsed.Seconds()), downloadFloor)
-	case now-d.cutAt <= 10*downloadPatience: // the rate undershoots after a cut, and proves nothing
+	case now-d.cutAt <= 10*downloadCutGap: // the rate undershoots after a cut, and proves nothing
 		d.limit *= 1 + downloadGrowth*elapsed.Seconds()
 	case d.limit > 2*rate:
-		d.limit = 0 // it binds no longer
+		d.limit = 0 // the limit is far above what arrives
 	default:
 		d.limit *= 1 + 4*downloadGrowth*elapsed.Seconds()
 	}

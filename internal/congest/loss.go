@@ -42,7 +42,7 @@ func (m *lossMeter) add(now time.Duration, arrived, lost int, sent uint64) (loss
 	return loss, rate, true
 }
 
-func (m *lossMeter) judge(loss, rate, budget float64) (newBudget float64, changed bool) {
+func (m *lossMeter) adjust(loss, rate, budget float64) (newBudget float64, changed bool) {
 	if m.trial > 0 {
 		if loss < m.lossBefore-lossMargin {
 			m.trial = 0

@@ -9,7 +9,7 @@ import (
 	"github.com/throngnet/throng/predict"
 )
 
-// chunk is a column of the world: its x and y, packed.
+// chunk names a square of ground, of any height, by its packed x and y.
 type chunk uint64
 
 func chunkOf(x, y int32) chunk { return chunk(uint32(x))<<32 | chunk(uint32(y)) }
@@ -126,7 +126,7 @@ func (w *World) Awake() iter.Seq[*Entity] {
 
 // AppendNear appends the entities within radius of pos, in no stated order.
 func (w *World) AppendNear(dst []*Entity, pos predict.Vec3, radius float64) []*Entity {
-	return w.appendPlaced(w.appendWithin(dst, &w.chunks.always, pos, radius), pos, radius)
+	return w.appendInChunks(w.appendWithin(dst, &w.chunks.always, pos, radius), pos, radius)
 }
 
 func (w *World) appendWithin(dst []*Entity, list *chunkList, pos predict.Vec3, radius float64) []*Entity {
@@ -138,8 +138,8 @@ func (w *World) appendWithin(dst []*Entity, list *chunkList, pos predict.Vec3, r
 	return dst
 }
 
-// appendPlaced is AppendNear without the always visible.
-func (w *World) appendPlaced(dst []*Entity, pos predict.Vec3, radius float64) []*Entity {
+// appendInChunks is AppendNear without the always visible.
+func (w *World) appendInChunks(dst []*Entity, pos predict.Vec3, radius float64) []*Entity {
 	// A radius that covers more chunks than there are entities is cheaper to scan.
 	if side := 2*radius/w.cfg.ChunkSize + 1; !(side*side <= float64(len(w.table))) {
 		for e := range w.All() {

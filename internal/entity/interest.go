@@ -11,9 +11,9 @@ import (
 
 const (
 	rankEvery = 250 * time.Millisecond
-	// rim is how much farther an entity that is shown may go before it loses
-	// its place, so that one at the edge does not flicker.
-	rim = 1.1
+	// hysteresis is the factor by which a shown entity may exceed the range before it is
+	// dropped, so that one at the edge does not flicker.
+	hysteresis = 1.1
 )
 
 type rank struct {
@@ -26,7 +26,8 @@ func (s *Sender) rankingDue(now time.Duration, pos predict.Vec3) bool {
 	return now-s.rankedAt >= rankEvery || pos.Sub(s.rankedFrom).Len() > s.radius/4 || s.arrivalNear(pos)
 }
 
-// arrivalNear reports whether something has spawned or landed in view since the last ranking.
+// arrivalNear reports whether anything has spawned or teleported into range since the last
+// ranking.
 func (s *Sender) arrivalNear(pos predict.Vec3) bool {
 	w, radius := s.world, s.radius
 	if w.arrived-s.arrived > uint64(len(w.arrivals)) {
@@ -36,7 +37,7 @@ func (s *Sender) arrivalNear(pos predict.Vec3) bool {
 		id := w.arrivals[s.arrived%uint64(len(w.arrivals))]
 		e := w.Get(id)
 		if e == nil {
-			e = w.graves.find(id)
+			e = w.tombstones.find(id)
 		}
 		if e != nil && (e.always || squareDistance(e, pos) <= radius*radius) {
 			return true
@@ -49,12 +50,12 @@ func (s *Sender) arrivalNear(pos predict.Vec3) bool {
 func (s *Sender) rank(now time.Duration, pos predict.Vec3) {
 	w, sc := s.world, &s.world.scratch
 	s.rankedAt, s.rankedFrom, s.arrived, s.idle = now, pos, w.arrived, false
-	sc.near = w.appendPlaced(w.appendWithin(sc.near[:0], &w.chunks.always, pos, math.Inf(1)), pos, s.radius*rim)
+	sc.near = w.appendInChunks(w.appendWithin(sc.near[:0], &w.chunks.always, pos, math.Inf(1)), pos, s.radius*hysteresis)
 	ranks := sc.ranks[:0]
 	for _, e := range sc.near {
 		score := math.Sqrt(squareDistance(e, pos))
 		if i, ok := s.known[e.id]; ok && !s.slots[i].leaving {
-			score /= rim
+			score /= hysteresis
 		}
 		if e.always {
 			ranks = append(ranks, rank{e, -1 / (1 + score)})
@@ -86,7 +87,7 @@ func (s *Sender) rank(now time.Duration, pos predict.Vec3) {
 // admitShortLived finds slots for up to room entities that have come and gone
 // in view since the last ranking.
 func (s *Sender) admitShortLived(now time.Duration, pos predict.Vec3, room int) {
-	g := &s.world.graves
+	g := &s.world.tombstones
 	for _, r := range slices.Backward(g.removals) {
 		if r.version <= s.ranked {
 			break
@@ -105,7 +106,8 @@ func (s *Sender) admitShortLived(now time.Duration, pos predict.Vec3, room int) 
 	s.ranked = s.world.version
 }
 
-// admitRemoved has a removed entity shown as it last was, and then taken away.
+// admitRemoved gives a slot to a removed entity, so that the viewer sees its last state
+// and then its removal.
 func (s *Sender) admitRemoved(now time.Duration, last *Entity) bool {
 	sl := s.admit(now, last)
 	if sl != nil {
@@ -114,8 +116,8 @@ func (s *Sender) admitRemoved(now time.Duration, last *Entity) bool {
 	return sl != nil
 }
 
-// admit returns e's slot, which it finds if need be. It returns nil where
-// unacknowledged removals have taken them all.
+// admit returns e's slot, and allocates one if need be. It returns nil if all are taken by
+// removals that have not been acknowledged.
 func (s *Sender) admit(now time.Duration, e *Entity) *slot {
 	i, ok := s.known[e.id]
 	switch {
@@ -143,12 +145,12 @@ func (s *Sender) subject(now time.Duration, sl *slot) *Entity {
 	}
 	e := s.world.Get(sl.id)
 	if e == nil {
-		if e = s.world.graves.find(sl.id); e != nil || !sl.leaving {
+		if e = s.world.tombstones.find(sl.id); e != nil || !sl.leaving {
 			sl.last, sl.leaving, sl.leftAt = e, true, now
 		}
 	}
 	if e != nil && !sl.closing && sl.sent.version != 0 && e.born > sl.sent.version {
-		// A replica lost it and got it back, so the marks mean nothing now.
+		// A replica dropped the entity and added it again, so it must be sent in full.
 		sl.since, sl.sent, sl.acked = s.seq+1, mark{}, mark{}
 	}
 	return e

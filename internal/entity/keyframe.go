@@ -8,8 +8,8 @@ import (
 	"github.com/throngnet/throng/predict"
 )
 
-// NoEntities returns the keyframe for a viewer that has no Sender. It empties
-// the receiver, and draws no ack.
+// NoEntities returns the keyframe for a viewer that has no Sender. It empties the
+// receiver, and is not acknowledged.
 func NoEntities() []byte { return []byte{0, 0} }
 
 // keyframe starts afresh, with the nearest entities in the lowest slots.
@@ -34,12 +34,12 @@ func (s *Sender) keyframe(now time.Duration, pos predict.Vec3, out *Output) {
 	}
 	mayShow := s.key != 0 || s.resumed
 	s.seq++
-	s.key, s.keyed, s.sentAt = s.seq, false, now
+	s.key, s.keyAcked, s.sentAt = s.seq, false, now
 	b := s.appendHeader(out.Keyframe)
 	for i := range s.slots {
 		switch sl := &s.slots[i]; {
 		case len(b)+MaxFrame <= MaxKeyframe:
-			b, sl.sent = s.appendNews(append(b, 0), sl, s.subject(now, sl), true)
+			b, sl.sent = s.appendUpdate(append(b, 0), sl, s.subject(now, sl), true)
 			// No frame builds on this until the viewer has acknowledged it.
 			sl.acked, sl.sentAt, sl.told = sl.sent, now, true
 		case sl.last != nil:
@@ -51,12 +51,12 @@ func (s *Sender) keyframe(now time.Duration, pos predict.Vec3, out *Output) {
 		}
 	}
 	out.Keyframe = b
-	// It travels within the reliable connection's own pace, and must not freeze
-	// what it has just shown.
+	// The reliable connection paces the keyframe. It uses up the budget but leaves no debt,
+	// which would freeze the entities that it has just shown.
 	s.credit = max(s.credit-float64(len(b)), 0)
 }
 
-// keepRemoved takes hold of the removed entities before the world forgets them.
+// keepRemoved saves removed entities in their slots before their tombstones expire.
 func (s *Sender) keepRemoved(now time.Duration) {
 	for i := range s.slots {
 		if sl := &s.slots[i]; sl.id != 0 {
@@ -75,7 +75,7 @@ func (s *Sender) appendRemoved(b []byte, pos predict.Vec3) []byte {
 	if s.key != 0 || !s.resumed {
 		return b
 	}
-	for _, r := range slices.Backward(s.world.graves.removals) {
+	for _, r := range slices.Backward(s.world.tombstones.removals) {
 		if len(b) < 8*maxListed && (r.always || r.pos.Sub(pos).Len() <= 2*s.radius) && s.world.Get(r.id) == nil {
 			b = binary.LittleEndian.AppendUint64(b, uint64(r.id))
 		}

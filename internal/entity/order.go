@@ -9,26 +9,26 @@ import (
 )
 
 const (
-	// maxEscortWait is how long actions and messages wait for entities to be shown.
-	maxEscortWait = 1500 * time.Millisecond
-	// maxExitWait is how long an exit waits for actions and messages to arrive.
+	// maxPrefaceWait is how long actions and messages wait for entities to be shown.
+	maxPrefaceWait = 1500 * time.Millisecond
+	// maxExitWait is how long a removal waits for actions and messages to arrive.
 	maxExitWait = 3 * time.Second
-	// straggle is how much later than its ack was due a datagram may still arrive.
-	straggle = 250 * time.Millisecond
+	// reorderSlack is how much later than its ack was due a datagram may still arrive.
+	reorderSlack = 250 * time.Millisecond
 )
 
-// order keeps the server's remarks, which are its actions and messages, between
-// the entry and the exit of the entities that they may be about. A remark shares
-// its datagram with the entries that the viewer may lack, and an exit waits until
-// the remarks before it have arrived or are lost.
-type order struct {
-	fresh      bool          // a remark has been made since the last flush
-	remarkedAt time.Duration // the first flush after the newest remark
-	introduced bool          // the viewer has all that came before that
-	waiting    bool          // remarks are being held back
-	waitingAt  time.Duration
+// eventOrder makes the server's actions and messages ("events") reach a viewer after the
+// spawn, and before the removal, of any entity that they may refer to. An event's datagram
+// starts with a preface: a frame of the spawns that the viewer may lack. A removal waits
+// until the events before it have arrived or are lost.
+type eventOrder struct {
+	fresh     bool          // there has been an event since the last flush
+	eventAt   time.Duration // the first flush after the newest event
+	prefaced  bool          // the viewer has every spawn from before eventAt
+	waiting   bool          // events are being held back, since waitingAt
+	waitingAt time.Duration
 
-	pending time.Duration // when the oldest remark that the owner answers for was made
+	pending time.Duration // what SetPending was last given
 	actions []actionFlight
 }
 
@@ -38,97 +38,97 @@ type actionFlight struct {
 	made, lostAt time.Duration
 }
 
-// oldest returns when the oldest remark that may yet arrive was made.
-func (o *order) oldest() time.Duration {
+// oldest returns the time of the oldest event that may yet arrive.
+func (o *eventOrder) oldest() time.Duration {
 	if len(o.actions) == 0 {
 		return o.pending
 	}
 	return min(o.pending, o.actions[0].made)
 }
 
-// caughtUp says that no entry is waiting to be sent. Remarks that had given up
-// waiting for a backlog of them will wait again.
-func (o *order) caughtUp(now time.Duration) {
-	o.waiting = o.waiting && now-o.waitingAt < 2*maxEscortWait
+// caughtUp says that no spawn is waiting to be sent. If events had given up waiting for a
+// backlog of spawns, they will wait again for the next.
+func (o *eventOrder) caughtUp(now time.Duration) {
+	o.waiting = o.waiting && now-o.waitingAt < 2*maxPrefaceWait
 }
 
-func (o *order) expire(now time.Duration) {
+func (o *eventOrder) expire(now time.Duration) {
 	o.actions = slices.DeleteFunc(o.actions, func(a actionFlight) bool { return now >= a.lostAt })
 }
 
-func (o *order) acknowledge(seq uint64) {
+func (o *eventOrder) acknowledge(seq uint64) {
 	o.actions = slices.DeleteFunc(o.actions, func(a actionFlight) bool { return a.seq == seq })
 }
 
 // NoteEvent says that the server has an action or a message for the viewer.
-func (s *Sender) NoteEvent() { s.order.fresh = true }
+func (s *Sender) NoteEvent() { s.eventOrder.fresh = true }
 
 // SetPending says when the oldest action that has not left, or message that is
 // not confirmed, was made. It is host.Never where there is none.
-func (s *Sender) SetPending(made time.Duration) { s.order.pending = made }
+func (s *Sender) SetPending(made time.Duration) { s.eventOrder.pending = made }
 
-// NeedsNoPreface reports whether remarks are known to need no AppendPreface.
-func (s *Sender) NeedsNoPreface() bool { return s.order.introduced && !s.order.fresh }
+// NeedsNoPreface reports whether events can be sent without calling AppendPreface.
+func (s *Sender) NeedsNoPreface() bool { return s.eventOrder.prefaced && !s.eventOrder.fresh }
 
-// AppendPreface appends the frame, if any is needed, that must come before remarks in
-// their datagram. It takes at most room bytes. actions is when the oldest action
-// among them was made, or host.Never. If ok is false, the remarks must wait.
+// AppendPreface appends the frame, if any is needed, that must come before events in their
+// datagram. It takes at most room bytes. actions is the time of the oldest action among
+// them, or host.Never. If ok is false, the events must wait.
 func (s *Sender) AppendPreface(dst []byte, now, actions time.Duration, room int) (frame []byte, ok bool) {
-	o := &s.order
-	due, whole := s.introductions(now, min(room, MaxFrame)-maxHeader)
-	if whole {
+	o := &s.eventOrder
+	due, complete := s.prefaceRecords(now, min(room, MaxFrame)-maxHeader)
+	if complete {
 		o.waiting = false
 	} else if !o.waiting {
 		o.waiting, o.waitingAt = true, now
 	}
-	if o.waiting && now-o.waitingAt < maxEscortWait {
+	if o.waiting && now-o.waitingAt < maxPrefaceWait {
 		return dst, false
 	}
 	acted := actions != host.Never && len(s.known) > 0
-	if !s.keyed || room < maxHeader || len(due) == 0 && !acted {
+	if !s.keyAcked || room < maxHeader || len(due) == 0 && !acted {
 		return dst, true
 	}
 	if dst, _ = s.appendFrame(dst, now, due); acted {
-		o.actions = append(o.actions, actionFlight{s.seq, actions, now + s.patience() + straggle})
+		o.actions = append(o.actions, actionFlight{s.seq, actions, now + s.resendTimeout() + reorderSlack})
 	}
 	return dst, true
 }
 
-// introductions encodes the entries and last fields that the viewer may lack.
-// It returns none unless all of them fit.
-func (s *Sender) introductions(now time.Duration, room int) (due []news, whole bool) {
-	o, sc := &s.order, &s.world.scratch
-	if !s.keyed || o.fresh {
+// prefaceRecords encodes the spawns, and the final fields of removed entities, that the
+// viewer may lack. It returns none unless all of them fit.
+func (s *Sender) prefaceRecords(now time.Duration, room int) (due []update, complete bool) {
+	o, sc := &s.eventOrder, &s.world.scratch
+	if !s.keyAcked || o.fresh {
 		return nil, false
 	}
-	if o.introduced {
+	if o.prefaced {
 		return nil, true
 	}
 	sc.due, sc.records = sc.due[:0], sc.records[:0]
 	for i := range s.slots {
 		sl := &s.slots[i]
-		entering := sl.acked.version == 0 && sl.admittedAt <= o.remarkedAt
-		if sl.id == 0 || sl.closing || !entering && (!sl.owesLastWord() || sl.leftAt > o.remarkedAt) {
+		entering := sl.acked.version == 0 && sl.admittedAt <= o.eventAt
+		if sl.id == 0 || sl.closing || !entering && (!sl.needsFinalState() || sl.leftAt > o.eventAt) {
 			continue
 		}
 		if e := s.subject(now, sl); e != nil {
-			s.encode(now, news{slot: uint16(i)}, e, true)
+			s.encode(now, update{slot: uint16(i)}, e, true)
 		}
 		if len(sc.records)+maxGap*len(sc.due) > room {
 			return nil, false
 		}
 	}
-	o.introduced = len(sc.due) == 0
+	o.prefaced = len(sc.due) == 0
 	return sc.due, true
 }
 
 // mayClose reports whether the viewer can be told that a leaving entity is gone.
 func (s *Sender) mayClose(now time.Duration, sl *slot) bool {
-	return !sl.owesLastWord() && (s.order.oldest() > sl.leftAt || now-sl.leftAt >= maxExitWait)
+	return !sl.needsFinalState() && (s.eventOrder.oldest() > sl.leftAt || now-sl.leftAt >= maxExitWait)
 }
 
 // appendRemovals appends which of a frame's gone records are removals, if any is.
-func (s *Sender) appendRemovals(b []byte, records []news) []byte {
+func (s *Sender) appendRemovals(b []byte, records []update) []byte {
 	var bits [maxGone / 8]byte
 	gone, size := 0, 0
 	for _, n := range records {

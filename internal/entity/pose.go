@@ -51,7 +51,7 @@ func (p *pose) moving() bool { return p.vel != [3]int32{} }
 // changes names the parts in which p differs from old.
 func (p *pose) changes(old *pose) parts {
 	var c parts
-	// With a velocity, the same place at a later time is news.
+	// Viewers extrapolate a moving entity, so the same position at a later time is a change.
 	if p.pos[0] != old.pos[0] || p.pos[1] != old.pos[1] || p.moving() && p.millis != old.millis {
 		c |= partXY
 	}
@@ -73,8 +73,8 @@ func (p *pose) changes(old *pose) parts {
 	return c
 }
 
-// stride is the largest difference on any axis, in steps.
-func stride(a, b [3]int32) uint64 {
+// maxDelta is the largest difference on any axis, in steps.
+func maxDelta(a, b [3]int32) uint64 {
 	var most int64
 	for i := range a {
 		d := int64(a[i]) - int64(b[i])

@@ -31,7 +31,7 @@ func TestQualifierVectors(t *testing.T) {
 	r.sender.Resume()
 	r.sender.Flush(r.now, r.pos, &r.out)
 	got = fmt.Appendf(got, "removed %x\nkept %x\n", r.out.Removed, r.out.Kept)
-	if *update {
+	if *rewrite {
 		r.must(os.WriteFile(path, got, 0o644))
 	}
 	want, err := os.ReadFile(path)
@@ -41,7 +41,7 @@ func TestQualifierVectors(t *testing.T) {
 }
 
 func TestMalformedQualifiersAreRefused(t *testing.T) {
-	r, _ := conversation(t)
+	r, _ := exchange(t)
 	for name, err := range map[string]error{
 		"removals with no frame": r.receiver.Removals(nil),
 		"half a removed ID":      r.receiver.Removed([]byte{1, 2, 3, 4}),

@@ -29,7 +29,8 @@ type Sample struct {
 	Snap      bool
 }
 
-// Sink hears what a receiver learns. It may read from the receiver meanwhile.
+// Sink is told of each change that a receiver applies. It may read from the receiver
+// during a call.
 type Sink interface {
 	// Appeared comes with the entity's fields in place.
 	Appeared(slot Slot, id game.ID, kind Kind, s Sample)
@@ -43,15 +44,16 @@ type shown struct {
 	id      game.ID // zero while free
 	kind    Kind
 	place   int  // in Receiver.places, or -1 until a keyframe confirms it
-	removed bool // the server has said so, ahead of a keyframe
-	keptIn  int  // one more than its place after the next keyframe, which has no room for it
+	removed bool // Removed has named it, ahead of a keyframe
+	keptIn  int  // 1 + the place that Kept gave it, ahead of a keyframe; or 0
 	pose    pose
 	fields  fields.Set
 }
 
-// place is a slot of the sender's.
+// place is the receiver's record of one of the sender's slots. Those change at each
+// keyframe, whereas a [Slot] does not.
 type place struct {
-	seq       uint64 // of the newest frame that spoke of it
+	seq       uint64 // of the newest frame that had a record for it
 	fieldsSeq uint64 // of the newest that set its fields
 	slot      Slot
 	taken     bool
@@ -65,7 +67,7 @@ type Receiver struct {
 	places []place
 	names  []string
 
-	removalsOf uint64            // the frame that removals speaks of
+	removalsOf uint64            // the frame that removals applies to
 	removals   [maxGone / 8]byte // bit n: its nth gone record is a removal
 
 	key     uint64 // the keyframe that frames build on; zero before the first

@@ -28,9 +28,9 @@ const (
 	partsOfPose = partXY | partZ | partVel | partYaw | partPitch | partMisc
 )
 
-// A coordinate travels as its low bits where the entity has moved so little,
-// since the acknowledged state, that they name it beside any state the viewer
-// can hold. So neither end keeps a history of baselines.
+// A coordinate is sent as its low bits if the entity has travelled so little since the
+// acknowledged state that the viewer can restore the rest from any state that it may hold.
+// So neither end keeps a history of baselines.
 const (
 	widthByte  parts = 1
 	widthShort parts = 2
@@ -55,9 +55,9 @@ func widthFor(travelled uint64) parts {
 	return widthWhole
 }
 
-func velocityForm(swerved uint64, vel [3]int32) parts {
+func velocityForm(changed uint64, vel [3]int32) parts {
 	switch {
-	case swerved > math.MaxInt8:
+	case changed > math.MaxInt8:
 		return velWhole
 	case vel[2] != 0:
 		return velBytes
@@ -65,7 +65,7 @@ func velocityForm(swerved uint64, vel [3]int32) parts {
 	return velLevel
 }
 
-// record is the news of one entity.
+// record is the changes to one entity, as a frame holds them.
 type record struct {
 	parts  parts
 	id     game.ID // with partAdd, as is kind
@@ -74,8 +74,8 @@ type record struct {
 	fields []byte
 }
 
-// whole returns a record that holds all of e but its fields, with the pose p.
-func whole(e *Entity, p pose) record {
+// fullRecord returns a record that holds all of e but its fields, with the pose p.
+func fullRecord(e *Entity, p pose) record {
 	return record{parts: partAdd | p.changes(&pose{}), id: e.id, kind: e.kind, pose: p}
 }
 
@@ -147,7 +147,7 @@ func (r *record) append(b []byte, millis int64) []byte {
 	return b
 }
 
-// read decodes a record. Coordinates stay as they came until onto.
+// read decodes a record. Truncated coordinates stay so until onto restores them.
 func (r *record) read(in *binread.Reader, millis int64) {
 	*r = record{parts: parts(in.Uvarint(uint64(partGone)))}
 	p, c := &r.pose, r.parts
@@ -190,7 +190,7 @@ func (r *record) read(in *binread.Reader, millis int64) {
 	}
 }
 
-// onto returns the pose that r makes of p.
+// onto applies r to the pose p, and returns the result.
 func (r *record) onto(p pose) pose {
 	if r.parts&partAdd != 0 {
 		p = pose{}

@@ -9,7 +9,7 @@ import (
 	"github.com/throngnet/throng/internal/game"
 )
 
-// What a replica is told of an entity.
+// These are the first byte of each entity's change, as a replica is sent it.
 const (
 	replicaGone = iota
 	replicaPlaced
@@ -32,7 +32,7 @@ func (w *World) AppendChanges(dst []byte, since Version, limit int) ([]byte, Ver
 	dst = binary.AppendUvarint(dst, uint64(w.millis))
 	for ; e != nil; e = e.recent.next {
 		if e.live {
-			r, how := whole(e, e.given()), byte(replicaPlaced)
+			r, how := fullRecord(e, e.givenPose()), byte(replicaPlaced)
 			if e.always {
 				how = replicaAlways
 			}
@@ -91,7 +91,7 @@ func (w *World) applyGone(id game.ID) {
 	if e.live {
 		w.evict(e)
 	}
-	// The place's next ID must be higher still, here and at this world's replicas.
+	// Keep the ID, because the next at this index must be higher, here and at replicas.
 	e.id = id
 	w.touch(e)
 }
@@ -109,14 +109,15 @@ func (w *World) applyEntity(r *record, always bool) error {
 			return fmt.Errorf("entity %v: %w", r.id, fields.ErrTooLarge)
 		}
 		if known {
-			// The same bytes have just passed. The whole mark makes them replace what is there.
+			// This cannot fail, because the same fields have just been accepted above. A whole
+			// encoding replaces what the entity had.
 			_, _ = e.fields.Apply(set.AppendAll(w.scratch.fields[:0], fields.Owner), nil)
 			w.touch(e)
 		}
 	}
 	if known {
 		e.stale = false
-		if p != e.given() { // or a new field would set a resting entity going again
+		if p != e.givenPose() { // otherwise a field change would restart an entity that is shown at rest
 			w.setPose(e, &state, &p)
 		}
 		return w.SetAlwaysVisible(r.id, always)

@@ -187,7 +187,7 @@ func (r *rig) converged() {
 	for e := range r.world.All() {
 		_, shown := r.samples[e.id]
 		d := e.state.Pos.Sub(r.pos).Len()
-		if shown && !e.always && d > radius*rim {
+		if shown && !e.always && d > radius*hysteresis {
 			r.t.Fatalf("%v is shown at %.0f m", e.id, d)
 		}
 		if shown || e.always || d <= radius {

@@ -30,9 +30,9 @@ const (
 	maxGone       = 128         // gone records in a frame, which keeps its removals to 16 bytes
 	maxListed     = 512         // removals named to a viewer who reconnects
 	staleAfter    = time.Second // a removed entity that could not be shown within this never is
-	window        = 64          // frames that an ack can speak of
+	window        = 64          // frames that one ack covers
 	keyframeAfter = 2 * time.Second
-	flushEvery    = 40 * time.Millisecond // a little slower than ticks, so that they set the beat
+	flushEvery    = 40 * time.Millisecond // a little longer than a tick, so that ticks drive the flushes
 	frameOverhead = 64                    // what the layers below add to a frame, for the budget
 	maxHeader     = 2 * binary.MaxVarintLen64
 	maxGap        = 2 // bytes of a slot's distance from the one before
@@ -92,14 +92,14 @@ type Sender struct {
 	arrived    uint64
 	resumed    bool // the viewer may be showing entities from an earlier connection
 
-	shares          shares
-	order           order
+	fairQueue       fairQueue
+	eventOrder      eventOrder
 	hidden, delayed int
 	lag             time.Duration
 
 	seq      uint64 // the last frame's
 	key      uint64 // the last keyframe's seq; zero where one is due
-	keyed    bool   // it is acknowledged
+	keyAcked bool   // it is acknowledged
 	flights  flightLog
 	waiting  bool          // something sent is not acknowledged
 	heardAt  time.Duration // of the last ack, or when the wait began
@@ -117,7 +117,7 @@ func NewSender(w *World, limits Limits) *Sender {
 	limits = limits.filled()
 	s := &Sender{
 		world: w, limits: limits, radius: limits.Radius, known: map[game.ID]uint16{}, ranked: w.version,
-		flights: make(flightLog, window), order: order{fresh: true, pending: host.Never},
+		flights: make(flightLog, window), eventOrder: eventOrder{fresh: true, pending: host.Never},
 	}
 	// This counts as a sample, because one ack says little: the viewer delays some and not others.
 	s.rtt.Add(200 * time.Millisecond)
@@ -137,8 +137,8 @@ func (s *Sender) SetRoundTrip(d time.Duration) { s.pathRTT = d }
 // Pressure is what a sender's limits were doing to its viewer at the last Flush.
 type Pressure struct {
 	Hidden  int           // entities in range that Limits.Count leaves out
-	Delayed int           // entities with news that Limits.Budget holds back
-	Lag     time.Duration // the longest that any of that news has waited
+	Delayed int           // entities with changes that Limits.Budget holds back
+	Lag     time.Duration // the longest that any of those changes has waited
 }
 
 // Pressure returns what the limits are hiding and slowing.
@@ -168,18 +168,18 @@ func (s *Sender) Flush(now time.Duration, pos predict.Vec3, out *Output) time.Du
 func (s *Sender) flush(now time.Duration, pos predict.Vec3, out *Output) {
 	out.Keyframe, out.Frames, out.arena = out.Keyframe[:0], out.Frames[:0], out.arena[:0]
 	out.Removed, out.Kept, out.Removals = out.Removed[:0], out.Kept[:0], out.Removals[:0]
-	s.order.expire(now)
+	s.eventOrder.expire(now)
 	budget := float64(s.limits.Budget)
 	s.credit = min(s.credit+budget*(now-s.creditAt).Seconds(), max(budget/8, MaxFrame+frameOverhead))
 	s.creditAt = now
-	if s.key == 0 || s.keyed && s.waiting && s.sentAt-s.heardAt >= max(keyframeAfter, 2*s.pathRTT+ackEvery) {
+	if s.key == 0 || s.keyAcked && s.waiting && s.sentAt-s.heardAt >= max(keyframeAfter, 2*s.pathRTT+ackEvery) {
 		s.keyframe(now, pos, out)
 		return
 	}
-	if !s.keyed {
+	if !s.keyAcked {
 		s.keepRemoved(now)
-		// The keyframe will arrive, but its ack may not. An empty frame asks again.
-		if now-s.sentAt >= s.patience() {
+		// The keyframe is sent reliably, but its ack is not. An empty frame prompts another.
+		if now-s.sentAt >= s.resendTimeout() {
 			s.seq++
 			s.sentAt = now
 			out.arena = s.appendHeader(out.arena)
@@ -190,26 +190,28 @@ func (s *Sender) flush(now time.Duration, pos predict.Vec3, out *Output) {
 	if s.rankingDue(now, pos) {
 		s.rank(now, pos)
 	}
-	if o := &s.order; o.fresh {
-		o.fresh, o.introduced, o.remarkedAt = false, false, now
+	if o := &s.eventOrder; o.fresh {
+		o.fresh, o.prefaced, o.eventAt = false, false, now
 	}
 	if s.idle {
-		s.order.caughtUp(now)
+		s.eventOrder.caughtUp(now)
 	}
 	if !s.idle || s.settled != s.world.version {
 		s.pack(now, s.choose(now), out)
 	}
 }
 
-// patience is how long news goes unacknowledged before it is sent again.
-func (s *Sender) patience() time.Duration { return max(s.rtt.Smoothed(), s.pathRTT)*5/4 + ackEvery }
+// resendTimeout is how long a record goes unacknowledged before it is sent again.
+func (s *Sender) resendTimeout() time.Duration {
+	return max(s.rtt.Smoothed(), s.pathRTT)*5/4 + ackEvery
+}
 
 func (s *Sender) appendHeader(b []byte) []byte {
 	return binary.AppendUvarint(binary.AppendUvarint(b, s.seq), uint64(s.world.millis))
 }
 
 // pack cuts the chosen records into frames.
-func (s *Sender) pack(now time.Duration, due []news, out *Output) {
+func (s *Sender) pack(now time.Duration, due []update, out *Output) {
 	for len(due) > 0 {
 		start := len(out.arena)
 		b, n := s.appendFrame(out.arena, now, due)
@@ -225,9 +227,9 @@ func (s *Sender) pack(now time.Duration, due []news, out *Output) {
 }
 
 // appendFrame appends a frame, and returns how many of the records it holds.
-func (s *Sender) appendFrame(b []byte, now time.Duration, due []news) (frame []byte, records int) {
+func (s *Sender) appendFrame(b []byte, now time.Duration, due []update) (frame []byte, records int) {
 	s.seq++
-	f := s.flights.add(now, s.seq, 2*s.patience())
+	f := s.flights.add(now, s.seq, 2*s.resendTimeout())
 	start, next, gone := len(b), uint16(0), 0
 	b = s.appendHeader(b)
 	for _, n := range due {
@@ -254,8 +256,8 @@ func (s *Sender) Ack(now time.Duration, ack []byte) error {
 	if in.Failed() || key != s.key {
 		return in.Check(ErrMalformed)
 	}
-	if !s.keyed {
-		s.keyed, s.waiting = true, false
+	if !s.keyAcked {
+		s.keyAcked, s.waiting = true, false
 	}
 	// Oldest first, so that marks only move forward.
 	for back := min(newest-key, window); back > 0; back-- {
@@ -267,7 +269,7 @@ func (s *Sender) Ack(now time.Duration, ack []byte) error {
 		for _, c := range f.records {
 			s.acknowledge(seq, c)
 		}
-		s.order.acknowledge(seq)
+		s.eventOrder.acknowledge(seq)
 		if f.seq, s.waiting = 0, false; seq == newest {
 			s.rtt.Add(min(now-f.at, time.Second))
 		}

@@ -22,7 +22,7 @@ func TestViewerConvergesUnderLossReorderingAndOutages(t *testing.T) {
 		truth := map[moment]predict.State{}
 		r.check = func(id game.ID, s Sample) {
 			want, seen := truth[moment{id, s.At}]
-			if last := r.world.graves.find(id); last != nil && (!seen || s.State == last.pose.state()) {
+			if last := r.world.tombstones.find(id); last != nil && (!seen || s.State == last.pose.state()) {
 				want = last.pose.state() // a removed entity stands still until it exits
 			}
 			if s.State != want {

@@ -8,7 +8,8 @@ import (
 	"github.com/throngnet/throng/internal/game"
 )
 
-// mark is a moment in an entity's life. The zero value is before its spawn.
+// mark is a version of an entity, as far as a viewer has been sent or has acknowledged it.
+// The zero value is before its spawn.
 type mark struct {
 	version  Version
 	odometer odometer
@@ -26,7 +27,7 @@ type slot struct {
 	closing  bool    // and the viewer is being told so
 	due      bool    // a record has been waiting since dueAt
 	distance float32
-	since    uint64  // frames before this one spoke of an earlier tenancy
+	since    uint64  // frames before this one refer to the slot's previous use
 	last     *Entity // as it was when it was removed
 	acked    mark
 	sent     mark
@@ -36,8 +37,9 @@ type slot struct {
 	admittedAt, leftAt, dueAt time.Duration
 }
 
-// owesLastWord reports whether the viewer may lack a removed entity's entry or last fields.
-func (sl *slot) owesLastWord() bool {
+// needsFinalState reports whether the viewer may lack a removed entity's spawn or its
+// final fields.
+func (sl *slot) needsFinalState() bool {
 	return sl.last != nil && (sl.acked.version == 0 || sl.last.fields.Changed(sl.acked.fields, fields.All))
 }
 

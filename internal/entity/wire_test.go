@@ -14,15 +14,15 @@ import (
 	"github.com/throngnet/throng/predict"
 )
 
-var update = flag.Bool("update", false, "rewrite the golden vectors")
+var rewrite = flag.Bool("update", false, "rewrite the golden vectors")
 
 type vector struct {
 	name string
 	data []byte
 }
 
-// conversation plays the example of docs/protocol/entities.md.
-func conversation(t testing.TB) (*rig, []vector) {
+// exchange plays the example of docs/protocol/entities.md.
+func exchange(t testing.TB) (*rig, []vector) {
 	r := newRig(t, 1, Limits{})
 	r.now = 0
 	var vs []vector
@@ -58,11 +58,11 @@ func conversation(t testing.TB) (*rig, []vector) {
 func TestGoldenVectors(t *testing.T) {
 	const path = "../../testdata/wire/entities.txt"
 	got := []byte("# The example of docs/protocol/entities.md: a name, then its bytes.\n")
-	_, vs := conversation(t)
+	_, vs := exchange(t)
 	for _, v := range vs {
 		got = fmt.Appendf(got, "%s %x\n", v.name, v.data)
 	}
-	if *update {
+	if *rewrite {
 		if err := os.WriteFile(path, got, 0o644); err != nil {
 			t.Fatal(err)
 		}
@@ -74,7 +74,7 @@ func TestGoldenVectors(t *testing.T) {
 }
 
 func TestMalformedFramesAndAcksAreRefused(t *testing.T) {
-	r, _ := conversation(t)
+	r, _ := exchange(t)
 	for name, frame := range map[string][]byte{
 		"empty":              {},
 		"cut short":          {9, 0, 0, 1, 5},
@@ -99,7 +99,7 @@ func TestMalformedFramesAndAcksAreRefused(t *testing.T) {
 }
 
 func seed(f *testing.F) {
-	_, vs := conversation(f)
+	_, vs := exchange(f)
 	for _, v := range vs {
 		f.Add(v.data)
 	}
@@ -108,7 +108,7 @@ func seed(f *testing.F) {
 func FuzzReceiver(f *testing.F) {
 	seed(f)
 	f.Fuzz(func(t *testing.T, b []byte) {
-		r, _ := conversation(t)
+		r, _ := exchange(t)
 		r.check = func(_ game.ID, s Sample) { r.must(s.State.Validate()) }
 		_ = r.receiver.Frame(b, r)
 		_ = r.receiver.Keyframe(b, r)
@@ -121,7 +121,7 @@ func FuzzReceiver(f *testing.F) {
 func FuzzAck(f *testing.F) {
 	seed(f)
 	f.Fuzz(func(t *testing.T, b []byte) {
-		r, _ := conversation(t)
+		r, _ := exchange(t)
 		r.run(time.Second/4, func() { chaos(t, r.world, r.rng, r.time()) })
 		r.run(time.Second, nil)
 		_ = r.sender.Ack(r.now, b) // with nothing in flight, no lie can do harm
@@ -134,7 +134,7 @@ func FuzzAck(f *testing.F) {
 func FuzzApply(f *testing.F) {
 	seed(f)
 	f.Fuzz(func(t *testing.T, b []byte) {
-		r, _ := conversation(t)
+		r, _ := exchange(t)
 		_ = r.world.Apply(b)
 		r.reconnect()
 		r.run(time.Second/4, nil)

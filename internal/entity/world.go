@@ -71,15 +71,16 @@ type Entity struct {
 	fields        fields.Set
 }
 
-// odometer sums the strides of an entity's position, and of its velocity.
+// odometer sums how far an entity's position and velocity have moved, in wire steps. The
+// difference of two readings bounds the change between them.
 type odometer struct{ pos, vel uint64 }
 
 type links struct{ prev, next *Entity }
 
-// ID returns its name.
+// ID returns the entity's ID.
 func (e *Entity) ID() game.ID { return e.id }
 
-// Kind returns what it is.
+// Kind returns the game's number for what the entity is.
 func (e *Entity) Kind() Kind { return e.kind }
 
 // State returns exactly what it was last given.
@@ -117,10 +118,10 @@ type World struct {
 	arrivals [256]game.ID
 	arrived  uint64
 
-	moving []game.ID // those that viewers carry on by a velocity
-	tended game.RoomTime
-	period time.Duration
-	graves graveyard
+	moving     []game.ID // the entities that viewers extrapolate
+	tickedAt   game.RoomTime
+	period     time.Duration
+	tombstones tombstones
 
 	scratch scratch // shared by the world's senders
 }
@@ -180,7 +181,7 @@ func (w *World) Spawn(at game.RoomTime, spec Spec) (game.ID, error) {
 	if w.count == MaxEntities {
 		return 0, fmt.Errorf("%w: a room holds %d", ErrTooMany, MaxEntities)
 	}
-	i, p := w.vacancy(), quantise(&spec.State, at, 0)
+	i, p := w.freeIndex(), quantise(&spec.State, at, 0)
 	// The time in an ID keeps it apart from those of a server that ran before.
 	id := game.EntityID(uint64(p.millis)<<indexBits | uint64(i))
 	if old := w.at(i); old.id >= id {
@@ -190,7 +191,7 @@ func (w *World) Spawn(at game.RoomTime, spec Spec) (game.ID, error) {
 	return id, nil
 }
 
-func (w *World) vacancy() int {
+func (w *World) freeIndex() int {
 	for len(w.free) > 0 {
 		i := int(w.free[len(w.free)-1])
 		if w.free = w.free[:len(w.free)-1]; !w.at(i).live {
@@ -269,8 +270,8 @@ func (w *World) setPose(e *Entity, s *predict.State, p *pose) {
 	if p.teleports != e.pose.teleports {
 		w.announce(e)
 	}
-	e.odometer.pos += stride(p.pos, e.pose.pos)
-	e.odometer.vel += stride(p.vel, e.pose.vel)
+	e.odometer.pos += maxDelta(p.pos, e.pose.pos)
+	e.odometer.vel += maxDelta(p.vel, e.pose.vel)
 	e.noteCadence(p)
 	e.pose, w.millis = *p, max(w.millis, p.millis)
 	w.watch(e)
@@ -346,7 +347,7 @@ func (w *World) Remove(id game.ID) bool {
 func (w *World) evict(e *Entity) {
 	w.chunks.remove(e, w.table)
 	w.touch(e)
-	w.graves.bury(e)
+	w.tombstones.add(e)
 	e.live, e.fields = false, fields.Set{}
 	w.count--
 }

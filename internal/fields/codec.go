@@ -125,8 +125,8 @@ func cutOp(b []byte) (o op, rest []byte, err error) {
 // Apply makes the changes in an encoding from a trusted writer, and appends to
 // changed the names whose values now differ. On an error nothing has changed.
 //
-// It allows twice the limits, since a viewer keeps AddOnly values that have
-// since shrunk at their owner's.
+// It allows twice the limits, because a viewer keeps the old values of AddOnly fields,
+// which the owner may since have shrunk to make room for others.
 func (s *Set) Apply(encoded []byte, changed []string) ([]string, error) {
 	return s.apply(encoded, changed, false)
 }
@@ -177,7 +177,7 @@ func (s *Set) apply(b []byte, changed []string, byOwner bool) ([]string, error) 
 	for whole && i < len(s.entries) {
 		pass()
 	}
-	s.forget()
+	s.pruneDeleted()
 	return changed, nil
 }
 

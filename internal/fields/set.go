@@ -141,7 +141,7 @@ func (s *Set) Delete(name string) bool {
 	if !found || !s.erase(i) {
 		return false
 	}
-	s.forget()
+	s.pruneDeleted()
 	return true
 }
 
@@ -196,7 +196,7 @@ func (s *Set) write(i int, value []byte) (changed bool) {
 	}
 	s.size += int32(len(value) - len(e.value))
 	if cap(e.value) > 2*len(value)+32 {
-		e.value = nil // or every field in turn could pin MaxSize bytes
+		e.value = nil // otherwise every field could come to hold a buffer of MaxSize bytes
 	}
 	e.value, e.created = append(e.value[:0], value...), created
 	s.touch(e)
@@ -227,8 +227,8 @@ func (s *Set) touch(e *entry) {
 	}
 }
 
-// forget drops the oldest deletions beyond maxDeleted.
-func (s *Set) forget() {
+// pruneDeleted drops the oldest deletions beyond maxDeleted.
+func (s *Set) pruneDeleted() {
 	for len(s.entries)-s.Len() > maxDeleted {
 		oldest := -1
 		for i := range s.entries {

@@ -27,7 +27,7 @@ const Never = time.Duration(math.MaxInt64)
 // Datagram is one payload with its far end.
 type Datagram struct {
 	Endpoint
-	Data []byte        // inbound: cut to MaxDatagram+1 bytes, so that oversize shows
+	Data []byte        // inbound: cut to MaxDatagram+1 bytes, which reveals one that is too long
 	At   time.Duration // inbound: when it arrived
 	TTL  uint8         // outbound: the hop limit, or 0 for the system's
 }
@@ -77,7 +77,7 @@ type Host interface {
 	Close() error
 }
 
-// Env puts a public constructor on a host of the harness's choosing.
+// Env lets the harness run peer.Join or rendezvous.Listen on a host of its choosing.
 type Env struct {
 	Host Host
 	// Detached makes Join and Shutdown return without waiting for the network.

@@ -92,7 +92,7 @@ type PairKey = [16]byte
 // Pairer makes pair keys without allocating. It is not safe for concurrent use.
 type Pairer struct {
 	block   cipher.Block
-	scratch PairKey // a local would escape through the interface
+	scratch PairKey // a local would escape to the heap
 }
 
 // NewPairer returns a Pairer for one goroutine.
@@ -111,7 +111,7 @@ func (p *Pairer) Keys(dst []PairKey, a PlayerToken, others []PlayerToken) []Pair
 	dst = slices.Grow(dst, len(others))
 	keys := dst[len(dst) : len(dst)+len(others)]
 	for i, b := range others {
-		name(&keys[i], a, b)
+		putPair(&keys[i], a, b)
 	}
 	for i := range keys {
 		p.block.Encrypt(keys[i][:], keys[i][:])
@@ -119,14 +119,14 @@ func (p *Pairer) Keys(dst []PairKey, a PlayerToken, others []PlayerToken) []Pair
 	return dst[:len(dst)+len(others)]
 }
 
-func name(pair *PairKey, a, b PlayerToken) {
+func putPair(pair *PairKey, a, b PlayerToken) {
 	binary.BigEndian.PutUint64(pair[:8], uint64(min(a, b)))
 	binary.BigEndian.PutUint64(pair[8:], uint64(max(a, b)))
 }
 
 // Key returns the key that two players share, whichever is named first.
 func (p *Pairer) Key(a, b PlayerToken) PairKey {
-	name(&p.scratch, a, b)
+	putPair(&p.scratch, a, b)
 	p.block.Encrypt(p.scratch[:], p.scratch[:])
 	return p.scratch
 }

@@ -45,7 +45,7 @@ func ParseURL(text string) (URL, error) {
 	return u, nil
 }
 
-// net/url cannot read a list of hosts.
+// parseURL splits the text itself, because net/url cannot read a list of hosts.
 func parseURL(text string) (u URL, err error) {
 	const form = "throng://HOST:PORT/ROOM?key=KEY"
 	if text == "" {

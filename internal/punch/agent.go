@@ -13,7 +13,7 @@ import (
 // pool takes three seconds, and half of the packets stay free for open links.
 const DefaultFlowRate = 160
 
-// burst is how much of a rate may be saved up.
+// burst is the depth of the agent's two pacing buckets.
 const burst = 50 * time.Millisecond
 
 // Slot is the caller's small, dense number for a link.
@@ -44,8 +44,8 @@ type Route struct {
 	Proof Proof // a record to add, unless zero
 	TTL   uint8
 	Named bool
-	// Bare packets may never arrive or may reach a stranger: they carry the
-	// state and Proof only, and their loss says nothing about congestion.
+	// Bare packets may never arrive, or may reach the wrong host. So they carry only the state
+	// and Proof, and their loss says nothing about congestion.
 	Bare bool
 }
 
@@ -67,7 +67,7 @@ type Agent struct {
 	ttl  uint8
 
 	links    []link
-	due      []time.Duration // by slot; apart, so that scanning is cheap
+	due      []time.Duration // by slot; kept out of links, so that scanning is cheap
 	earliest time.Duration   // no entry of due is less
 
 	flows, probes     ratelimit.Bucket // new destinations, and links named by Due
@@ -96,16 +96,16 @@ func (a *Agent) SetSelf(s Self) bool {
 	old := a.self
 	a.self, a.ttl = addresses{s.Candidates, s.Observed}, s.OpenTTL
 	if s.Observed.IsValid() {
-		a.self = a.self.vetted()
+		a.self = a.self.sanitised()
 	}
 	return a.self != old
 }
 
-// Open starts a link to the player whose card, from [CandidateSet.AppendFor], starts
-// card. On an open path it takes a changed card. The same card again, as after
-// a reconnection, only has a failed link tried at once.
-func (a *Agent) Open(now time.Duration, p *Path, slot Slot, card []byte) error {
-	remote, _, err := ParseCandidateSet(card)
+// Open starts a link to a player, given its candidate set as [CandidateSet.AppendFor]
+// encodes it. On an open path it applies a changed set. An unchanged one, as after a
+// reconnection, only makes a failed link retry at once.
+func (a *Agent) Open(now time.Duration, p *Path, slot Slot, set []byte) error {
+	remote, _, err := ParseCandidateSet(set)
 	if err != nil {
 		return err
 	}
@@ -114,11 +114,11 @@ func (a *Agent) Open(now time.Duration, p *Path, slot Slot, card []byte) error {
 	}
 	if p.reason == NotLinked {
 		*p, a.links[slot] = Path{slot: slot, reason: Punching}, link{}
-	} else if l := &a.links[p.slot]; l.card == remote && (p.reason != Failed || l.caution == wary || a.self.NAT == Remapping) {
+	} else if l := &a.links[p.slot]; l.set == remote && (p.reason != Failed || l.remapRisk == knownRisk || a.self.NAT == Remapping) {
 		return nil
 	}
 	a.unregister(p)
-	a.links[p.slot].card = remote
+	a.links[p.slot].set = remote
 	a.Restart(now, p)
 	return nil
 }
@@ -132,8 +132,8 @@ func (a *Agent) Close(p *Path) {
 	}
 }
 
-// Choose says whether our player, if it is choosy, wants an open link. One that
-// it does not want is silent, with the reason Limited.
+// Choose says whether our player, if it is selective, wants an open link. A link that it
+// does not want sends nothing, and has the reason Limited.
 func (a *Agent) Choose(now time.Duration, p *Path, chosen bool) {
 	if p.reason != NotLinked && a.links[p.slot].chosen != chosen {
 		a.links[p.slot].chosen = chosen
@@ -141,7 +141,7 @@ func (a *Agent) Choose(now time.Duration, p *Path, chosen bool) {
 	}
 }
 
-// Bar silences an open link, with the reason Limited, or lets it try again.
+// Bar stops an open link from sending, with the reason Limited, or lets it try again.
 func (a *Agent) Bar(now time.Duration, p *Path, barred bool) {
 	if p.reason != NotLinked && a.links[p.slot].barred != barred {
 		a.links[p.slot].barred = barred
@@ -149,13 +149,12 @@ func (a *Agent) Bar(now time.Duration, p *Path, barred bool) {
 	}
 }
 
-// Invited takes a choosy remote's word, by way of the server, on whether it
-// wants the link.
+// Invited says whether a selective remote wants the link. The server relays that.
 func (a *Agent) Invited(now time.Duration, p *Path, invited bool) {
 	if p.reason == NotLinked {
 		return
 	}
-	if l := &a.links[p.slot]; l.card.choosy() && (l.invited != invited || p.reason == Failed) {
+	if l := &a.links[p.slot]; l.set.selective() && (l.invited != invited || p.reason == Failed) {
 		l.invited = invited
 		a.Restart(now, p)
 	}
@@ -182,12 +181,12 @@ func (a *Agent) unregister(p *Path) {
 	}
 }
 
-// SetRoomOffset takes the room time less the local time, by which the two ends
-// of a failed link agree on when to try again.
+// SetRoomOffset takes the room time minus the local time. It lets the two ends of a failed
+// link retry at the same moment.
 func (a *Agent) SetRoomOffset(offset time.Duration) { a.roomOffset = offset }
 
-// SetProbeRate limits how many links a second Due names. Without a limit, a
-// sender that is late everywhere would spend all it has on echoes, and stay late.
+// SetProbeRate limits how many links a second Due names. Without a limit, a sender that is
+// late on every link would spend its whole budget on echoes, and so stay late.
 func (a *Agent) SetProbeRate(perSecond float64) {
 	a.probeGap = time.Duration(float64(time.Second) / perSecond)
 }
@@ -220,8 +219,8 @@ func (a *Agent) Due(now time.Duration) (Slot, bool) {
 	return best, true
 }
 
-// takeFlow charges a new destination to the limit.
-func (a *Agent) takeFlow(now time.Duration) bool {
+// allowFlow charges a new destination to the limit.
+func (a *Agent) allowFlow(now time.Duration) bool {
 	if !a.flows.Ready(now, burst) {
 		return false
 	}

@@ -58,7 +58,7 @@ func TestWithoutSparePortsPairsStillConnect(t *testing.T) {
 				}
 				continue
 			case y.kind == Remapping:
-				w.Run(6 * time.Minute) // the wary rounds
+				w.Run(6 * time.Minute) // the low-TTL rounds
 			}
 			if !w.steady(ab, ba) {
 				t.Errorf("%s and %s: %v and %v", x.name, y.name, ab.Reason(), ba.Reason())
@@ -178,9 +178,9 @@ func TestClaimedAddressesGetOnlyAFewProbes(t *testing.T) {
 	w.Run(time.Second)
 	victim := w.NewAddr6()
 	probes := w.countTo(victim)
-	for range 600 { // a new card every 100 ms
-		card := NewCandidateSet(Candidates{Direct: true, NAT: Hard, Public6: victim}, w.NewAddr4())
-		a.learnCard(99, card.AppendFor(nil, a.card()))
+	for range 600 { // new candidates every 100 ms
+		set := NewCandidateSet(Candidates{Direct: true, NAT: Hard, Public6: victim}, w.NewAddr4())
+		a.learnSet(99, set.AppendFor(nil, a.set()))
 		w.Run(100 * ms)
 	}
 	if most := challengeBurst + int(time.Minute/challengeEvery) + 1; *probes == 0 || *probes > most {
@@ -209,9 +209,9 @@ func TestForgedSourceGetsNoStream(t *testing.T) {
 func TestChoosyAndPrivateLinksAreSilent(t *testing.T) {
 	w := newRig(t, simnet.Link{}, true)
 	a, b := w.behind(simnet.PortRestricted), w.behind(simnet.PortRestricted)
-	a.choosy = true
+	a.selective = true
 	ab, ba := w.introduce(a, b, 0)
-	hidden := a.learnCard(99, new(CandidateSet).AppendFor(nil, a.card()))
+	hidden := a.learnSet(99, new(CandidateSet).AppendFor(nil, a.set()))
 	if w.Run(5 * time.Second); ab.sent+ba.sent+hidden.sent > 0 || ab.Reason() != Limited || ba.Reason() != Limited || hidden.Reason() != Private {
 		t.Errorf("%v, %v and %v, after %d packets", ab.Reason(), ba.Reason(), hidden.Reason(), ab.sent+ba.sent+hidden.sent)
 	}

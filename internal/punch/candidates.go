@@ -8,7 +8,7 @@ import (
 	"github.com/throngnet/throng/internal/binread"
 )
 
-// ErrMalformed is returned for candidates, cards and proofs that do not parse.
+// ErrMalformed is returned for candidates, candidate sets and proofs that do not parse.
 var ErrMalformed = errors.New("punch: malformed addresses")
 
 // Candidates is what a player says about itself. It can lie about all of it.
@@ -23,11 +23,11 @@ type Candidates struct {
 	LAN       [2]netip.AddrPort // private IPv4 addresses
 }
 
-// Candidates and cards share one layout: a header, in a card the observed
+// Candidates and candidate sets share one layout: a header, then in a set the observed
 // address, then the addresses whose bits are set, from the highest bit down.
 const (
 	natMask     = 0x07 // NAT + 1; a header of zero is a private player
-	isChoosy    = 0x80
+	isSelective = 0x80
 	observedIs6 = 0x40
 	hasPublic4  = 0x20
 	hasPublic6  = 0x10
@@ -36,7 +36,7 @@ const (
 	size4, size6 = 6, 18
 )
 
-// MaxCandidatesSize bounds encoded cards and candidates.
+// MaxCandidatesSize bounds encoded candidates and candidate sets.
 const MaxCandidatesSize = 1 + size6 + size4 + size6 + 1 + 2*size4
 
 // Append encodes c.
@@ -48,7 +48,7 @@ func ParseCandidates(b []byte) (Candidates, error) {
 	return a.Candidates, err
 }
 
-// addresses is a decoded card.
+// addresses is a decoded CandidateSet.
 type addresses struct {
 	Candidates
 	observed netip.AddrPort
@@ -75,7 +75,7 @@ func (a addresses) append(dst []byte) []byte {
 	}
 	header := byte(a.NAT + 1)
 	if a.Selective {
-		header |= isChoosy
+		header |= isSelective
 	}
 	if a.observed.IsValid() {
 		if a.observed.Addr().Is6() {
@@ -135,7 +135,7 @@ func parse(b []byte, hasObserved bool) (a addresses, n int, err error) {
 		ip, _ := netip.AddrFromSlice(r.Take(size - 2))
 		return netip.AddrPortFrom(ip, r.Uint16())
 	}
-	a.Direct, a.Selective = header != 0, header&isChoosy != 0
+	a.Direct, a.Selective = header != 0, header&isSelective != 0
 	if a.NAT = NAT(header&natMask - 1); a.NAT > Hard {
 		a.NAT = Unknown // a private player, or a kind from a later release
 	}
@@ -163,22 +163,23 @@ func parse(b []byte, hasObserved bool) (a addresses, n int, err error) {
 	return a, len(b) - len(r.Unread()), nil
 }
 
-// vetted drops the claims that could only serve to aim others' probes somewhere.
-func (a addresses) vetted() addresses {
-	if !a.Direct || scopeOf(a.observed) == nowhere {
+// sanitised drops the claimed addresses that are of no use to an honest player, and could
+// only serve to aim other players' probes at a victim.
+func (a addresses) sanitised() addresses {
+	if !a.Direct || scopeOf(a.observed) == scopeInvalid {
 		return addresses{}
 	}
-	seenOutside := scopeOf(a.observed) == world
-	if scopeOf(a.Public4) != world || seenOutside && a.observed.Addr().Is4() {
+	seenOutside := scopeOf(a.observed) == scopeGlobal
+	if scopeOf(a.Public4) != scopeGlobal || seenOutside && a.observed.Addr().Is4() {
 		a.Public4 = netip.AddrPort{}
 	}
-	if scopeOf(a.Public6) != world || seenOutside && a.observed.Addr().Is6() {
+	if scopeOf(a.Public6) != scopeGlobal || seenOutside && a.observed.Addr().Is6() {
 		a.Public6 = netip.AddrPort{}
 	}
 	claimed, n := a.LAN, 0
 	a.LAN = [2]netip.AddrPort{}
 	for _, lan := range claimed {
-		if scopeOf(lan) == site && lan != a.observed {
+		if scopeOf(lan) == scopePrivate && lan != a.observed {
 			a.LAN[n] = lan
 			n++
 		}
@@ -186,8 +187,9 @@ func (a addresses) vetted() addresses {
 	return a
 }
 
-// CandidateSet is a player's addresses, encoded once for all its viewers. It holds no
-// pointers and compares with ==. The zero value is a private player.
+// CandidateSet is a player's candidates with its observed address, encoded once for all
+// its viewers. It holds no pointers and compares with ==. The zero value is a private
+// player.
 type CandidateSet struct {
 	size   uint8
 	data   [MaxCandidatesSize]byte
@@ -198,28 +200,28 @@ type CandidateSet struct {
 // verified.
 func NewCandidateSet(c Candidates, observed netip.AddrPort) CandidateSet {
 	observed = netip.AddrPortFrom(observed.Addr().WithZone(""), observed.Port())
-	a := addresses{c, observed}.vetted()
-	var card CandidateSet
+	a := addresses{c, observed}.sanitised()
+	var set CandidateSet
 	if !a.Direct {
-		return card
+		return set
 	}
-	card.size = uint8(len(a.append(card.data[:0])))
+	set.size = uint8(len(a.append(set.data[:0])))
 	if ip := a.public(); ip.IsValid() {
-		card.public = ip.As4()
+		set.public = ip.As4()
 	}
-	return card
+	return set
 }
 
-// ParseCandidateSet reads the card at the start of b, and returns its length.
+// ParseCandidateSet reads the set at the start of b, and returns its length.
 func ParseCandidateSet(b []byte) (CandidateSet, int, error) {
 	a, n, err := parse(b, true)
 	return NewCandidateSet(a.Candidates, a.observed), n, err
 }
 
-// Private reports whether the card has no address.
+// Private reports whether the set has no address.
 func (c *CandidateSet) Private() bool { return c.size == 0 }
 
-func (c *CandidateSet) choosy() bool { return c.data[0]&isChoosy != 0 }
+func (c *CandidateSet) selective() bool { return c.data[0]&isSelective != 0 }
 
 // NAT is the kind of router that the player says it has.
 func (c *CandidateSet) NAT() NAT {
@@ -229,12 +231,12 @@ func (c *CandidateSet) NAT() NAT {
 	return NAT(c.data[0]&natMask - 1)
 }
 
-// Append encodes the whole card, for another server.
+// Append encodes the whole set, for another server.
 func (c *CandidateSet) Append(dst []byte) []byte { return append(dst, c.data[:max(c.size, 1)]...) }
 
-// AppendFor encodes what viewer can use of the card: 7 bytes between two IPv4
-// homes, and one if either player is private. LAN addresses go only to viewers
-// behind the same public address.
+// AppendFor encodes the part of the set that viewer can use: 7 bytes between two IPv4
+// homes, and one if either player is private. LAN addresses go only to viewers behind the
+// same public address.
 func (c *CandidateSet) AppendFor(dst []byte, viewer *CandidateSet) []byte {
 	if c.size == 0 || viewer.size == 0 {
 		return append(dst, 0)
@@ -273,14 +275,14 @@ func (c *CandidateSet) loopback() bool {
 	return c.data[1] == 127
 }
 
-// Short returns the usual card, which gives everyone behind another public
-// address one observed IPv4 address and nothing else. It is whole if those behind
-// the same address get no more. For any other card, ok is false.
-func (c *CandidateSet) Short() (card [1 + size4]byte, whole, ok bool) {
+// Short is a fast path for AppendFor. If ok, the result is what every viewer behind
+// another public address gets: one observed IPv4 address. If whole too, viewers behind the
+// same address get no more than that.
+func (c *CandidateSet) Short() (set [1 + size4]byte, whole, ok bool) {
 	if c.size == 0 || c.data[0]&(observedIs6|hasPublic4|hasPublic6) != 0 {
-		return card, false, false
+		return set, false, false
 	}
-	card = [1 + size4]byte(c.data[:])
-	card[0] &^= hasLAN
-	return card, c.data[0]&hasLAN == 0, true
+	set = [1 + size4]byte(c.data[:])
+	set[0] &^= hasLAN
+	return set, c.data[0]&hasLAN == 0, true
 }

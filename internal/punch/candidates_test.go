@@ -15,9 +15,9 @@ var update = flag.Bool("update", false, "rewrite the golden vectors")
 
 var claims = Candidates{Direct: true, NAT: Restricted, Public6: home6, LAN: [2]netip.AddrPort{lan}}
 
-func shownTo(t testing.TB, card CandidateSet, c Candidates, at netip.AddrPort) (addresses, []byte) {
+func shownTo(t testing.TB, set CandidateSet, c Candidates, at netip.AddrPort) (addresses, []byte) {
 	viewer := NewCandidateSet(c, at)
-	b := card.AppendFor(nil, &viewer)
+	b := set.AppendFor(nil, &viewer)
 	a, n, err := parse(b, true)
 	if err != nil || n != len(b) {
 		t.Fatalf("%x: read %d bytes, %v", b, n, err)
@@ -26,19 +26,19 @@ func shownTo(t testing.TB, card CandidateSet, c Candidates, at netip.AddrPort) (
 }
 
 func TestViewerGetsOnlyWhatItCanUse(t *testing.T) {
-	card, plain := NewCandidateSet(claims, home), Candidates{Direct: true}
-	if a, b := shownTo(t, card, plain, server); len(b) != 7 || a.observed != home || a.NAT != Restricted {
+	set, plain := NewCandidateSet(claims, home), Candidates{Direct: true}
+	if a, b := shownTo(t, set, plain, server); len(b) != 7 || a.observed != home || a.NAT != Restricted {
 		t.Errorf("a stranger gets %x", b)
 	}
-	if a, _ := shownTo(t, card, plain, home); a.LAN != claims.LAN || a.Public6.IsValid() {
+	if a, _ := shownTo(t, set, plain, home); a.LAN != claims.LAN || a.Public6.IsValid() {
 		t.Errorf("a neighbour gets %+v", a)
 	}
-	if a, _ := shownTo(t, card, claims, server); a.LAN[0].IsValid() || a.Public6 != home6 {
+	if a, _ := shownTo(t, set, claims, server); a.LAN[0].IsValid() || a.Public6 != home6 {
 		t.Errorf("a dual-stack stranger gets %+v", a)
 	}
 	hidden := claims
 	hidden.Direct = false
-	if _, b := shownTo(t, card, hidden, home); len(b) != 1 {
+	if _, b := shownTo(t, set, hidden, home); len(b) != 1 {
 		t.Errorf("a private viewer gets %x", b)
 	}
 	if _, b := shownTo(t, NewCandidateSet(hidden, home), claims, home); len(b) != 1 || len(hidden.Append(nil)) != 1 {
@@ -51,14 +51,14 @@ func TestClaimsAreVetted(t *testing.T) {
 	for _, s := range []string{"127.0.0.1:53", "224.0.0.1:53", "255.255.255.255:53", "169.254.1.1:53", "198.51.100.9:53", "10.0.0.1:0", "[::1]:53", "[ff02::1]:53", "[::ffff:10.0.0.1]:53"} {
 		bad := netip.MustParseAddrPort(s)
 		if got := NewCandidateSet(Candidates{Direct: true, Public4: bad, Public6: bad, LAN: [2]netip.AddrPort{bad, bad}}, home); got != want {
-			t.Errorf("%s got onto a card: %x", s, got.Append(nil))
+			t.Errorf("%s got into a set: %x", s, got.Append(nil))
 		}
 	}
 }
 
 func TestGoldenVectors(t *testing.T) {
-	card := NewCandidateSet(claims, home)
-	_, stranger := shownTo(t, card, Candidates{Direct: true}, server)
+	set := NewCandidateSet(claims, home)
+	_, stranger := shownTo(t, set, Candidates{Direct: true}, server)
 	request := stun.MustBuild(stun.NewTransactionIDSetter([12]byte{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}), stun.BindingRequest)
 	var got bytes.Buffer
 	for _, v := range []struct {
@@ -67,7 +67,7 @@ func TestGoldenVectors(t *testing.T) {
 	}{
 		{"candidates of a private player", Candidates{}.Append(nil)},
 		{fmt.Sprint("candidates: port-restricted, ", home6, ", LAN ", lan), claims.Append(nil)},
-		{fmt.Sprint("its whole card, observed at ", home), card.Append(nil)},
+		{fmt.Sprint("its whole card, observed at ", home), set.Append(nil)},
 		{"that card for an IPv4 viewer elsewhere", stranger},
 		{"proof: challenge 0x0102030405060708, no echo", Proof{Challenge: 0x0102030405060708}.Append(nil)},
 		{"STUN request", request.Raw},
@@ -88,8 +88,8 @@ func TestGoldenVectors(t *testing.T) {
 }
 
 func FuzzCandidateSet(f *testing.F) {
-	card := NewCandidateSet(claims, home)
-	f.Add(card.Append(nil))
+	set := NewCandidateSet(claims, home)
+	f.Add(set.Append(nil))
 	f.Add(claims.Append(nil))
 	f.Fuzz(func(t *testing.T, b []byte) {
 		if c, err := ParseCandidates(b); err == nil {
@@ -100,23 +100,23 @@ func FuzzCandidateSet(f *testing.F) {
 		if p, err := ParseProof(b); err == nil && !bytes.Equal(p.Append(nil), b[:ProofSize]) {
 			t.Errorf("proof %+v", p)
 		}
-		card, n, err := ParseCandidateSet(b)
+		set, n, err := ParseCandidateSet(b)
 		if err != nil {
 			return
 		}
-		if again, _, err := ParseCandidateSet(card.Append(nil)); err != nil || again != card {
+		if again, _, err := ParseCandidateSet(set.Append(nil)); err != nil || again != set {
 			t.Errorf("%x came back as %x, %v", b, again.Append(nil), err)
 		}
 		if _, _, err := ParseCandidateSet(b[:n-1]); err == nil {
 			t.Errorf("%x parses without its last byte", b[:n])
 		}
-		shownTo(t, card, claims, home)
+		shownTo(t, set, claims, home)
 	})
 }
 
 func BenchmarkAppendFor(b *testing.B) {
-	card, viewer, buf := NewCandidateSet(claims, home), NewCandidateSet(Candidates{Direct: true}, server), make([]byte, 0, 64)
+	set, viewer, buf := NewCandidateSet(claims, home), NewCandidateSet(Candidates{Direct: true}, server), make([]byte, 0, 64)
 	for b.Loop() {
-		card.AppendFor(buf, &viewer)
+		set.AppendFor(buf, &viewer)
 	}
 }

@@ -25,22 +25,24 @@ const (
 	maxOpenTTL   = 4 // passes a carrier's too, and dies before another home
 )
 
-// question is what a STUN request is meant to find out.
-type question uint8
+// testKind is what a STUN request is meant to find out. A packet that reaches some routers
+// before they have sent to its source "spoils" the public port: they then map traffic to
+// that source to another port.
+type testKind uint8
 
 const (
-	askAddress question = iota // of our server
-	askOutside                 // of a standard server
-	askMapping                 // does a second destination see the same port?
-	askFilter                  // does a port we never sent to get in?
-	askRemap                   // did that packet spoil the port for its sender?
-	askStray                   // if so, have the next port spoil the new one too,
-	askRestore                 // which makes Linux go back to the first
-	askHops                    // does this TTL reach the server?
+	testAddress  testKind = iota // what address does our server see?
+	testStandard                 // what address does a standard STUN server see?
+	testMapping                  // does a second destination see the same port?
+	testFilter                   // does a port we never sent to get in?
+	testRemap                    // did that packet spoil the port for its sender?
+	testStray                    // if so, spoil the new port too, from the next spare port,
+	testRestore                  // and then send there, which makes Linux return to the first
+	testHops                     // does this TTL reach the server?
 )
 
 type query struct {
-	what  question
+	what  testKind
 	to    netip.AddrPort
 	ttl   uint8
 	id    [stun.TransactionIDSize]byte
@@ -74,15 +76,15 @@ type Discovery struct {
 	outside []netip.AddrPort
 	local   []netip.AddrPort
 
-	found    Findings
-	nextPort uint16 // the spare port that the last one tested has named
-	remapped bool   // the router in front of these local addresses has been seen to remap
-	queries  []query
-	refresh  time.Duration
-	settleBy time.Duration
-	settled  bool
-	told     Self
-	msg      stun.Message
+	found     Findings
+	nextPort  uint16 // the server's spare port to test next, from the last answer
+	remapped  bool   // the router in front of these local addresses has been seen to remap
+	queries   []query
+	refresh   time.Duration
+	settleBy  time.Duration
+	settled   bool
+	published Self
+	msg       stun.Message
 }
 
 // NewDiscovery returns an idle discovery. That of a private player sends
@@ -116,7 +118,7 @@ func (d *Discovery) Observe(now time.Duration, seen netip.AddrPort) {
 		return
 	}
 	if !d.found.Observed.IsValid() && !d.settled {
-		return // the first STUN answer is on its way, and says more
+		return // the first STUN answer is on its way, and is more complete
 	}
 	if seen.Addr() != d.found.Observed.Addr() {
 		d.found = Findings{}
@@ -136,30 +138,30 @@ func (d *Discovery) restart(now time.Duration) {
 
 func (d *Discovery) askAll(now time.Duration) {
 	d.refresh = now + refreshEvery
-	d.ask(now, askAddress, d.server, 0)
-	d.askOutside(now)
+	d.ask(now, testAddress, d.server, 0)
+	d.askStandard(now)
 }
 
-func (d *Discovery) askOutside(now time.Duration) {
-	if d.asking(askOutside) {
+func (d *Discovery) askStandard(now time.Duration) {
+	if d.asking(testStandard) {
 		return
 	}
 	for _, to := range d.outside {
 		if slices.ContainsFunc(d.local, func(a netip.AddrPort) bool { return a.Addr().Is4() == to.Addr().Is4() }) {
-			d.ask(now, askOutside, to, 0)
+			d.ask(now, testStandard, to, 0)
 		}
 	}
 }
 
-func (d *Discovery) ask(now time.Duration, what question, to netip.AddrPort, ttl uint8) {
+func (d *Discovery) ask(now time.Duration, what testKind, to netip.AddrPort, ttl uint8) {
 	q := query{what: what, to: to, ttl: ttl, due: now, tries: queryTries, first: host.Never}
 	switch what {
-	case askAddress, askOutside:
+	case testAddress, testStandard:
 		q.gap = 250 * time.Millisecond
-	case askHops:
-		q.gap, q.tries = d.patience(), 2
+	case testHops:
+		q.gap, q.tries = d.timeout(), 2
 	default:
-		// Silence is an answer here, so the copies go close together.
+		// These tests can end in silence, so the retries go close together to finish soon.
 		q.gap = 30 * time.Millisecond
 	}
 	binary.BigEndian.PutUint64(q.id[:], d.rand.Uint64())
@@ -167,23 +169,23 @@ func (d *Discovery) ask(now time.Duration, what question, to netip.AddrPort, ttl
 	d.queries = append(d.queries, q)
 }
 
-// patience is how long an answer from our server may take.
-func (d *Discovery) patience() time.Duration {
+// timeout is how long an answer from our server may take.
+func (d *Discovery) timeout() time.Duration {
 	return min(d.found.RTT, time.Second)*5/4 + 40*time.Millisecond
 }
 
-func (d *Discovery) asking(what ...question) bool {
+func (d *Discovery) asking(what ...testKind) bool {
 	return slices.ContainsFunc(d.queries, func(q query) bool { return slices.Contains(what, q.what) })
 }
 
-func (d *Discovery) forget(what ...question) {
+func (d *Discovery) forget(what ...testKind) {
 	d.queries = slices.DeleteFunc(d.queries, func(q query) bool { return slices.Contains(what, q.what) })
 }
 
 // Deadline is when Poll next has work.
 func (d *Discovery) Deadline() time.Duration {
 	next := d.refresh
-	if !d.settled && !d.asking(askRemap, askStray, askRestore) {
+	if !d.settled && !d.asking(testRemap, testStray, testRestore) {
 		next = min(next, d.settleBy)
 	}
 	for i := range d.queries {
@@ -216,15 +218,15 @@ func (d *Discovery) Poll(now time.Duration, buf []byte) (host.Datagram, bool) {
 
 func (d *Discovery) request(now time.Duration, q *query, buf []byte) host.Datagram {
 	q.first, q.due = min(q.first, now), now+q.gap
-	if q.tries--; q.what <= askOutside {
+	if q.tries--; q.what <= testStandard {
 		q.gap *= 2
 	} else if q.tries == 0 {
-		q.due = now + d.patience()
+		q.due = now + d.timeout()
 	}
 	m := &d.msg
 	*m = stun.Message{Raw: buf[:0], Attributes: m.Attributes[:0], Type: stun.BindingRequest, TransactionID: q.id}
 	m.WriteHeader()
-	if q.what == askFilter || q.what == askStray {
+	if q.what == testFilter || q.what == testStray {
 		m.Add(attrFromNext, nil)
 	}
 	return host.Datagram{Endpoint: host.UDP(q.to), Data: m.Raw, TTL: q.ttl}
@@ -232,25 +234,26 @@ func (d *Discovery) request(now time.Duration, q *query, buf []byte) host.Datagr
 
 func (d *Discovery) settle(now time.Duration) {
 	// Links opened between spoiling a port and restoring it would keep the wrong one.
-	if !d.settled && d.server.IsValid() && !d.asking(askRemap, askStray, askRestore) {
-		d.settled = now >= d.settleBy || !d.asking(askAddress, askOutside, askMapping, askFilter)
+	if !d.settled && d.server.IsValid() && !d.asking(testRemap, testStray, testRestore) {
+		d.settled = now >= d.settleBy || !d.asking(testAddress, testStandard, testMapping, testFilter)
 	}
 }
 
-func (d *Discovery) unanswered(now time.Duration, what question) {
+func (d *Discovery) unanswered(now time.Duration, what testKind) {
 	f, next := &d.found, netip.AddrPortFrom(d.server.Addr(), d.nextPort)
 	switch {
 	case d.nextPort == 0:
-	case what == askStray:
-		d.ask(now, askRestore, next, 0)
-	case what != askFilter:
+	case what == testStray:
+		d.ask(now, testRestore, next, 0)
+	case what != testFilter:
 	case d.remapped:
 		f.NAT = Remapping
 	default:
-		// Linux gives a spoiled port to every later flow, and can be brought back
-		// only to the socket's own number. So the test is safe only from there.
+		// After remapping, Linux uses the new port for every later flow, and can only be brought
+		// back to the socket's own port number. So the test is safe only if the router has
+		// preserved that number.
 		if f.NAT = Restricted; !d.settled && len(d.local) > 0 && d.local[0].Port() == f.Observed.Port() {
-			d.ask(now, askRemap, next, 0)
+			d.ask(now, testRemap, next, 0)
 		}
 	}
 }
@@ -267,7 +270,7 @@ func (d *Discovery) Handle(now time.Duration, from netip.AddrPort, b []byte) boo
 		return ok // the answer to a second copy
 	}
 	q := d.queries[i]
-	if q.what == askFilter && from == q.to {
+	if q.what == testFilter && from == q.to {
 		return false
 	}
 	d.queries = slices.Delete(d.queries, i, i+1)
@@ -276,52 +279,53 @@ func (d *Discovery) Handle(now time.Duration, from netip.AddrPort, b []byte) boo
 		nextPort = binary.BigEndian.Uint16(attr.Value)
 	}
 	switch f := &d.found; q.what {
-	case askAddress:
+	case testAddress:
 		f.RTT = now - q.first
-		d.gotAddress(now, seen, nextPort)
-	case askOutside:
-		d.gotOutside(seen)
-	case askMapping:
+		d.handleAddress(now, seen, nextPort)
+	case testStandard:
+		d.handleStandard(seen)
+	case testMapping:
 		if d.nextPort = nextPort; seen != f.Observed {
 			f.NAT = Hard
-			d.forget(askFilter, askHops)
+			d.forget(testFilter, testHops)
 		}
-	case askFilter:
+	case testFilter:
 		if f.NAT != Hard && seen == f.Observed {
 			f.NAT = Open
-			d.forget(askMapping)
+			d.forget(testMapping)
 		}
-	case askRemap:
+	case testRemap:
 		if seen != f.Observed {
 			f.NAT, d.remapped, d.nextPort = Remapping, true, nextPort
-			d.ask(now, askStray, q.to, 0)
+			d.ask(now, testStray, q.to, 0)
 		}
-	case askHops:
+	case testHops:
 		f.OpenTTL = min(f.OpenTTL, q.ttl-1)
 	}
 	d.settle(now)
 	return true
 }
 
-func (d *Discovery) gotAddress(now time.Duration, seen netip.AddrPort, nextPort uint16) {
+func (d *Discovery) handleAddress(now time.Duration, seen netip.AddrPort, nextPort uint16) {
 	f := &d.found
 	if seen == f.Observed && d.settled {
 		return
 	}
 	if f.Observed.IsValid() && seen.Addr() != f.Observed.Addr() {
 		*f = Findings{RTT: f.RTT}
-		d.forget(askMapping, askFilter, askRemap, askStray, askRestore, askHops)
-		d.askOutside(now)
+		d.forget(testMapping, testFilter, testRemap, testStray, testRestore, testHops)
+		d.askStandard(now)
 		d.settled, d.settleBy = false, now+settleWithin
 	}
 	f.Observed, f.Translated = seen, !slices.Contains(d.local, seen)
 	switch {
 	case f.OpenTTL != 0:
-		// The router is the same. A second test would find the first one's holes.
+		// This router has been tested. A second test would be misled by the mappings that the
+		// first one opened.
 		return
 	case !f.Translated:
 		// A server on our side of the router, or on IPv6, says nothing about it.
-		if f.OpenTTL = minOpenTTL; seen.Addr().Is4() && scopeOf(seen) != site {
+		if f.OpenTTL = minOpenTTL; seen.Addr().Is4() && scopeOf(seen) != scopePrivate {
 			f.NAT = Open
 		}
 		return
@@ -329,16 +333,16 @@ func (d *Discovery) gotAddress(now time.Duration, seen netip.AddrPort, nextPort 
 	f.OpenTTL, d.nextPort = maxOpenTTL, 0
 	d.compare()
 	for ttl := uint8(minOpenTTL + 1); ttl <= maxOpenTTL; ttl++ {
-		d.ask(now, askHops, d.server, ttl)
+		d.ask(now, testHops, d.server, ttl)
 	}
 	if nextPort != 0 {
 		spare := netip.AddrPortFrom(d.server.Addr(), nextPort)
-		d.ask(now, askMapping, spare, 0)
-		d.ask(now, askFilter, spare, 0)
+		d.ask(now, testMapping, spare, 0)
+		d.ask(now, testFilter, spare, 0)
 	}
 }
 
-func (d *Discovery) gotOutside(seen netip.AddrPort) {
+func (d *Discovery) handleStandard(seen netip.AddrPort) {
 	f := &d.found
 	f.Answers++
 	if seen.Addr().Is6() {
@@ -359,7 +363,7 @@ func (d *Discovery) gotOutside(seen netip.AddrPort) {
 func (d *Discovery) compare() {
 	if f := &d.found; f.Translated && f.Public4.Addr() == f.Observed.Addr() && f.Public4 != f.Observed {
 		f.NAT = Hard
-		d.forget(askMapping, askFilter, askRemap)
+		d.forget(testMapping, testFilter, testRemap)
 	}
 }
 
@@ -392,15 +396,15 @@ func (d *Discovery) Self() Self {
 	for _, a := range d.local {
 		switch s := scopeOf(a); {
 		case a == f.Observed:
-		case s == site && a.Addr().Is4() && len(lans) < len(c.LAN):
+		case s == scopePrivate && a.Addr().Is4() && len(lans) < len(c.LAN):
 			lans = append(lans, a)
-		case s == world && a.Addr().Is6() && !c.Public6.IsValid():
+		case s == scopeGlobal && a.Addr().Is6() && !c.Public6.IsValid():
 			c.Public6 = a
-		case s == world && a.Addr().Is4() && !c.Public4.IsValid():
+		case s == scopeGlobal && a.Addr().Is4() && !c.Public4.IsValid():
 			c.Public4 = a
 		}
 	}
-	if f.Observed.Addr().Is4() && scopeOf(f.Observed) == world {
+	if f.Observed.Addr().Is4() && scopeOf(f.Observed) == scopeGlobal {
 		c.Public4 = netip.AddrPort{}
 	}
 	return Self{Candidates: c, Observed: f.Observed, OpenTTL: max(f.OpenTTL, minOpenTTL)}
@@ -414,7 +418,7 @@ func (d *Discovery) Changed() (Self, bool) {
 		return Self{}, false
 	}
 	self := d.Self()
-	changed := self != d.told
-	d.told = self
+	changed := self != d.published
+	d.published = self
 	return self, changed
 }

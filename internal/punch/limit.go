@@ -30,7 +30,7 @@ func (c *challengeLimiter) bucket(addr netip.AddrPort) *ratelimit.Bucket {
 	if c.networks == nil {
 		c.networks, c.multiplier = new([512]ratelimit.Bucket), c.rand.Uint64()|1
 	}
-	if scopeOf(addr) != world {
+	if scopeOf(addr) != scopeGlobal {
 		// Only a neighbour can name a private address, and at a LAN party they all do.
 		c.unlimited = ratelimit.Bucket{}
 		return &c.unlimited

@@ -9,34 +9,35 @@ import (
 )
 
 const (
-	// Whoever sends second gets through, so retries are for loss alone.
+	// The later of the two ends' first packets gets through, so retries only cover loss.
 	firstRetry = 500 * time.Millisecond
 	lastRetry  = 128 * time.Second
-	// eagerTries are made before a link counts as failed.
-	eagerTries = 4
-	// answerGap spaces the packets that a remote can draw from us.
+	// initialTries are made before a link counts as failed.
+	initialTries = 4
+	// answerGap is the least time between the packets that a remote can make us send.
 	answerGap = 100 * time.Millisecond
 	// echoGap is a little less than an honest remote leaves between challenges.
 	echoGap = 400 * time.Millisecond
-	// After a burst, a link that keeps asking gets an echo only now and then.
+	// After echoBurst echoes, a link that keeps challenging gets one every echoEvery.
 	echoBurst = 4
-	echoRest  = 2 * time.Second
-	// After a low-TTL packet, holdOff covers the time between the two ends
-	// learning of a link. Where the remote need not hold off for us, waiting
-	// costs nothing, and longHoldOff covers its whole queue of new links too.
+	echoEvery = 2 * time.Second
+	// A low-TTL packet opens our router without reaching the remote's. We then wait holdOff,
+	// so that the remote has learned of the link and opened its own. If our router does not
+	// remap, the remote's packets get through meanwhile, so we can afford longHoldOff, which
+	// also covers its whole queue of new links.
 	holdOff, longHoldOff = 2500 * time.Millisecond, 8 * time.Second
 	// quietFor outlasts the 30 s for which a remapping router remembers a stray packet.
 	quietFor = 45 * time.Second
 	// ipv4Lead lets IPv4, with its shorter headers, win where both work.
 	ipv4Lead = 700 * time.Millisecond
 
-	// urgent sorts answers before the openings that have queued up.
+	// urgent is a due time that puts an answer ahead of all the waiting first packets.
 	urgent = time.Duration(0)
 )
 
 // link is the state that a steady path does not need.
 type link struct {
-	observed   netip.AddrPort // the card's verified address, if we can reach it
+	observed   netip.AddrPort // the address that the server verified, if we can reach it
 	extra      *extra         // nil for most links
 	punch      schedule       // for Path.addr
 	answerAt   time.Duration  // when a packet is owed to Path.addr
@@ -45,23 +46,24 @@ type link struct {
 	echoes     ratelimit.Bucket
 	challenges ratelimit.Bucket
 	echo       uint64 // owed to Path.addr
-	card       CandidateSet
+	set        CandidateSet
 	answers    uint8 // sent unasked since the last acknowledgement
 	acked      bool
-	chosen     bool // by us, if we are choosy
+	chosen     bool // by us, if we are selective
 	invited    bool // by the remote, if it is
 	barred     bool
 	newFlow    bool // what is due next goes to a new destination
-	caution    caution
+	remapRisk  remapRisk
 }
 
-// caution is whether our first packet could spoil the remote's router.
-type caution uint8
+// remapRisk is whether the remote's router may be [Remapping], so that a packet from us
+// that comes too early would make it change its port.
+type remapRisk uint8
 
 const (
-	bold   caution = iota
-	unsure         // bold at first, and wary once that has failed
-	wary
+	noRisk      remapRisk = iota
+	unknownRisk           // treated as no risk at first, and as a known one after that fails
+	knownRisk
 )
 
 // schedule is the back-off of the attempts at one address.
@@ -73,9 +75,9 @@ type schedule struct {
 
 // extra holds the addresses that must echo a challenge.
 type extra struct {
-	// The last candidate is the source of a packet, and the others the card's.
+	// The last candidate is the source of a recent packet. The others are from the set.
 	candidates [5]candidate
-	credit     uint8 // packets from that source, less two for each sent to it
+	credit     uint8 // earned by that source's packets; each packet to it costs two
 }
 
 const sourceIndex = 4
@@ -101,7 +103,7 @@ func (l *link) extras() *extra {
 // rank orders working addresses, so that both ends settle on the same.
 func rank(addr netip.AddrPort) int {
 	switch {
-	case scopeOf(addr) != world:
+	case scopeOf(addr) != scopeGlobal:
 		return 2
 	case addr.Addr().Is4():
 		return 1
@@ -116,7 +118,7 @@ func (a *Agent) Restart(now time.Duration, p *Path) {
 	}
 	l := &a.links[p.slot]
 	a.clear(p, l, Private)
-	if remote, _, _ := parse(l.card.data[:], true); remote.Direct && a.self.Direct {
+	if remote, _, _ := parse(l.set.data[:], true); remote.Direct && a.self.Direct {
 		p.reason = a.plan(now, p, l, &remote)
 		if p.reason == Punching && (l.barred || a.self.Selective && !l.chosen || remote.Selective && !l.invited) {
 			a.clear(p, l, Limited)
@@ -129,7 +131,7 @@ func (a *Agent) Restart(now time.Duration, p *Path) {
 func (a *Agent) clear(p *Path, l *link, reason Reason) {
 	a.unregister(p)
 	*l = link{
-		card: l.card, chosen: l.chosen, invited: l.invited, barred: l.barred, challenges: l.challenges,
+		set: l.set, chosen: l.chosen, invited: l.invited, barred: l.barred, challenges: l.challenges,
 		lastSent: -answerGap, answerAt: host.Never, punch: schedule{at: host.Never},
 	}
 	*p = Path{slot: p.slot, reason: reason}
@@ -138,12 +140,12 @@ func (a *Agent) clear(p *Path, l *link, reason Reason) {
 // plan picks the addresses worth trying.
 func (a *Agent) plan(now time.Duration, p *Path, l *link, remote *addresses) Reason {
 	self := &a.self
-	hopeless := Unpunchable(self.NAT, remote.NAT)
+	unpunchable := Unpunchable(self.NAT, remote.NAT)
 	switch remote.NAT {
 	case Remapping:
-		l.caution = wary
+		l.remapRisk = knownRisk
 	case Unknown:
-		l.caution = unsure
+		l.remapRisk = unknownRisk
 	}
 	reason, n, start6 := NoRoute, 0, now
 	try := func(addr netip.AddrPort, at time.Duration) {
@@ -153,17 +155,17 @@ func (a *Agent) plan(now time.Duration, p *Path, l *link, remote *addresses) Rea
 	has4 := self.public().IsValid() || self.LAN[0].IsValid() || !self.observed.IsValid()
 
 	seen := remote.observed
-	outside := scopeOf(seen) == world
+	outside := scopeOf(seen) == scopeGlobal
 	switch {
 	case !outside && self.observed.IsValid() && scopeOf(self.observed) != scopeOf(seen):
 		// It is on the server's own network, and we are not.
 	case seen.Addr().Is4() && !has4, seen.Addr().Is6() && !self.has6():
-	case seen.Addr().Is4() && hopeless:
+	case seen.Addr().Is4() && unpunchable:
 		reason = HardNAT
 	default:
 		l.observed, p.addr, l.punch.at = seen, seen, now
-		if l.caution == wary && self.NAT == Remapping {
-			l.punch.at = urgent // the remote's hold-off is running
+		if l.remapRisk == knownRisk && self.NAT == Remapping {
+			l.punch.at = urgent // we must open our router before the remote's holdOff ends
 		}
 		a.index.put(seen, p.slot)
 		reason, start6 = Punching, now+ipv4Lead
@@ -176,7 +178,7 @@ func (a *Agent) plan(now time.Duration, p *Path, l *link, remote *addresses) Rea
 		}
 	}
 	if remote.Public4.IsValid() && has4 {
-		if !hopeless {
+		if !unpunchable {
 			try(remote.Public4, now)
 			start6 = now + ipv4Lead
 		} else if reason == NoRoute {
@@ -233,9 +235,9 @@ func (a *Agent) route(now time.Duration, p *Path) (r Route, ok bool) {
 	r = Route{Addr: p.addr, Named: !l.acked}
 	switch {
 	case now >= l.answerAt:
-	case now >= l.punch.at && (l.punch.opened || a.takeFlow(now)):
-		r.TTL = a.advance(now, l, &l.punch, l.caution)
-		if l.punch.tries > eagerTries {
+	case now >= l.punch.at && (l.punch.opened || a.allowFlow(now)):
+		r.TTL = a.advance(now, l, &l.punch, l.remapRisk)
+		if l.punch.tries > initialTries {
 			a.fail(now, p, l)
 		}
 		// A first packet needs no proof, unless we know that it will come from
@@ -246,11 +248,11 @@ func (a *Agent) route(now time.Duration, p *Path) (r Route, ok bool) {
 	case !p.Streaming():
 		return r, false
 	}
-	// An echo on every state would make a stream two fifths dearer.
+	// Echoes are limited, because one on every state packet would add 40% to the bytes.
 	if r.TTL == 0 && (l.echo == 0 || now >= l.echoAt) {
 		if l.echo != 0 {
-			l.echoes.Spend(now, echoRest)
-			l.echoAt = max(now+echoGap, l.echoes.ReadyAt((echoBurst-1)*echoRest))
+			l.echoes.Spend(now, echoEvery)
+			l.echoAt = max(now+echoGap, l.echoes.ReadyAt((echoBurst-1)*echoEvery))
 		}
 		r.Proof.Echo, l.echo, l.answerAt, l.lastSent = l.echo, 0, host.Never, now
 	}
@@ -258,10 +260,10 @@ func (a *Agent) route(now time.Duration, p *Path) (r Route, ok bool) {
 	return r, true
 }
 
-// fail gives up the stream. A path that had left the card's address goes back
-// to trying everything on the card.
+// fail stops streaming. A path that had moved from the observed address goes back to
+// trying every candidate.
 func (a *Agent) fail(now time.Duration, p *Path, l *link) {
-	if l.card.choosy() {
+	if l.set.selective() {
 		l.invited = false // it asks again if it still wants us
 		a.Restart(now, p)
 	} else if p.reason == Overdue && (p.addr != l.observed || l.extra != nil) {
@@ -273,23 +275,23 @@ func (a *Agent) fail(now time.Duration, p *Path, l *link) {
 }
 
 // advance counts an attempt, sets the time of the next, and returns its TTL.
-func (a *Agent) advance(now time.Duration, l *link, s *schedule, c caution) uint8 {
+func (a *Agent) advance(now time.Duration, l *link, s *schedule, c remapRisk) uint8 {
 	gap := min(firstRetry<<min(s.tries, 16), lastRetry)
 	hold := holdOff
-	if c == wary && a.self.NAT != Remapping {
+	if c == knownRisk && a.self.NAT != Remapping {
 		hold = longHoldOff
 	}
-	if !s.opened && (c == wary || c == unsure && gap == lastRetry) {
+	if !s.opened && (c == knownRisk || c == unknownRisk && gap == lastRetry) {
 		s.opened, s.at = true, now+hold
 		return a.ttl
 	}
 	s.tries = min(s.tries+1, 100)
-	// Both ends must fall silent: our own packets keep a spoiled port alive too.
-	if s.tries > eagerTries && (c == wary || a.self.NAT == Remapping) {
-		gap = quietFor * time.Duration(s.tries-eagerTries)
+	// Both ends must stop sending, because our own packets also keep a bad mapping alive.
+	if s.tries > initialTries && (c == knownRisk || a.self.NAT == Remapping) {
+		gap = quietFor * time.Duration(s.tries-initialTries)
 	}
 	if gap > quietFor {
-		// Holes close sooner than this, so both ends must pick the same moment.
+		// NAT mappings expire sooner than this, so both ends must retry at the same moment.
 		phase := time.Duration(a.self.observed.Port()^l.observed.Port()) * 16 * time.Millisecond
 		gap = quietFor + lastRetry - (now+a.roomOffset+quietFor+phase)%lastRetry
 	}
@@ -303,27 +305,27 @@ func (a *Agent) challenge() uint64 { return max(a.rand.Uint64(), 1) }
 func (a *Agent) probe(now time.Duration, p *Path, l *link) (Route, bool) {
 	for i := range l.extra.candidates {
 		c := &l.extra.candidates[i]
-		if now < c.at || !c.opened && !a.takeFlow(now) {
+		if now < c.at || !c.opened && !a.allowFlow(now) {
 			continue
 		}
 		r := Route{Addr: c.addr, Named: true, Bare: true, Proof: Proof{Echo: c.echo}}
 		switch {
 		case c.verified || i == sourceIndex:
-			c.at = host.Never // each packet to these answers one of theirs
+			c.at = host.Never // these are sent a packet only in answer to one of theirs
 		case c.echo == 0 && now < a.limiter.readyAt(l, c.addr, challengeBurst):
 			c.at = a.limiter.readyAt(l, c.addr, challengeBurst)
 			continue
 		default:
-			caution := bold
+			risk := noRisk
 			if rank(c.addr) == 1 {
-				caution = l.caution
+				risk = l.remapRisk
 			}
-			r.TTL = a.advance(now, l, &c.schedule, caution)
+			r.TTL = a.advance(now, l, &c.schedule, risk)
 			a.limiter.spend(now, l, c.addr)
-			if c.tries > eagerTries && p.reason == Punching && !l.observed.IsValid() {
+			if c.tries > initialTries && p.reason == Punching && !l.observed.IsValid() {
 				p.reason = Failed
 			}
-			if c.tries >= eagerTries && p.reason == Direct {
+			if c.tries >= initialTries && p.reason == Direct {
 				c.at = host.Never
 			}
 		}
@@ -351,7 +353,7 @@ func (a *Agent) received(now time.Duration, p *Path, in Arrival) {
 		a.move(p, l, in.From)
 	}
 	if in.From != p.addr {
-		a.stranger(now, p, l, c, in)
+		a.handleOtherSource(now, p, l, c, in)
 		return
 	}
 	if p.reason != Direct {
@@ -363,7 +365,7 @@ func (a *Agent) received(now time.Duration, p *Path, in Arrival) {
 		if l.answer(now); now < l.echoAt {
 			l.answerAt = l.echoAt
 		}
-	case !in.Acked && !l.acked && l.answers < eagerTries:
+	case !in.Acked && !l.acked && l.answers < initialTries:
 		// Our punch came too early, or we have not sent it yet.
 		l.answers++
 		l.answer(now)
@@ -401,8 +403,7 @@ func (a *Agent) checkEcho(p *Path, l *link, in Arrival) (from *candidate) {
 	return from
 }
 
-// prefers reports whether the link should move to a packet's verified source.
-// A worse address wins only once the present one is in doubt.
+// A worse address wins only once the present one has stopped working.
 func (a *Agent) prefers(p *Path, in Arrival) bool {
 	gain := rank(in.From) - rank(p.addr)
 	return p.reason != Direct || gain > 0 || gain == 0 && in.Proof.Echo != 0
@@ -425,7 +426,7 @@ func (l *link) lists(addr netip.AddrPort) bool {
 	return false
 }
 
-// connect ends the attempts, but for those at better addresses.
+// connect marks the link direct, and stops probing all but better addresses.
 func (a *Agent) connect(p *Path, l *link) {
 	p.reason, l.punch.at, l.answers = Direct, host.Never, 0
 	for i := 0; l.extra != nil && i < sourceIndex; i++ {
@@ -435,10 +436,10 @@ func (a *Agent) connect(p *Path, l *link) {
 	}
 }
 
-// stranger answers a packet from an address that the link does not use. The
+// handleOtherSource answers a packet from an address that the link does not use. The
 // source may be forged, so it never gets more bytes than it sent.
-func (a *Agent) stranger(now time.Duration, p *Path, l *link, c *candidate, in Arrival) {
-	if scopeOf(in.From) == nowhere {
+func (a *Agent) handleOtherSource(now time.Duration, p *Path, l *link, c *candidate, in Arrival) {
+	if scopeOf(in.From) == scopeInvalid {
 		return
 	}
 	x := l.extras()

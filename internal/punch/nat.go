@@ -1,10 +1,9 @@
-// Package punch gets two players through their routers. It does no I/O.
+// Package punch does NAT traversal between players. It does no I/O.
 //
-// A [Discovery] learns a player's addresses and its kind of [NAT] by STUN, and
-// gives [Candidates] for the server. The server joins those with the address it
-// observed into a [CandidateSet], which it shows to other players. There an [Agent]
-// decides where each link's packets go. No type but [Responder] may be shared
-// between goroutines.
+// A [Discovery] learns a player's addresses and its kind of [NAT] by STUN, and gives
+// [Candidates] for the server. The server joins those with the address it observed into a
+// [CandidateSet], which it shows to other players. There an [Agent] decides where each
+// link's packets go. No type but [Responder] may be shared between goroutines.
 package punch
 
 import "net/netip"
@@ -65,10 +64,10 @@ func (r Reason) String() string {
 type scope uint8
 
 const (
-	nowhere scope = iota
-	machine
-	site
-	world
+	scopeInvalid scope = iota
+	scopeLoopback
+	scopePrivate
+	scopeGlobal
 )
 
 var carrierNet = netip.MustParsePrefix("100.64.0.0/10")
@@ -76,13 +75,13 @@ var carrierNet = netip.MustParsePrefix("100.64.0.0/10")
 func scopeOf(ap netip.AddrPort) scope {
 	switch a := ap.Addr(); {
 	case ap.Port() == 0 || a.Is4In6():
-		return nowhere
+		return scopeInvalid
 	case a.IsLoopback():
-		return machine
+		return scopeLoopback
 	case !a.IsGlobalUnicast(), a.Is4() && (a.As4()[0] == 0 || a.As4()[0] >= 240):
-		return nowhere
+		return scopeInvalid
 	case a.IsPrivate(), carrierNet.Contains(a):
-		return site
+		return scopePrivate
 	}
-	return world
+	return scopeGlobal
 }

@@ -15,7 +15,7 @@ import (
 const ms = time.Millisecond
 
 // rig is a simulated network with our STUN server. The test stands in for the
-// rest of the server, by handing out cards.
+// rest of the server, by handing out candidate sets.
 type rig struct {
 	*simnet.Network
 	t       *testing.T
@@ -43,12 +43,12 @@ func newRig(t *testing.T, link simnet.Link, probes bool) *rig {
 // named and acked flags, its number, and a proof.
 type player struct {
 	*simnet.Host
-	number uint16
-	choosy bool
-	disc   *Discovery
-	agent  *Agent
-	period time.Duration
-	links  []*testLink
+	number    uint16
+	selective bool
+	disc      *Discovery
+	agent     *Agent
+	period    time.Duration
+	links     []*testLink
 }
 
 type testLink struct {
@@ -71,24 +71,24 @@ func (w *rig) behind(nat simnet.NAT) *player {
 	return w.join(w.NewHostBehind(nat, simnet.HostConfig{}))
 }
 
-func (p *player) card() *CandidateSet {
+func (p *player) set() *CandidateSet {
 	self := p.disc.Self()
-	self.Selective = p.choosy
-	card := NewCandidateSet(self.Candidates, self.Observed)
-	return &card
+	self.Selective = p.selective
+	set := NewCandidateSet(self.Candidates, self.Observed)
+	return &set
 }
 
-// learn gives p the card of other, as an ADD does.
+// learn gives p the candidate set of other, as an ADD does.
 func (p *player) learn(other *player) *testLink {
-	return p.learnCard(other.number, other.card().AppendFor(nil, p.card()))
+	return p.learnSet(other.number, other.set().AppendFor(nil, p.set()))
 }
 
-func (p *player) learnCard(number uint16, card []byte) *testLink {
+func (p *player) learnSet(number uint16, set []byte) *testLink {
 	slot := p.slotOf(number)
 	if slot < 0 {
 		slot, p.links = Slot(len(p.links)), append(p.links, &testLink{to: number})
 	}
-	if err := p.agent.Open(p.Now(), &p.links[slot].Path, slot, card); err != nil {
+	if err := p.agent.Open(p.Now(), &p.links[slot].Path, slot, set); err != nil {
 		panic(err)
 	}
 	p.Wake()
@@ -119,7 +119,7 @@ func (p *player) Step(now time.Duration, in []host.Datagram, out *host.Outbox) t
 		out.SendTTL(d.Endpoint, d.Data, d.TTL)
 	}
 	self, changed := p.disc.Changed()
-	if self.Selective = p.choosy; changed && p.agent.SetSelf(self) {
+	if self.Selective = p.selective; changed && p.agent.SetSelf(self) {
 		for _, l := range p.links {
 			p.agent.Restart(now, &l.Path)
 		}

@@ -26,7 +26,7 @@ type Spares struct {
 // OpenSpares opens ports beside the socket h, from port upward, or any for
 // zero. A host that cannot open siblings gets none.
 func OpenSpares(h host.Host, port uint16) (Spares, error) {
-	machine, ok := h.(interface {
+	opener, ok := h.(interface {
 		Sibling(port uint16) (host.Host, error)
 	})
 	if !ok {
@@ -37,7 +37,7 @@ func OpenSpares(h host.Host, port uint16) (Spares, error) {
 	}
 	var s Spares
 	for i := range uint16(SparePorts) {
-		sibling, err := machine.Sibling(port + i*min(port, 1))
+		sibling, err := opener.Sibling(port + i*min(port, 1))
 		if err != nil {
 			return Spares{}, errors.Join(fmt.Errorf("spare STUN port: %w", err), s.Close())
 		}
@@ -74,11 +74,11 @@ type Responder struct {
 	next *Responder
 	host host.Host
 
-	mu     sync.Mutex
-	handed host.Outbox // answers that the previous port wants sent from this one
+	mu        sync.Mutex
+	forwarded host.Outbox // answers that the previous port wants sent from this one
 }
 
-const maxHanded = 1024
+const maxForwarded = 1024
 
 // NewResponder returns a responder that names nextPort in its answers.
 func NewResponder(nextPort uint16) *Responder {
@@ -92,27 +92,27 @@ func (r *Responder) Step(_ time.Duration, in []host.Datagram, out *host.Outbox) 
 		switch {
 		case answer == nil:
 		case r.next != nil && r.stun.in.Contains(attrFromNext):
-			r.next.hand(d.Addr, answer)
+			r.next.forward(d.Addr, answer)
 		default:
 			out.Send(d.Endpoint, answer)
 		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, d := range r.handed.Datagrams {
+	for _, d := range r.forwarded.Datagrams {
 		out.Send(d.Endpoint, d.Data)
 	}
-	r.handed.Reset()
+	r.forwarded.Reset()
 	return host.Never
 }
 
 // Sent implements [host.Node].
 func (r *Responder) Sent(time.Duration) {}
 
-func (r *Responder) hand(to netip.AddrPort, answer []byte) {
+func (r *Responder) forward(to netip.AddrPort, answer []byte) {
 	r.mu.Lock()
-	if len(r.handed.Datagrams) < maxHanded {
-		r.handed.Send(host.UDP(to), answer)
+	if len(r.forwarded.Datagrams) < maxForwarded {
+		r.forwarded.Send(host.UDP(to), answer)
 	}
 	r.mu.Unlock()
 	r.host.Wake()

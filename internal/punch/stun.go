@@ -72,7 +72,8 @@ func xorAddress(buf *[20]byte, ap netip.AddrPort, header []byte) []byte {
 	return buf[:4+len(ip)]
 }
 
-// decode parses b in place. The cheap check keeps junk from costing an error value.
+// decode parses b in place. It checks the header first, so that junk does not make the
+// library allocate an error.
 func decode(m *stun.Message, b []byte) bool {
 	if !stun.IsMessage(b) || len(b) != 20+int(binary.BigEndian.Uint16(b[2:])) {
 		return false

@@ -43,31 +43,31 @@ type Channel uint8
 type Message struct {
 	Channel Channel
 	Data    []byte
-	// Sent says of a returned message that the far end may have it.
+	// Sent is set in a returned message that may have reached the far end.
 	Sent bool
 }
 
-// Conn is one end of a conversation. It must be given a pool with [Conn.Init],
-// and holds no other memory while idle.
+// Conn is one end of a stream. It must be given a pool with [Conn.Init], and holds no
+// other memory while idle.
 type Conn struct {
 	pool *Pool
 	out  *sender // nil while nothing is queued
 	in   *inbox  // nil while nothing is held
 	session
-	path estimate
-	held bool
+	path   pathStats
+	paused bool
 	// sendOnly is set by CloseReceive.
 	sendOnly bool
-	// These are added to LazyDelay, for its own acknowledgements and the far end's.
-	slack, farSlack time.Duration
+	// These extend LazyDelay, for our acknowledgements and for the far end's.
+	slack, remoteSlack time.Duration
 }
 
-// Init readies c. The epoch should be above that of any earlier Conn between the
-// same two parties, as room time in milliseconds is.
+// Init readies c. The epoch should be above that of any earlier Conn between the same two
+// parties. Room time in milliseconds serves.
 //
-// A message is sent without waiting for a handshake. So keep a Conn for longer
-// after its last frame than the far end goes on trying unanswered, or a new one
-// could deliver the first messages again.
+// Messages are sent without a handshake. So after its last frame, keep a Conn for longer
+// than the far end goes on retransmitting. Otherwise a new Conn could deliver the first
+// messages a second time.
 func (c *Conn) Init(pool *Pool, epoch Epoch) {
 	*c = Conn{pool: pool, session: newSession(min(max(epoch, 1), maxEpoch), 0)}
 	c.path.rtt.Assume(initialRTT, initialRTT/4)
@@ -79,7 +79,7 @@ func (c *Conn) Init(pool *Pool, epoch Epoch) {
 func (c *Conn) DelayLazyAcks(d time.Duration) { c.slack = max(d-LazyDelay, 0) }
 
 // AwaitLazyAcks is the far end's side of DelayLazyAcks.
-func (c *Conn) AwaitLazyAcks(d time.Duration) { c.farSlack = max(d-LazyDelay, 0) }
+func (c *Conn) AwaitLazyAcks(d time.Duration) { c.remoteSlack = max(d-LazyDelay, 0) }
 
 // Prefetch hints that an acknowledgement is about to come. It touches memory three
 // pointers deep, so call this with steps 0, 1 and 2, and other work between them.
@@ -97,24 +97,24 @@ func (c *Conn) Prefetch(step int) {
 	}
 }
 
-// RefuseUpTo follows Init, and holds the far end's epochs up to this one to be
-// over. Where epochs are times, the time at which this process began keeps it
-// from delivering an opening that its predecessor may have delivered.
-func (c *Conn) RefuseUpTo(epoch Epoch) { c.far = min(epoch, maxEpoch) }
+// RefuseUpTo rejects the far end's epochs up to this one. Call it right after Init. Where
+// epochs are times, passing the time at which this process began keeps it from delivering
+// messages that an earlier process may have delivered.
+func (c *Conn) RefuseUpTo(epoch Epoch) { c.remote = min(epoch, maxEpoch) }
 
-// RaiseEpoch raises the epoch of a conversation that has yet to open, so that a far
-// end that began meanwhile does not refuse it.
+// RaiseEpoch raises the epoch of a stream that has not opened yet, so that a far end that
+// has started in the meantime does not refuse it.
 func (c *Conn) RaiseEpoch(epoch Epoch) {
-	if !c.met && c.Idle() {
+	if !c.paired && c.Idle() {
 		c.epoch = max(c.epoch, min(epoch, maxEpoch))
 	}
 }
 
-// Withdraw gives up an opening that has had no answer. It is for an owner whose
-// clock has stepped back, so that RefuseUpTo no longer guards the far end.
+// Withdraw abandons a stream whose opening has had no answer. Call it when the clock has
+// stepped back, because the far end's RefuseUpTo then no longer prevents duplicates.
 func (c *Conn) Withdraw() {
-	if !c.met {
-		c.reset(c.epoch+1, false) // the far end's epochs that were over stay over
+	if !c.paired {
+		c.reset(c.epoch+1, false) // refused epochs stay refused
 	}
 }
 
@@ -173,19 +173,19 @@ func (c *Conn) Unsent(ch Channel) int {
 	return int(q.tail.seq-q.unsent.seq) + 1
 }
 
-// Confirmed counts, modulo 2³², the messages of a channel that the far end has
-// ready for its owner. It starts again from zero when the conversation does.
+// Confirmed counts, modulo 2³², the messages of a channel that the far end can deliver in
+// order. It starts again from zero when the stream restarts.
 func (c *Conn) Confirmed(ch Channel) uint32 { return c.confirmed[ch] }
 
-// Next takes the next message that has arrived. While the owner leaves them,
-// the far end is made to wait.
+// Next takes the next message that has arrived. If too many are left untaken, flow control
+// stops the far end.
 func (c *Conn) Next() (Message, bool) {
 	if c.in == nil || c.in.ready.head == nil {
 		return Message{}, false
 	}
 	m := c.in.ready.pop()
-	if c.saidFull && c.in.ready.cost < readyLimit/2 {
-		c.saidFull, c.ackDue = false, 0
+	if c.sentFull && c.in.ready.cost < readyLimit/2 {
+		c.sentFull, c.ackDue = false, 0
 	}
 	c.trimInbox()
 	return c.pool.lend(m), true
@@ -203,8 +203,8 @@ func (c *Conn) Returned() (Message, bool) {
 	return c.pool.lend(m), true
 }
 
-// SetPaused keeps back, or lets go, the messages that have not begun to be sent.
-func (c *Conn) SetPaused(hold bool) { c.held = hold }
+// SetPaused stops or resumes the sending of new messages. Those that have begun go on.
+func (c *Conn) SetPaused(paused bool) { c.paused = paused }
 
 // Settled reports whether every message that has begun to be sent is confirmed.
 func (c *Conn) Settled() bool { return c.out == nil || c.out.begun == 0 }
@@ -219,26 +219,26 @@ func (c *Conn) CloseReceive() { c.sendOnly, c.received, c.ackDue = true, false, 
 // Idle reports whether there is nothing to send, to acknowledge or to take.
 func (c *Conn) Idle() bool { return c.out == nil && c.in == nil && c.ackDue == host.Never }
 
-// Unanswered returns how long c has been sending without a word in reply.
+// Unanswered returns how long c has been sending without any acknowledgement.
 func (c *Conn) Unanswered(now time.Duration) time.Duration {
 	if c.Settled() {
 		return 0
 	}
-	return now - c.out.heard
+	return now - c.out.heardAt
 }
 
-// Epoch returns this end's epoch, which rises each time the conversation starts afresh.
+// Epoch returns this end's epoch, which rises each time the stream restarts.
 func (c *Conn) Epoch() Epoch { return c.epoch }
 
-// ProbeEpoch has a frame sent that finds out whether the far end has restarted,
-// before a message is lost to finding it out.
-func (c *Conn) ProbeEpoch() { c.greet, c.ackDue = true, 0 }
+// ProbeEpoch sends a frame with both epochs, which reveals whether the far end has
+// restarted. Otherwise the next message would find that out, and be returned.
+func (c *Conn) ProbeEpoch() { c.probe, c.ackDue = true, 0 }
 
 // Restart is for an owner who knows that the far end is now another process.
 // Messages that were sent and not confirmed are returned, and the rest go on.
 func (c *Conn) Restart() {
 	c.reset(c.epoch+1, false)
-	c.far = 0
+	c.remote = 0
 }
 
 // Abort returns every unconfirmed message, sent or not. The Conn can be used

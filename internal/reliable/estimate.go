@@ -10,21 +10,22 @@ const (
 	// ackDelay lets one acknowledgement cover the frames of a burst.
 	ackDelay = 10 * time.Millisecond
 	// ackSlack is what a sender allows for that delay and the far end's ticks.
-	ackSlack   = 40 * time.Millisecond
-	maxHold    = 150 * time.Millisecond
-	initialRTT = 200 * time.Millisecond
-	maxRTT     = 5 * time.Second
-	maxBackoff = 2 * time.Second
-	// A seed weighs as much as seedFrames, and history is halved at lossFrames.
+	ackSlack       = 40 * time.Millisecond
+	maxPromptDelay = 150 * time.Millisecond
+	initialRTT     = 200 * time.Millisecond
+	maxRTT         = 5 * time.Second
+	maxBackoff     = 2 * time.Second
+	// The loss that Seed is given counts as seedFrames frames. The counts are halved when they
+	// reach lossFrames, so that old losses fade.
 	seedFrames = 32
 	lossFrames = 256
 )
 
-// estimate is what is known of the path.
-type estimate struct {
+// pathStats estimates the round trip and the loss of the path.
+type pathStats struct {
 	rtt          rtt.Estimator
 	lost, frames float32
-	hold         uint8 // milliseconds that the far end has lately kept urgent acknowledgements
+	ackDelay     uint8 // the far end's recent peak for frames that are not lazy, in milliseconds
 }
 
 // Seed replaces what c knows of the path with the owner's estimate of its round
@@ -44,11 +45,11 @@ func (c *Conn) RTT() time.Duration { return c.path.rtt.Smoothed() }
 // Loss returns the recent share of frames that did not reach the far end.
 func (c *Conn) Loss() float64 { return float64(c.path.lost / max(c.path.frames, 1)) }
 
-func (e *estimate) sampleHold(d time.Duration) {
-	e.hold = max(uint8(min(d, maxHold)/time.Millisecond), e.hold-e.hold/16)
+func (e *pathStats) sampleAckDelay(d time.Duration) {
+	e.ackDelay = max(uint8(min(d, maxPromptDelay)/time.Millisecond), e.ackDelay-e.ackDelay/16)
 }
 
-func (e *estimate) sampleFrame(lost bool) {
+func (e *pathStats) sampleFrame(lost bool) {
 	if lost {
 		e.lost++
 	}
@@ -57,18 +58,18 @@ func (e *estimate) sampleFrame(lost bool) {
 	}
 }
 
-// pardon takes back the loss of a frame that was only late.
-func (e *estimate) pardon() { e.lost = max(e.lost-1, 0) }
+// undoLoss takes back the loss of a frame that was only late.
+func (e *pathStats) undoLoss() { e.lost = max(e.lost-1, 0) }
 
 // reorderTime is how long after it left a frame that was overtaken counts as lost.
-func (e *estimate) reorderTime() time.Duration {
+func (e *pathStats) reorderTime() time.Duration {
 	return e.rtt.Smoothed() + max(2*e.rtt.Deviation(), e.rtt.Smoothed()/8)
 }
 
-// timeout is the same for a frame of which nothing is heard. Loss alone often
-// causes two in a row, so only later ones back off.
-func (e *estimate) timeout(inARow uint8) time.Duration {
-	t := e.rtt.Timeout() + max(ackSlack, time.Duration(e.hold)*time.Millisecond+ackSlack/2)
+// timeout is how long a frame may go unacknowledged before it counts as lost. Random loss
+// often causes two timeouts in a row, so only later ones back off.
+func (e *pathStats) timeout(inARow uint8) time.Duration {
+	t := e.rtt.Timeout() + max(ackSlack, time.Duration(e.ackDelay)*time.Millisecond+ackSlack/2)
 	if inARow > 2 {
 		t = max(t, min(t<<(inARow-2), maxBackoff))
 	}

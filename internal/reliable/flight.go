@@ -7,33 +7,33 @@ import (
 	"github.com/throngnet/throng/internal/host"
 )
 
-// flown is a chunk that has left. A frame's number is never used again, so an
-// acknowledgement says exactly which copy arrived, and when it had left.
-type flown struct {
-	m     *message
-	at    time.Duration
-	life  uint32
-	frame uint16
-	index uint8
+// sentChunk is a chunk that has been sent. A frame's number is never used again, so an
+// acknowledgement says exactly which copy arrived, and gives an unambiguous round trip.
+type sentChunk struct {
+	m          *message
+	at         time.Duration
+	generation uint32
+	frame      uint16
+	index      uint8
 
 	lazy      bool
-	witness   bool // stands for its frame in the estimates
+	sampled   bool // it is the one chunk of its frame that counts towards pathStats
 	overtaken bool // a later frame has been acknowledged
 	lost      bool // given up on, but remembered in case it was only late
 	acked     bool
 }
 
 // wanted reports whether the chunk's message has yet to arrive.
-func (f *flown) wanted() bool { return f.m.life == f.life && !f.m.arrived }
+func (f *sentChunk) wanted() bool { return f.m.generation == f.generation && !f.m.arrived }
 
-// launch finishes the frame whose chunks are flight[first:].
-func (c *Conn) launch(first int, lazy bool) {
+// finishFrame finishes the frame whose chunks are flight[first:].
+func (c *Conn) finishFrame(first int, lazy bool) {
 	s := c.out
 	for i := first; i < len(s.flight); i++ {
 		s.flight[i].lazy = lazy
 	}
 	f := &s.flight[first]
-	f.witness = !s.farFull
+	f.sampled = !s.remoteFull
 	if s.timer == host.Never {
 		s.oldest = f.frame
 	}
@@ -41,12 +41,12 @@ func (c *Conn) launch(first int, lazy bool) {
 	c.nextFrame++
 }
 
-func (c *Conn) deadline(f *flown) time.Duration {
+func (c *Conn) deadline(f *sentChunk) time.Duration {
 	switch {
 	case f.overtaken:
 		return f.at + c.path.reorderTime()
 	case f.lazy:
-		return f.at + c.path.timeout(c.out.timeouts) + LazyDelay + c.farSlack
+		return f.at + c.path.timeout(c.out.timeouts) + LazyDelay + c.remoteSlack
 	}
 	return f.at + c.path.timeout(c.out.timeouts)
 }
@@ -56,14 +56,14 @@ func (c *Conn) deadline(f *flown) time.Duration {
 func (c *Conn) Retry() {
 	if s := c.out; s != nil {
 		for i := range s.flight {
-			s.flight[i].witness = false
-			s.lose(&s.flight[i])
+			s.flight[i].sampled = false
+			s.markLost(&s.flight[i])
 		}
 		s.timeouts, s.timer = 0, host.Never
 	}
 }
 
-func (s *sender) lose(f *flown) {
+func (s *sender) markLost(f *sentChunk) {
 	if f.lost {
 		return
 	}
@@ -71,15 +71,15 @@ func (s *sender) lose(f *flown) {
 		return
 	}
 	if g := f.m.coding; g != nil {
-		g.flying.remove(f.index)
+		g.inFlight.remove(f.index)
 	} else {
-		s.again = append(s.again, f.m)
+		s.retransmit = append(s.retransmit, f.m)
 	}
 }
 
-// sweep gives up on overdue chunks, forgets those of no more use, and sets the
+// detectLosses gives up on overdue chunks, forgets those of no more use, and sets the
 // timer for the rest.
-func (c *Conn) sweep(now time.Duration) {
+func (c *Conn) detectLosses(now time.Duration) {
 	s := c.out
 	timedOut := false
 	s.timer = host.Never
@@ -91,9 +91,9 @@ func (c *Conn) sweep(now time.Duration) {
 		}
 		if !f.lost {
 			if due := c.deadline(f); due <= now {
-				// The frames of one silence count as one timeout.
+				// Frames that were sent before the last timeout do not count as another.
 				timedOut = timedOut || !f.overtaken && f.at >= s.timedOut
-				s.lose(f)
+				s.markLost(f)
 			} else {
 				if s.timer == host.Never {
 					s.oldest = f.frame
@@ -111,20 +111,20 @@ func (c *Conn) sweep(now time.Duration) {
 	}
 }
 
-// hear takes in what a frame says about our own sending.
-func (c *Conn) hear(now time.Duration, h *header) {
+// handleFeedback applies a frame's acknowledgement and flow-control flag.
+func (c *Conn) handleFeedback(now time.Duration, h *header) {
 	s := c.out
 	if h.flags&(flagAck|flagFull) != 0 {
-		s.heard = now
+		s.heardAt = now
 	}
 	if h.flags&flagAck != 0 && int16(c.nextFrame-h.newest) > 0 {
 		c.acknowledge(now, h)
 	}
 	full := h.flags&flagFull != 0
-	if s.farFull && !full {
-		c.Retry() // what was under way has been refused
+	if s.remoteFull && !full {
+		c.Retry() // the far end dropped the frames that came while it was full
 	}
-	if s.farFull = full; s.count == 0 {
+	if s.remoteFull = full; s.count == 0 {
 		c.out = nil
 		c.pool.freeSender(s)
 	}
@@ -140,16 +140,16 @@ func (c *Conn) acknowledge(now time.Duration, h *header) {
 		}
 		f.acked = behind == 0 || behind <= frameWindow && h.missing>>(behind-1)&1 == 0
 		switch {
-		case !f.witness:
+		case !f.sampled:
 		case !f.overtaken:
 			c.path.sampleFrame(!f.acked)
 		case f.acked:
-			c.path.pardon()
+			c.path.undoLoss()
 		}
-		if f.witness && behind == 0 && h.delay < maxAckDelay {
+		if f.sampled && behind == 0 && h.delay < maxAckDelay {
 			c.path.rtt.Add(min(max(now-f.at-h.delay, 0), maxRTT))
 			if !f.lazy {
-				c.path.sampleHold(h.delay)
+				c.path.sampleAckDelay(h.delay)
 			}
 		}
 		if f.overtaken = true; f.acked {
@@ -157,7 +157,7 @@ func (c *Conn) acknowledge(now time.Duration, h *header) {
 			f.markArrived()
 		}
 	}
-	s.again = slices.DeleteFunc(s.again, hasArrived)
+	s.retransmit = slices.DeleteFunc(s.retransmit, hasArrived)
 	s.large = slices.DeleteFunc(s.large, hasArrived)
 	for _, m := range s.large {
 		m.coding.fit(c.Loss())
@@ -169,19 +169,19 @@ func (c *Conn) acknowledge(now time.Duration, h *header) {
 			c.pool.free(m)
 		}
 	}
-	c.sweep(now)
+	c.detectLosses(now)
 }
 
 func hasArrived(m *message) bool { return m.arrived }
 
-func (f *flown) markArrived() {
+func (f *sentChunk) markArrived() {
 	if !f.wanted() {
 		return
 	}
 	g := f.m.coding
 	if g != nil {
 		g.acked.add(f.index)
-		g.flying.remove(f.index)
+		g.inFlight.remove(f.index)
 	}
 	f.m.arrived = g == nil || g.acked.len() >= g.data
 }

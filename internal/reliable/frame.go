@@ -11,7 +11,7 @@ import (
 // The first byte of a frame.
 const (
 	flagEpochs = 1 << iota // both epochs follow, and not their tag
-	flagMet                // "to" is the receiver's epoch, and not one that is over
+	flagMet                // "to" is the receiver's current epoch, rather than one that has ended
 	flagAck
 	flagFull // the sender's owner is not taking messages
 	flagData

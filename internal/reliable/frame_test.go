@@ -13,8 +13,8 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the wire vectors")
 
-// conversation returns the frames of a short exchange, each with what it shows.
-func conversation(t testing.TB) (names []string, frames [][]byte) {
+// exchange returns the frames of a short exchange, each with what it shows.
+func exchange(t testing.TB) (names []string, frames [][]byte) {
 	l := newLink(t, 1)
 	say := func(name string, end int, arrives bool) {
 		frame := l.ends[end].AppendFrame(nil, l.now, MaxFrame)
@@ -45,7 +45,7 @@ func conversation(t testing.TB) (names []string, frames [][]byte) {
 func TestWireVectors(t *testing.T) {
 	const path = "../../testdata/wire/reliable.txt"
 	var got bytes.Buffer
-	names, frames := conversation(t)
+	names, frames := exchange(t)
 	for i, frame := range frames {
 		fmt.Fprintf(&got, "# %s\n%s\n", names[i], hex.EncodeToString(frame))
 	}
@@ -102,7 +102,7 @@ func TestSenderWhoIgnoresTheWindowIsRefused(t *testing.T) {
 }
 
 func FuzzReceive(f *testing.F) {
-	_, frames := conversation(f)
+	_, frames := exchange(f)
 	for i := range len(frames) - 2 {
 		f.Add(frames[i], frames[i+1], frames[i+2])
 		f.Add(frames[0], frames[i+1], frames[i+2])

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// risk is the accepted chance that a message has to wait for a retransmission.
-	risk = 0.01
+	// retransmitRisk is the accepted chance that a message has to wait for a retransmission.
+	retransmitRisk = 0.01
 	// cleanLoss is the loss below which no parity is sent.
 	cleanLoss = 0.005
 )
@@ -35,14 +35,14 @@ func (s *shardSet) len() int         { return bits.OnesCount64(s[0]) + bits.Ones
 // layout.data of its shards have.
 type coding struct {
 	layout
-	sent, flying, acked shardSet
-	parity              *message // made when first needed
-	usable              int      // shards: all, or without parity the data
-	spare               int      // how many shards to have under way beyond those needed
+	sent, inFlight, acked shardSet
+	parity                *message // made when first needed
+	usable                int      // shards: all, or without parity the data
+	spare                 int      // how many shards to have under way beyond those needed
 }
 
-// short returns how many more shards must be sent even if none is lost.
-func (g *coding) short() int { return g.data - g.acked.len() - g.flying.len() }
+// short returns how many more shards must be sent, even if none is lost.
+func (g *coding) short() int { return g.data - g.acked.len() - g.inFlight.len() }
 
 // next returns the shard to send. One that was never sent is best, since it is
 // of use even if the shard that it replaces was only late.
@@ -50,26 +50,27 @@ func (g *coding) next() int {
 	if n := g.sent.len(); n < g.usable {
 		return n
 	}
-	if i := bits.TrailingZeros64(^(g.acked[0] | g.flying[0])); i < 64 {
+	if i := bits.TrailingZeros64(^(g.acked[0] | g.inFlight[0])); i < 64 {
 		return i
 	}
-	return 64 + bits.TrailingZeros64(^(g.acked[1] | g.flying[1]))
+	return 64 + bits.TrailingZeros64(^(g.acked[1] | g.inFlight[1]))
 }
 
-// fit sets the parity for the shards that are still needed.
+// fit chooses how many parity shards to add to those that are still needed.
 func (g *coding) fit(loss float64) {
 	g.spare = 0
 	if loss >= cleanLoss {
-		g.spare = spareFor(g.data-g.acked.len(), loss, g.usable-g.data)
+		g.spare = parityFor(g.data-g.acked.len(), loss, g.usable-g.data)
 	}
 }
 
-// spareFor returns how many shards beyond need, up to limit, make it all but
-// sure that need arrive: a quantile of the negative binomial distribution.
-func spareFor(need int, loss float64, limit int) int {
+// parityFor returns how many extra shards, up to limit, bring the chance that fewer than
+// need arrive below retransmitRisk. It is a quantile of the negative binomial
+// distribution.
+func parityFor(need int, loss float64, limit int) int {
 	term := math.Pow(1-loss, float64(need))
 	spare := 0
-	for sum := term; sum < 1-risk && spare < limit; sum += term {
+	for sum := term; sum < 1-retransmitRisk && spare < limit; sum += term {
 		spare++
 		term *= loss * float64(need+spare-1) / float64(spare)
 	}
@@ -93,7 +94,7 @@ func (p *Pool) coder(l layout) (reedsolomon.Encoder, [][]byte) {
 	return enc, p.shards[:l.total]
 }
 
-// must is for the coder's errors, which layoutOf and parse rule out.
+// must panics on an error of the coder. layoutOf and parse rule all of them out.
 func must(err error) {
 	if err != nil {
 		panic("reliable: " + err.Error())

@@ -15,7 +15,7 @@ const (
 	// overhead is charged for each message against every limit, so that empty
 	// ones are bounded too.
 	overhead = 128
-	// Buffers double in size from smallest, which makes one class MaxWhole.
+	// Buffer sizes double from smallest, which is chosen so that one size is MaxWhole.
 	smallest = MaxWhole / 16
 	classes  = 11
 	// A pool keeps at most this many bytes of buffers, and this many of each
@@ -53,16 +53,16 @@ type Stats struct {
 }
 
 type message struct {
-	data    []byte
-	next    *message
-	coding  *coding // of a large message that is being sent
-	life    uint32  // rises when the message is freed, which voids references to it
-	seq     uint16
-	channel Channel
-	index   uint8 // of a shard that has been received
-	lazy    bool
-	begun   bool
-	arrived bool
+	data       []byte
+	next       *message
+	coding     *coding // of a large message that is being sent
+	generation uint32  // rises when the message is freed, so that stale references show
+	seq        uint16
+	channel    Channel
+	index      uint8 // of a shard that has been received
+	lazy       bool
+	begun      bool
+	arrived    bool
 }
 
 func (m *message) cost() int { return len(m.data) + overhead }
@@ -115,7 +115,7 @@ func (p *Pool) message(size int) *message {
 	}
 	p.spare[class], m.next, m.data = m.next, nil, m.data[:size]
 	p.spareBytes -= cap(m.data) + overhead
-	if next := p.spare[class]; next != nil { // spares have long left the cache
+	if next := p.spare[class]; next != nil { // a spare is probably not in the cache
 		prefetch.Slice(next.data[:size])
 		prefetch.Value(next.next)
 	}
@@ -126,7 +126,7 @@ func (p *Pool) free(m *message) {
 	if m.coding != nil && m.coding.parity != nil {
 		p.free(m.coding.parity)
 	}
-	*m = message{data: m.data, life: m.life + 1}
+	*m = message{data: m.data, generation: m.generation + 1}
 	if p.spareBytes < maxSpareBytes {
 		class := classOf(cap(m.data))
 		p.spare[class], m.next = m, p.spare[class]
@@ -150,12 +150,12 @@ func (p *Pool) lend(m *message) Message {
 }
 
 func (p *Pool) freeSender(s *sender) {
-	// One that grew in a burst would be wasted on the next Conn.
+	// A sender whose slices grew in a burst is dropped, so that idle memory stays small.
 	if len(p.senders) < maxSpareParts && cap(s.flight) <= 2*frameWindow {
 		clear(s.flight)
-		clear(s.again)
+		clear(s.retransmit)
 		clear(s.large)
-		*s = sender{flight: s.flight[:0], again: s.again[:0], large: s.large[:0]}
+		*s = sender{flight: s.flight[:0], retransmit: s.retransmit[:0], large: s.large[:0]}
 		p.senders = append(p.senders, s)
 	}
 }

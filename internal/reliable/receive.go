@@ -8,7 +8,7 @@ import (
 	"github.com/throngnet/throng/internal/binread"
 )
 
-// readyLimit is the cost of untaken messages at which frames are refused.
+// readyLimit is the total cost of untaken messages at which new frames are refused.
 const readyLimit = 64 << 10
 
 // inbox is the part of a Conn that exists while it holds messages.
@@ -20,7 +20,7 @@ type inbox struct {
 
 // partial is a message that is incomplete or ahead of its turn.
 type partial struct {
-	parts list // its shards, or once it is complete itself
+	parts list // its shards or, once it is complete, the message itself
 	have  shardSet
 	size  int32
 	seq   uint16
@@ -71,7 +71,7 @@ func (c *Conn) Receive(now time.Duration, frame []byte) error {
 		return nil
 	}
 	if c.out != nil {
-		c.hear(now, &h)
+		c.handleFeedback(now, &h)
 	}
 	if h.flags&flagData == 0 || c.sendOnly {
 		return nil
@@ -97,7 +97,8 @@ func (c *Conn) Receive(now time.Duration, frame []byte) error {
 	return nil
 }
 
-// accept files a chunk, and readies the messages whose turn that brings.
+// accept stores a chunk that has not been delivered, and moves to the ready list any
+// messages that are now in order. expected is the channel's next sequence number.
 func (in *inbox) accept(pool *Pool, k *chunk, expected *uint16) error {
 	ahead := int16(k.seq - *expected)
 	early := &in.early[k.channel]
@@ -132,7 +133,7 @@ func (in *inbox) accept(pool *Pool, k *chunk, expected *uint16) error {
 	return nil
 }
 
-// add keeps shards one by one, so that memory follows what has really come.
+// add stores shards one by one, so that a claimed size alone reserves no memory.
 func (p *partial) add(pool *Pool, k *chunk) {
 	if p.done || p.have.has(k.index) {
 		return

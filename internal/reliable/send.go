@@ -8,34 +8,35 @@ import (
 )
 
 const (
-	// window bounds the cost of messages begun and not confirmed, and so what a
-	// receiver holds out of order. frameWindow is the reach of an acknowledgement.
+	// window bounds the cost of messages that are begun and not confirmed, and so what a
+	// receiver must hold out of order. frameWindow is how many frames one acknowledgement
+	// covers.
 	window      = 160 << 10
 	frameWindow = 64
-	// Large messages leave this much of each to small ones.
+	// Large messages leave this much of each window free for small ones.
 	smallReserve = 16 << 10
 	frameReserve = 8
 )
 
 // sender is the part of a Conn that exists while messages are unconfirmed.
 type sender struct {
-	channels [Channels]queue
-	again    []*message // small messages to send again
-	large    []*message // large messages that have begun and not arrived
-	flight   []flown    // by frame
+	channels   [Channels]queue
+	retransmit []*message  // small messages to send again
+	large      []*message  // large messages that have begun and not arrived
+	flight     []sentChunk // by frame
 
 	queued, count int // bytes and number of all messages
 	begun         int // the cost of those that have begun
 	smallRun      int // bytes of small messages since the last shard
 
-	timer    time.Duration // when the next frame counts as lost; Never with none under way
-	timedOut time.Duration
-	heard    time.Duration
-	oldest   uint16 // the first frame under way
-	waiting  uint8  // a bit for each channel with an unsent message
-	turn     Channel
-	timeouts uint8 // in a row
-	farFull  bool
+	timer      time.Duration // when the next frame counts as lost; Never with none under way
+	timedOut   time.Duration
+	heardAt    time.Duration
+	oldest     uint16 // the first frame under way
+	waiting    uint8  // a bit for each channel with an unsent message
+	turn       Channel
+	timeouts   uint8 // in a row
+	remoteFull bool
 }
 
 type queue struct {
@@ -73,8 +74,8 @@ func (c *Conn) Due() time.Duration {
 	return min(c.ackDue, c.out.timer)
 }
 
-// Want returns the least room in which the next frame makes progress, or 0 if
-// there is nothing to say. It counts an acknowledgement that is not yet due.
+// Want returns the least room in which the next frame can carry anything, or 0 if there is
+// nothing to send. It counts an acknowledgement that is not yet due.
 func (c *Conn) Want(now time.Duration) int {
 	h, m := c.plan(now)
 	switch {
@@ -86,15 +87,15 @@ func (c *Conn) Want(now time.Duration) int {
 	return 0
 }
 
-// Fill is Want for an owner who must pay for a frame before it is written: it
-// also counts the small messages that could share the frame with the first.
+// Fill returns the size that the next frame would have with unlimited room. Unlike Want,
+// it counts all the small messages that would fit. A pacer uses it to reserve budget.
 func (c *Conn) Fill(now time.Duration) int {
 	h, first := c.plan(now)
 	if first == nil || len(first.data) > MaxWhole {
 		return c.Want(now)
 	}
 	size := h.size() + 2
-	for _, m := range c.out.again {
+	for _, m := range c.out.retransmit {
 		size += chunkSize(len(m.data))
 	}
 	for ch := range c.out.channels {
@@ -117,8 +118,8 @@ func (c *Conn) AppendFrame(dst []byte, now time.Duration, room int) []byte {
 	if room < 0 || m == nil && c.ackDue == host.Never {
 		return dst
 	}
-	c.ackDue, c.greet = host.Never, false
-	c.saidFull = c.saidFull || h.flags&flagFull != 0
+	c.ackDue, c.probe = host.Never, false
+	c.sentFull = c.sentFull || h.flags&flagFull != 0
 	if m == nil {
 		return h.append(dst)
 	}
@@ -129,7 +130,7 @@ func (c *Conn) AppendFrame(dst []byte, now time.Duration, room int) []byte {
 		h.flags |= flagFresh
 	}
 	if s.begun == 0 {
-		s.heard = now
+		s.heardAt = now
 	}
 	start, first := len(dst), len(s.flight)
 	dst = h.append(dst)
@@ -141,7 +142,7 @@ func (c *Conn) AppendFrame(dst []byte, now time.Duration, room int) []byte {
 	if lazy {
 		dst[start] |= flagLazy
 	}
-	c.launch(first, lazy)
+	c.finishFrame(first, lazy)
 	return dst
 }
 
@@ -161,9 +162,9 @@ func (c *Conn) AckSize(now time.Duration) int {
 // plan runs the timers, and returns the next frame's header and first message.
 func (c *Conn) plan(now time.Duration) (h header, m *message) {
 	h.tag = c.tag()
-	if !c.agreed || c.greet {
-		h.flags, h.from, h.to = flagEpochs, c.epoch, c.far
-		if c.met {
+	if !c.pairAcked || c.probe {
+		h.flags, h.from, h.to = flagEpochs, c.epoch, c.remote
+		if c.paired {
 			h.flags |= flagMet
 		}
 	}
@@ -178,7 +179,7 @@ func (c *Conn) plan(now time.Duration) (h header, m *message) {
 		return h, nil
 	}
 	if now >= c.out.timer {
-		c.sweep(now)
+		c.detectLosses(now)
 	}
 	return h, c.pick()
 }
@@ -196,12 +197,12 @@ func (c *Conn) span() uint16 {
 // only takes room that nothing else wants.
 func (c *Conn) pick() *message {
 	s, span := c.out, c.span()
-	if span >= frameWindow || span > 0 && (s.farFull || s.timeouts > 2) {
+	if span >= frameWindow || span > 0 && (s.remoteFull || s.timeouts > 2) {
 		return nil // a far end that is full or silent gets one frame at a time
 	}
-	small, large := s.pickUnsent(c.held)
-	if len(s.again) > 0 {
-		small = s.again[0]
+	small, large := s.pickUnsent(c.paused)
+	if len(s.retransmit) > 0 {
+		small = s.retransmit[0]
 	}
 	if span >= frameWindow-frameReserve {
 		return small
@@ -242,7 +243,7 @@ func (s *sender) pickUnsent(paused bool) (small, large *message) {
 				small = m
 			}
 		case m.begun || s.begun+m.cost() <= window-smallReserve:
-			// The turn is for small ones. Of these, the nearest to done goes.
+			// Only small messages go round-robin. Of the large ones, the nearest to done goes.
 			if large == nil || m.left() < large.left() {
 				large = m
 			}
@@ -271,14 +272,14 @@ func (c *Conn) appendChunk(dst []byte, now time.Duration, m *message) []byte {
 		k.index = uint8(g.next())
 		k.data, resent = c.pool.shard(m, int(k.index)), g.sent.has(k.index)
 		g.sent.add(k.index)
-		g.flying.add(k.index)
+		g.inFlight.add(k.index)
 		if s.smallRun = 0; int(k.index) >= g.data {
 			stats.Parity++
 		}
 	} else {
 		s.smallRun = min(s.smallRun+chunkSize(k.size), MaxWhole)
 		if s.turn = (m.channel + 1) % Channels; resent {
-			s.again = slices.Delete(s.again, 0, 1)
+			s.retransmit = slices.Delete(s.retransmit, 0, 1)
 		}
 	}
 	if q := &s.channels[m.channel]; q.unsent == m && (m.coding == nil || m.left() == 0) {
@@ -289,7 +290,7 @@ func (c *Conn) appendChunk(dst []byte, now time.Duration, m *message) []byte {
 	if stats.Chunks++; resent {
 		stats.Resent++
 	}
-	s.flight = append(s.flight, flown{m: m, life: m.life, at: now, frame: c.nextFrame, index: k.index})
+	s.flight = append(s.flight, sentChunk{m: m, generation: m.generation, at: now, frame: c.nextFrame, index: k.index})
 	return k.append(dst)
 }
 
@@ -302,7 +303,7 @@ func (c *Conn) begin(m *message) {
 		if g.usable = g.total; c.pool.NoParity {
 			g.usable = g.data
 		}
-		clear(m.data[len(m.data) : g.data*g.shardSize]) // the buffer held another's message
+		clear(m.data[len(m.data) : g.data*g.shardSize]) // the padding must not leak an earlier message
 		g.fit(c.Loss())
 		m.coding, s.large = g, append(s.large, m)
 	}

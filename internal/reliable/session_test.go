@@ -58,12 +58,12 @@ func TestEveryMessageIsAccountedForAcrossResets(t *testing.T) {
 		}
 		for range 40 {
 			end := l.rng.IntN(2)
-			switch far := &l.ends[1-end]; l.rng.IntN(8) {
+			switch remote := &l.ends[1-end]; l.rng.IntN(8) {
 			case 0:
 				l.ends[end].Abort()
 			case 1:
 				// Init's rule: the far end is no longer sending unanswered.
-				if far.met && !slices.ContainsFunc(l.air, func(p packet) bool { return p.frame[0]&(flagEpochs|flagMet) == flagEpochs }) {
+				if remote.paired && !slices.ContainsFunc(l.air, func(p packet) bool { return p.frame[0]&(flagEpochs|flagMet) == flagEpochs }) {
 					l.ends[end].Abort()
 					for m, ok := l.ends[end].Returned(); ok; m, ok = l.ends[end].Returned() {
 						l.returned(end, m)

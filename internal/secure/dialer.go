@@ -76,7 +76,8 @@ func (d *Dialer) Sent(now time.Duration) {
 	if d.datagram == nil {
 		return
 	}
-	// The nonce spreads the retries of a crowd that lost its server together.
+	// The nonce supplies jitter, so that clients who lost their server together do not retry
+	// together.
 	d.due = now + d.wait + d.wait*time.Duration(d.nonce[7])/1024
 	d.wait = min(d.wait*3/2, lastRetry)
 }
@@ -93,15 +94,16 @@ func (d *Dialer) Receive(datagram []byte) (*Welcome, error) {
 	case n != d.nonce || d.datagram == nil:
 		return nil, ErrUnknown
 	case datagram[0] == typeCookie:
-		return nil, d.takeCookie(datagram, versions)
+		return nil, d.handleCookie(datagram, versions)
 	case datagram[0] == typeAnswer && d.handshake != nil && len(datagram) >= minAnswerSize:
-		return d.takeAnswer(datagram)
+		return d.handleAnswer(datagram)
 	}
 	return nil, ErrMalformed
 }
 
-// A cookie is not authenticated, but quotes the nonce, which nobody off the path knows.
-func (d *Dialer) takeCookie(datagram []byte, versions Versions) error {
+// handleCookie trusts a cookie although it is not authenticated, because it quotes the
+// nonce, which an attacker off the path cannot know.
+func (d *Dialer) handleCookie(datagram []byte, versions Versions) error {
 	if [fingerprintSize]byte(datagram[prefixSize:]) != fingerprint(d.cfg.Server) {
 		return d.end(Refusef(CodeWrongKey, "the server's key is not the one in the join URL"))
 	}
@@ -113,8 +115,8 @@ func (d *Dialer) takeCookie(datagram []byte, versions Versions) error {
 		if cookie == [cookieSize]byte(d.datagram[prefixSize:]) {
 			return ErrReplayed
 		}
-		// The old cookie lapsed, or our address changed. It waits for the next
-		// retry, so that a server that takes no cookie cannot start a storm.
+		// The old cookie expired, or our address changed. The new hello waits for the next retry,
+		// so that a server that rejects every cookie cannot cause a packet storm.
 		copy(d.datagram[prefixSize:], cookie[:])
 		return nil
 	}
@@ -130,21 +132,21 @@ func (d *Dialer) takeCookie(datagram []byte, versions Versions) error {
 	return nil
 }
 
-func (d *Dialer) takeAnswer(datagram []byte) (*Welcome, error) {
+func (d *Dialer) handleAnswer(datagram []byte) (*Welcome, error) {
 	plain, up, down, err := d.handshake.ReadMessage(nil, datagram[prefixSize:])
 	if err != nil {
 		return nil, ErrForged
 	}
 	code, version, id := Code(plain[0]), Version(plain[1]), ConnID(binary.BigEndian.Uint32(plain[2:]))
 	if code != 0 {
-		return nil, d.end(&Refusal{Code: code, Text: printable(plain[verdictSize:])})
+		return nil, d.end(&Refusal{Code: code, Text: printable(plain[resultSize:])})
 	}
 	if _, ok := d.cfg.Versions.Common(Versions{version, version}); !ok {
 		return nil, d.end(Refusef(CodeVersion, "the server chose protocol version %d, and this client speaks %v", version, d.cfg.Versions))
 	}
 	session := newSession(id, version, up.UnsafeKey(), down.UnsafeKey())
 	session.sentTags = new([32]uint64)
-	return &Welcome{Session: session, Payload: plain[verdictSize:]}, d.end(nil)
+	return &Welcome{Session: session, Payload: plain[resultSize:]}, d.end(nil)
 }
 
 func (d *Dialer) end(err error) error {
@@ -152,7 +154,7 @@ func (d *Dialer) end(err error) error {
 	return err
 }
 
-// printable keeps a server's text from driving the player's terminal.
+// printable removes control characters, which could drive the player's terminal.
 func printable(text []byte) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {

@@ -24,7 +24,7 @@ const (
 	maxPending  = 4096
 )
 
-// Hello is a client's request, from an address that has proved itself.
+// Hello is a client's request. Its address has been validated by a cookie.
 type Hello struct {
 	Identity keys.Public
 	host.Endpoint
@@ -52,7 +52,7 @@ type GateConfig[T any] struct {
 type Accepted[T any] struct {
 	Session       *Session
 	Identity      keys.Public
-	host.Endpoint // the one that proved itself, whatever First's source
+	host.Endpoint // the one that the cookie validated, whatever First's source
 	Ticket        T
 	First         Packet
 }
@@ -91,7 +91,8 @@ type Gate[T any] struct {
 
 // NewGate returns a gate with nothing pending.
 func NewGate[T any](cfg GateConfig[T]) (*Gate[T], error) {
-	// Epochs count from this process's start, so its cookies must be its own.
+	// Cookie epochs count from this process's start, so a salt keeps another process's cookies
+	// from being valid here.
 	var salt [32 + 3*8]byte
 	if _, err := io.ReadFull(cfg.Rand, salt[:]); err != nil {
 		return nil, fmt.Errorf("drawing the cookie salt: %w", err)
@@ -126,13 +127,13 @@ func (g *Gate[T]) Pending() int { return len(g.queue) }
 func (g *Gate[T]) Receive(now time.Duration, from host.Endpoint, datagram []byte, out *host.Outbox) *Accepted[T] {
 	g.Expire(now)
 	if id, ok := ConnIDOf(datagram); ok {
-		return g.takeTransport(now, from, id, datagram, out)
+		return g.handleTransport(now, from, id, datagram, out)
 	}
 	switch n := len(datagram); {
 	case n >= knockSize && n <= host.MaxDatagram && datagram[0] == typeKnock:
 		g.sendCookie(now, dial{from, nonce(datagram[1:])}, out)
 	case n >= minHelloSize && n <= minHelloSize+MaxHandshakePayload && datagram[0] == typeHello:
-		g.takeHello(now, from, datagram, out)
+		g.handleHello(now, from, datagram, out)
 	default:
 		g.stats.Malformed++
 	}
@@ -177,7 +178,7 @@ func (g *Gate[T]) sendCookie(now time.Duration, d dial, out *host.Outbox) {
 	g.stats.Cookies++
 }
 
-func (g *Gate[T]) takeHello(now time.Duration, from host.Endpoint, datagram []byte, out *host.Outbox) {
+func (g *Gate[T]) handleHello(now time.Duration, from host.Endpoint, datagram []byte, out *host.Outbox) {
 	n, versions := readPrefix(datagram)
 	d := dial{from, n}
 	version, ok := g.cfg.Versions.Common(versions)
@@ -263,7 +264,7 @@ func (g *Gate[T]) freeID() (ConnID, error) {
 	}
 }
 
-func (g *Gate[T]) takeTransport(now time.Duration, from host.Endpoint, id ConnID, datagram []byte, out *host.Outbox) *Accepted[T] {
+func (g *Gate[T]) handleTransport(now time.Duration, from host.Endpoint, id ConnID, datagram []byte, out *host.Outbox) *Accepted[T] {
 	p := g.byID[id]
 	if p == nil {
 		if g.throttle.allowReply(now) {
@@ -280,7 +281,7 @@ func (g *Gate[T]) takeTransport(now time.Duration, from host.Endpoint, id ConnID
 		g.stats.Forged++
 		return nil
 	}
-	// The dial stays on record, so that a late copy of its hello costs nothing.
+	// The dial is remembered, so that a late copy of its hello causes no second handshake.
 	p.answer, p.accepted = nil, nil
 	delete(g.byID, id)
 	g.throttle.confirm(p.dial.from.Addr.Addr())

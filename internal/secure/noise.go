@@ -24,8 +24,8 @@ func newHandshake(static *ecdh.PrivateKey, remote []byte, helloPrefix []byte, ra
 	})
 }
 
-// curve is noise.DH25519 at half the cost. That one takes private keys as bytes,
-// and so works out the public key again for every exchange.
+// curve does what noise.DH25519 does at half the cost. The library's version takes private
+// keys as bytes, and so derives the public key again for every exchange.
 type curve struct {
 	static, ephemeral *ecdh.PrivateKey
 	initiator         bool
@@ -59,9 +59,9 @@ func (c *curve) DH(private, public []byte) ([]byte, error) {
 	c.exchanges++
 	shared, err := own.ECDH(remote)
 	if err != nil && c.initiator && c.exchanges > 2 {
-		// A forged answer has a point of low order. After an error the library
-		// would not roll its state back, and the true answer would fail too.
-		// Noise allows zeros instead, and the forgery then fails on its tag.
+		// Only a forged answer has a point of low order. After an error the library would not roll
+		// its state back, and the real answer would fail too. Noise allows a result of zeros
+		// instead, and the forgery then fails on its tag.
 		return make([]byte, 32), nil
 	}
 	return shared, err

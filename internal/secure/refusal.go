@@ -30,8 +30,8 @@ const (
 	CodeIDTaken
 )
 
-// FirstTransient starts the codes that even a peer that does not know them takes
-// for a refusal that is worth trying again.
+// FirstTransient is the first of the codes for which a peer tries again later, even if it
+// does not know the code.
 const FirstTransient Code = 128
 
 // The first release sent CodeAddressLimit for these two.
@@ -57,7 +57,7 @@ func (c Code) String() string {
 	return fmt.Sprintf("code_%d", uint8(c))
 }
 
-// Refusal is a server's no.
+// Refusal is a server's reason for turning a client away.
 type Refusal struct {
 	Code Code
 	Text string
@@ -65,7 +65,7 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Text }
 
-// Later is Admit's word for a hello that it cannot judge yet. The gate then says
+// Later is what Admit returns for a hello that it cannot decide yet. The gate then sends
 // nothing, and the client's retry asks again.
 var Later = &Refusal{Text: "not yet"}
 

@@ -42,10 +42,10 @@ const (
 	cookieDatagramSize = prefixSize + fingerprintSize + cookieSize
 	knockSize          = 48 // padded, so that later releases can answer with a little more
 	minHelloSize       = prefixSize + cookieSize + 32 + 32 + tagSize + tagSize
-	minAnswerSize      = prefixSize + 32 + tagSize + verdictSize
+	minAnswerSize      = prefixSize + 32 + tagSize + resultSize
 
 	// An answer's plaintext starts with a code, the version and the connection id.
-	verdictSize = 1 + 1 + 4
+	resultSize = 1 + 1 + 4
 
 	// MaxHandshakePayload is the most bytes in a hello, a welcome or a refusal's text.
 	MaxHandshakePayload = 1024

@@ -33,13 +33,13 @@ func ConnIDOf(datagram []byte) (ConnID, bool) {
 
 // Session is one end of a connection.
 type Session struct {
-	id         ConnID
-	version    Version
-	seal, open cipher.AEAD
-	next       uint64
-	window     window
-	nonce      [12]byte    // a local would escape through the interface
-	sentTags   *[32]uint64 // a client's latest, which a reset must quote
+	id           ConnID
+	version      Version
+	seal, open   cipher.AEAD
+	next         uint64
+	replayWindow replayWindow
+	nonce        [12]byte    // scratch space, since a local would escape to the heap
+	sentTags     *[32]uint64 // the tags of a client's latest packets; a reset must quote one
 }
 
 func newSession(id ConnID, v Version, sealKey, openKey [32]byte) *Session {
@@ -103,8 +103,8 @@ func (s *Session) Open(datagram []byte) (Packet, error) {
 	if id != s.id {
 		return Packet{}, ErrUnknown
 	}
-	counter := s.window.expand(uint64(datagram[5])<<16 | uint64(datagram[6])<<8 | uint64(datagram[7]))
-	if s.window.seen(counter) {
+	counter := s.replayWindow.expand(uint64(datagram[5])<<16 | uint64(datagram[6])<<8 | uint64(datagram[7]))
+	if s.replayWindow.seen(counter) {
 		return Packet{}, ErrReplayed
 	}
 	binary.BigEndian.PutUint64(s.nonce[4:], counter)
@@ -112,12 +112,13 @@ func (s *Session) Open(datagram []byte) (Packet, error) {
 	if err != nil {
 		return Packet{}, ErrForged
 	}
-	return Packet{Payload: payload, Counter: counter, Newest: s.window.mark(counter)}, nil
+	return Packet{Payload: payload, Counter: counter, Newest: s.replayWindow.mark(counter)}, nil
 }
 
-// IsReset reports whether datagram is a server's word that it does not know this
-// connection. A reset quotes the tag of a recent packet, so only someone on the
-// path can forge one. It is a reason to dial again at once, and no more.
+// IsReset reports whether datagram is a stateless reset, by which a server says that it
+// does not know this connection. A reset quotes the tag of a recent packet, so only
+// someone on the path can forge one. The caller should dial again at once, but not trust
+// it further.
 func (s *Session) IsReset(datagram []byte) bool {
 	if s.sentTags == nil || len(datagram) != resetSize || datagram[0] != typeReset ||
 		ConnID(binary.BigEndian.Uint32(datagram[1:])) != s.id {

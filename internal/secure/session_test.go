@@ -11,7 +11,7 @@ import (
 
 func TestWindowAgreesWithASet(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	var w window
+	var w replayWindow
 	seen, next := map[uint64]bool{}, uint64(0)
 	for range 200_000 {
 		spread := uint64(1) << random.IntN(12)

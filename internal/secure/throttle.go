@@ -14,13 +14,14 @@ const (
 	defaultHandshakeRate = 1500
 	handshakeBurst       = 384
 
-	// An address is charged for each hello and repaid when the client follows it
-	// up. So a crowd behind one address joins at full speed, and a flood does not.
+	// An address is charged for each hello, and refunded when the client completes the
+	// handshake. So many players behind one address join at full speed, and a flood of hellos
+	// does not.
 	addressRate  = 25
 	addressCost  = time.Second / addressRate
 	addressBurst = 256
-	// The last third of the burst is kept for addresses that try no harder than
-	// this, so that busy ones cannot lock the others out.
+	// The last third of handshakeBurst is reserved for addresses that stay within this rate
+	// and burst, so that busy addresses cannot lock the others out.
 	quietCost  = time.Second / 4
 	quietBurst = 8
 
@@ -32,17 +33,17 @@ const (
 	replyBurst = 4096
 )
 
-// throttle bounds the work that strangers can cause, in constant memory.
+// throttle bounds the work that unauthenticated senders can cause, in constant memory.
 type throttle struct {
 	period     time.Duration
 	salt       [3]uint64
 	handshakes ratelimit.Bucket
 	replies    ratelimit.Bucket
-	addresses  [addressBuckets]account
+	addresses  [addressBuckets]addressLimits
 }
 
-// account is shared by the addresses that hash to it.
-type account struct{ unconfirmed, tries ratelimit.Bucket }
+// addressLimits is shared by all the addresses that hash to it.
+type addressLimits struct{ unconfirmed, tries ratelimit.Bucket }
 
 // Network returns what counts as one address for limits: an IPv4 address, or an
 // IPv6 /64, since one subscriber has a whole one.
@@ -54,7 +55,7 @@ func Network(addr netip.Addr) netip.Addr {
 	return prefix.Addr()
 }
 
-func (t *throttle) address(addr netip.Addr) *account {
+func (t *throttle) address(addr netip.Addr) *addressLimits {
 	b := Network(addr).As16()
 	// Multiply-shift hashing under a secret salt; maphash cannot be seeded.
 	sum := binary.BigEndian.Uint64(b[:8])*(t.salt[0]|1) + binary.BigEndian.Uint64(b[8:])*(t.salt[1]|1) + t.salt[2]

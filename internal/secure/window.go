@@ -6,20 +6,20 @@ const (
 	windowSize = (windowWords - 1) * 64
 )
 
-// window remembers which of the latest counters have come, as in RFC 6479.
-type window struct {
+// replayWindow remembers which of the latest counters have come, as in RFC 6479.
+type replayWindow struct {
 	next uint64 // one more than the newest
 	bits [windowWords]uint64
 }
 
 // expand returns the counter nearest to the expected one that has these low bits.
-func (w *window) expand(low uint64) uint64 {
+func (w *replayWindow) expand(low uint64) uint64 {
 	floor := w.next - min(w.next, counterSpan/2)
 	return floor + (low-floor)%counterSpan
 }
 
-// seen is also true of a counter too old to tell.
-func (w *window) seen(counter uint64) bool {
+// seen reports whether a counter has arrived before, or is too old to tell.
+func (w *replayWindow) seen(counter uint64) bool {
 	if counter >= w.next {
 		return false
 	}
@@ -27,7 +27,7 @@ func (w *window) seen(counter uint64) bool {
 }
 
 // mark records a counter, and reports whether it is the newest.
-func (w *window) mark(counter uint64) bool {
+func (w *replayWindow) mark(counter uint64) bool {
 	newest := counter >= w.next
 	if newest {
 		first := (w.next + 63) / 64

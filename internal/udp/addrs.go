@@ -31,7 +31,7 @@ func (h *Host) Resolve(ctx context.Context, hostport string) ([]netip.AddrPort, 
 	}
 	var addrs []netip.AddrPort
 	for _, ip := range ips {
-		if ip = ip.Unmap(); h.speaks(ip) {
+		if ip = ip.Unmap(); h.hasFamily(ip) {
 			addrs = append(addrs, netip.AddrPortFrom(ip, uint16(port)))
 		}
 	}
@@ -42,7 +42,7 @@ func (h *Host) Resolve(ctx context.Context, hostport string) ([]netip.AddrPort, 
 	return addrs, nil
 }
 
-func (h *Host) speaks(ip netip.Addr) bool { return h.dual || ip.Is4() == h.local.Addr().Is4() }
+func (h *Host) hasFamily(ip netip.Addr) bool { return h.dual || ip.Is4() == h.local.Addr().Is4() }
 
 // findAddrs lists the socket's addresses, and reports whether they changed.
 func (h *Host) findAddrs() bool {
@@ -50,7 +50,7 @@ func (h *Host) findAddrs() bool {
 	if h.local.Addr().IsUnspecified() {
 		addrs = addrs[:0]
 		for _, ip := range machineAddrs() {
-			if h.speaks(ip) {
+			if h.hasFamily(ip) {
 				addrs = append(addrs, netip.AddrPortFrom(ip, h.local.Port()))
 			}
 		}
@@ -63,14 +63,14 @@ func (h *Host) findAddrs() bool {
 	return true
 }
 
-// machineAddrs lists the addresses that other machines are likeliest to reach first.
+// machineAddrs lists this machine's addresses, with the likeliest to be reachable first.
 func machineAddrs() []netip.Addr {
 	interfaces, err := net.Interfaces()
 	if err != nil {
-		// Android forbids the question. STUN still finds the public address.
+		// Android does not let apps list interfaces. STUN still finds the public address.
 		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1})}
 	}
-	slices.SortStableFunc(interfaces, func(a, b net.Interface) int { return cmp.Compare(remoteness(a), remoteness(b)) })
+	slices.SortStableFunc(interfaces, func(a, b net.Interface) int { return cmp.Compare(interfaceRank(a), interfaceRank(b)) })
 	var ips []netip.Addr
 	for _, ifc := range interfaces {
 		if ifc.Flags&net.FlagUp == 0 {
@@ -88,7 +88,7 @@ func machineAddrs() []netip.Addr {
 	return ips
 }
 
-func remoteness(ifc net.Interface) int {
+func interfaceRank(ifc net.Interface) int {
 	if ifc.Flags&net.FlagLoopback != 0 {
 		return 2
 	}

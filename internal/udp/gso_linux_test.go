@@ -11,7 +11,7 @@ import (
 	"github.com/throngnet/throng/internal/host"
 )
 
-func TestTrainsArriveAsSeparateDatagrams(t *testing.T) {
+func TestGSOBatchesArriveAsSeparateDatagrams(t *testing.T) {
 	for name, refuse := range map[string]bool{"taken": false, "refused": true} {
 		t.Run(name, func(t *testing.T) {
 			far, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
@@ -37,13 +37,13 @@ func TestTrainsArriveAsSeparateDatagrams(t *testing.T) {
 					b.out.Send(host.UDP(far.LocalAddr().(*net.UDPAddr).AddrPort()), bytes.Repeat([]byte{byte(i)}, size))
 				}
 			}
-			if n, total := s.train(b.out.Datagrams[1:]); s.trains == trainsFail {
+			if n, total := s.gsoBatch(b.out.Datagrams[1:]); s.gso == gsoFails {
 				t.Skip("this kernel has no UDP segmentation")
 			} else if n != 3 || total != 2500 {
-				t.Errorf("a train of %d and %d bytes", n, total)
+				t.Errorf("a batch of %d and %d bytes", n, total)
 			}
-			if failed, err := s.write(b, b.out.Datagrams); failed > 0 || (s.trains == trainsFail) != refuse {
-				t.Fatalf("%d failed, with %v, and trains are in state %d", failed, err, s.trains)
+			if failed, err := s.write(b, b.out.Datagrams); failed > 0 || (s.gso == gsoFails) != refuse {
+				t.Fatalf("%d failed, with %v, and GSO is in state %d", failed, err, s.gso)
 			}
 			_ = far.SetReadDeadline(time.Now().Add(10 * time.Second))
 			got := make([]byte, 1<<16)
@@ -56,7 +56,7 @@ func TestTrainsArriveAsSeparateDatagrams(t *testing.T) {
 	}
 }
 
-func TestASharedSocketCutsTrainsItself(t *testing.T) {
+func TestASharedSocketCutsGSOBatchesItself(t *testing.T) {
 	var ends [2]*linuxSocket
 	b := newBuffers(8)
 	for i := range ends {

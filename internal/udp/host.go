@@ -25,18 +25,18 @@ type Options struct {
 	Buffer int
 	// Batch is the most datagrams that one Step gets. Zero means 64.
 	Batch int
-	// Coalesce is how long an arrival may wait for others while traffic is
-	// steady. Waking costs more than all else that is done for a datagram.
+	// Coalesce is how long an arrival may wait for others while traffic is steady. Waking the
+	// goroutine costs more than handling a datagram, so batches save CPU.
 	Coalesce time.Duration
-	// Reply makes a wildcard socket on Linux send from the address at which the
-	// remote last reached it, as NATs insist.
+	// Reply makes a wildcard socket on Linux send from the address at which the remote last
+	// reached it. A NAT would drop a reply from any other.
 	Reply bool
-	// GSO is for a socket that many clients share, on Linux. It sends small
-	// datagrams in trains too, and takes trains from the kernel uncut. A Step may
-	// then get more than Batch datagrams.
+	// GSO is for a socket that many clients share, on Linux. It uses segmentation offload even
+	// for small datagrams, and receives with GRO. A Step may then get more than Batch
+	// datagrams.
 	GSO bool
 
-	replies  *replyTable // nil for one of its own
+	replies  *replyTable // shared with sibling sockets; if nil, the socket makes its own
 	portable bool        // use the fallback even on Linux
 }
 
@@ -116,7 +116,7 @@ func listen(addr string, opts Options, pooled bool) (*Host, error) {
 	h := &Host{opts: opts, pooled: pooled, local: unmap(conn.LocalAddr().(*net.UDPAddr).AddrPort())}
 	h.siblingReplies = sync.OnceValue(newReplyTable)
 	h.dual = h.local.Addr() == netip.IPv6Unspecified()
-	// Linux grants what it can; others refuse what they cannot.
+	// Linux silently caps the size. Other systems refuse it, so halve it until they agree.
 	for size := opts.Buffer; size >= 64<<10 && conn.SetReadBuffer(size) != nil; size /= 2 {
 	}
 	for size := opts.Buffer; size >= 64<<10 && conn.SetWriteBuffer(size) != nil; size /= 2 {
@@ -232,8 +232,8 @@ func (h *Host) run() {
 		if got >= len(b.in) {
 			continue
 		}
-		// An arrival after a silence is served at once. One of many waits for
-		// the rest, or for a step that is about to happen anyway.
+		// A datagram that arrives after an idle spell is handled at once. In steady traffic it
+		// waits for others, or for a step that is about to happen anyway.
 		until, arrivals := h.deadline, h.deadline-began > h.opts.Coalesce
 		if got > 0 && arrivals && h.opts.Coalesce > 0 {
 			until, arrivals = began+h.opts.Coalesce, false
@@ -247,7 +247,8 @@ func (h *Host) run() {
 	}
 }
 
-// turn steps the node if it has cause, and returns the number of arrivals.
+// turn reads the socket, and steps the node if anything arrived or is due. It returns the
+// number of arrivals.
 func (h *Host) turn(b *buffers) int {
 	h.mu.Lock()
 	defer h.mu.Unlock()

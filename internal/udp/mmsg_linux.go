@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	slotSize = host.MaxDatagram + 16 // room for the byte that shows oversize
-	// sendBatch keeps one call short, as Go's scheduler is not told of it.
+	slotSize = host.MaxDatagram + 16 // room for one byte more, which reveals an oversized datagram
+	// sendBatch keeps each sendmmsg short, because a raw system call blocks Go's scheduler.
 	sendBatch = 64
-	// sendPatience is how long one step may wait for room in the send buffer.
-	sendPatience = 2 * time.Millisecond
+	// maxSendWait is how long one step may wait for room in the send buffer.
+	maxSendWait = 2 * time.Millisecond
 )
 
 type mmsghdr struct {
@@ -61,7 +61,7 @@ func (m messages) rearm(i int) {
 type sysBuffers struct {
 	rx, tx  messages
 	payload []byte
-	in      []host.Datagram // cut from trains
+	in      []host.Datagram // what GRO messages were split into
 }
 
 func mmsg(call uintptr, fd int, headers []mmsghdr) (int, unix.Errno) {
@@ -72,7 +72,7 @@ func mmsg(call uintptr, fd int, headers []mmsghdr) (int, unix.Errno) {
 func (s *linuxSocket) read(b *buffers) []host.Datagram {
 	sys, slotSize, most := &b.sys, slotSize, host.MaxDatagram+1
 	if s.shared {
-		slotSize, most = maxTrainBytes+64, maxTrainBytes
+		slotSize, most = maxGSOBytes+64, maxGSOBytes
 	}
 	if sys.payload == nil {
 		sys.rx, sys.payload = newMessages(len(b.in)), make([]byte, len(b.in)*slotSize)
@@ -89,7 +89,7 @@ func (s *linuxSocket) read(b *buffers) []host.Datagram {
 	now, wall := clock.Sub(epoch), clock.UnixNano()
 	in := sys.in[:0]
 	for i := range n {
-		s.cut = 0
+		s.groSize = 0
 		h, e := &sys.rx.headers[i], &sys.rx.envelopes[i]
 		start := i * slotSize
 		end := start + int(h.size)
@@ -99,7 +99,7 @@ func (s *linuxSocket) read(b *buffers) []host.Datagram {
 			d.At = min(max(now-time.Duration(wall-stamp), s.newest), now)
 		}
 		if s.shared {
-			in = uncouple(in, d, s.cut)
+			in = splitSegments(in, d, s.groSize)
 		} else {
 			b.in[i] = d
 		}
@@ -136,7 +136,7 @@ func (s *linuxSocket) parseControl(b []byte, from netip.AddrPort) (stamp int64) 
 		case h.Level == unix.SOL_SOCKET && h.Type == unix.SCM_TIMESTAMPNS:
 			stamp = (*unix.Timespec)(unsafe.Pointer(&data[0])).Nano()
 		case h.Level == unix.IPPROTO_UDP && h.Type == unix.UDP_GRO:
-			s.cut = int(binary.NativeEndian.Uint32(data))
+			s.groSize = int(binary.NativeEndian.Uint32(data))
 		case h.Level == unix.IPPROTO_IPV6 && h.Type == unix.IPV6_PKTINFO:
 			s.replies.note(from, netip.AddrFrom16([16]byte(data)))
 		case h.Level == unix.IPPROTO_IP && h.Type == unix.IP_PKTINFO:
@@ -154,32 +154,32 @@ func (s *linuxSocket) write(b *buffers, out []host.Datagram) (failed int, last e
 	}
 	giveUp := host.Never
 	for len(out) > 0 {
-		var cars [sendBatch]uint8 // the datagrams in each message
+		var segments [sendBatch]uint8 // the datagrams in each message
 		count := 0
 		for rest := out; count < sendBatch && len(rest) > 0; count++ {
 			h, e := &tx.headers[count], &tx.envelopes[count]
 			s.address(h, e, &rest[0])
-			n, total := s.train(rest)
+			n, total := s.gsoBatch(rest)
 			if n > 1 {
-				couple(h, e, len(rest[0].Data), total)
+				setSegmentSize(h, e, len(rest[0].Data), total)
 			}
-			cars[count], rest = uint8(n), rest[n:]
+			segments[count], rest = uint8(n), rest[n:]
 		}
 		for i := 0; i < count; {
 			n, errno := mmsg(unix.SYS_SENDMMSG, s.fd, tx.headers[i:count])
 			if errno == unix.EAGAIN {
-				if giveUp = min(giveUp, Now()+sendPatience); s.awaitRoom(giveUp) {
+				if giveUp = min(giveUp, Now()+maxSendWait); s.awaitRoom(giveUp) {
 					continue
 				}
 			}
-			if cars[i] > 1 && s.derailed(errno) {
+			if segments[i] > 1 && s.gsoRefused(errno) {
 				break
 			}
 			if errno != 0 {
-				n, failed, last = 1, failed+int(cars[i]), errno // the error is the first message's alone
+				n, failed, last = 1, failed+int(segments[i]), errno // the error is the first message's alone
 			}
 			for end := i + n; i < end; i++ {
-				out = out[cars[i]:]
+				out = out[segments[i]:]
 			}
 		}
 	}
@@ -192,7 +192,7 @@ func (s *linuxSocket) awaitRoom(until time.Duration) bool {
 		return false
 	}
 	fds, timeout := [1]unix.PollFd{{Fd: int32(s.fd), Events: unix.POLLOUT}}, unix.NsecToTimespec(int64(left))
-	_, _ = unix.Ppoll(fds[:], &timeout, nil) // the next send tells
+	_, _ = unix.Ppoll(fds[:], &timeout, nil) // the next send reports any error
 	return true
 }
 

@@ -14,9 +14,9 @@ type linuxSocket struct {
 	*waiter // nil in a pool
 	fd      int
 	is6     bool
-	trains  trains
+	gso     gsoState
 	shared  bool          // Options.GSO
-	cut     int           // the size of the datagrams in the message just parsed, if it is a train
+	groSize int           // the segment size of the message just parsed, if GRO joined several
 	replies *replyTable   // nil unless Options.Reply applies
 	newest  time.Duration // when the last datagram read had arrived
 }
@@ -47,7 +47,7 @@ func newSocket(conn *net.UDPConn, opts Options, pooled bool) (socket, error) {
 	// Without stamps, arrivals are dated when they are read.
 	_ = unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
 	if s.shared = opts.GSO; s.shared {
-		_ = unix.SetsockoptInt(s.fd, unix.IPPROTO_UDP, unix.UDP_GRO, 1) // without it they come cut
+		_ = unix.SetsockoptInt(s.fd, unix.IPPROTO_UDP, unix.UDP_GRO, 1) // if this fails, datagrams come singly
 	}
 	if opts.Reply && local.IsUnspecified() {
 		if s.replies = opts.replies; s.replies == nil {

@@ -20,7 +20,7 @@ import (
 type waiter struct {
 	file *os.File
 	conn syscall.RawConn
-	poll func(uintptr) bool // bound once, as binding allocates
+	poll func(uintptr) bool // w.ready, kept because making a method value allocates
 
 	epoll, socket int
 	timer         int // timerfd

@@ -7,13 +7,13 @@ import (
 	"github.com/throngnet/throng/internal/game"
 )
 
-// One peer cannot tell a sniper from a player who asks everyone for tier 0. So it
-// names such a player to the server, which answers with how many others have.
+// One peer cannot tell a sniper from a player who asks everyone for tier 0. So it reports
+// such a player to the server, which answers with how many others have.
 const (
 	TypeAbuseReport Type = 68 // in a control batch from the peer
 	TypeAbuseCount  Type = 50 // in one from the server
 
-	// AbuseReportPeriod is the time over which doubts are counted, one from each peer.
+	// AbuseReportPeriod is the time over which reports are counted, one from each peer.
 	AbuseReportPeriod = 4 * time.Second
 	// MinAbuseReports is the least count that the server answers with.
 	MinAbuseReports = 24
@@ -24,7 +24,7 @@ func AppendAbuseReport(b []byte, id game.ID) []byte {
 	return AppendID(append(b, byte(TypeAbuseReport), 8), id)
 }
 
-// AbuseCount is how many peers have doubted a player in one period.
+// AbuseCount is how many peers have reported a player in one period.
 type AbuseCount struct {
 	ID    game.ID
 	Peers uint16

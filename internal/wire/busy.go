@@ -2,17 +2,16 @@ package wire
 
 import "time"
 
-// MaxSilence is the longest that a busy server leaves a reporting peer without a
-// packet. A peer that has heard nothing for longer should ping several times a
-// second, which the server answers at once, before it takes the server for lost.
+// MaxSilence is the longest that a busy server leaves a reporting peer without a packet.
+// After longer than this, a peer should ping several times a second before it gives the
+// server up, since pings are answered at once.
 const MaxSilence = 2600 * time.Millisecond
 
-// TypeQuiet is an empty record with which a very busy server says that its next
-// packet may be as much as LongSilence away, and with it the acknowledgement of
-// lazy control messages.
+// TypeQuiet is an empty record by which a very busy server says that its next packet, and
+// its acknowledgement of lazy control messages, may take up to LongSilence.
 const TypeQuiet Type = 111
 
-// LongSilence stands for MaxSilence after a packet with TypeQuiet.
+// LongSilence replaces MaxSilence after a packet with TypeQuiet.
 const LongSilence = 5200 * time.Millisecond
 
 // TypePadding is a record on a server connection that means nothing.

@@ -13,10 +13,10 @@ func TestShortRecordsReadAsOrdinaryOnes(t *testing.T) {
 	vec := func(size float64) predict.Vec3 {
 		return predict.Vec3{X: rng.NormFloat64(), Y: rng.NormFloat64(), Z: rng.NormFloat64() / 4}.Scale(size)
 	}
-	key, card, fitted := PairKey{1, 15: 2}, [ShortCandidatesSize]byte{3, 6: 4}, 0
+	key, candidates, fitted := PairKey{1, 15: 2}, [ShortCandidatesSize]byte{3, 6: 4}, 0
 	var offer [ShortOfferSize]byte
-	PutShortOffer(&offer, 1, &key, &card)
-	if got, want := append(BeginShortLink(nil, 700), offer[:]...), AppendLink(nil, 700, &Offer{1, key, card[:]}); !bytes.Equal(got, want) {
+	PutShortOffer(&offer, 1, &key, &candidates)
+	if got, want := append(BeginShortLink(nil, 700), offer[:]...), AppendLink(nil, 700, &Offer{1, key, candidates[:]}); !bytes.Equal(got, want) {
 		t.Errorf("a link is %x, want %x", got, want)
 	}
 	for i := range 2000 {
@@ -24,9 +24,9 @@ func TestShortRecordsReadAsOrdinaryOnes(t *testing.T) {
 		frame := Frame{Stamp: 1 << 40, Origin: PointOf(origin)}
 		s := SampleOf(&predict.State{Pos: origin.Add(vec(150)), Vel: vec(5), Yaw: rng.NormFloat64()})
 		s.Stamp, s.Teleports = frame.Stamp-Stamp(rng.IntN(2500)), Teleports(i%16)
-		brief, linked := CompactOf(&s), i%2 == 0
+		compact, linked := CompactOf(&s), i%2 == 0
 		var short [ShortAddSize]byte
-		if !frame.PutShortAdd(&short, 700, 99, &brief, 20, linked) {
+		if !frame.PutShortAdd(&short, 700, 99, &compact, 20, linked) {
 			continue
 		}
 		fitted++
@@ -40,7 +40,7 @@ func TestShortRecordsReadAsOrdinaryOnes(t *testing.T) {
 		br := NewReader(body)
 		br.Add(&frame, &a)
 		if kind != TypeAdd || r.More() || br.More() || br.Err() != nil || a.Slot != 700 || a.ID != 99 || !a.Shown || a.Linked != linked ||
-			linked && a.Offer.Key != key || a.Sample.Teleports != s.Teleports || s.Stamp-a.Sample.Stamp >= briefTick {
+			linked && a.Offer.Key != key || a.Sample.Teleports != s.Teleports || s.Stamp-a.Sample.Stamp >= compactTick {
 			t.Fatalf("%x reads as %+v", record, a)
 		}
 		then := s.Pos.Vec().Add(s.Vel.Vec().Scale(a.Sample.Stamp.Sub(s.Stamp).Seconds()))

@@ -11,7 +11,7 @@ import (
 // Settings is what a peer must know of its room. It opens the first batch.
 type Settings struct {
 	Resumed bool
-	// Moves is the count that the peer's reports must carry.
+	// Moves counts the server's teleports of this player. The peer's reports must carry it.
 	Moves uint8
 	// Teleports is the count in the last state that the server has of the player.
 	Teleports Teleports

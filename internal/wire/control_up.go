@@ -58,9 +58,9 @@ func Fed(t tiers.Tier) Want { return Want(t) }
 // Tier is the rate asked for. It means nothing for Direct.
 func (w Want) Tier() tiers.Tier { return tiers.Tier(w) }
 
-// BeginAsks starts a record of asks by a viewer who has applied batch "last".
-// It also acknowledges the deletions so far: every ask about a slot's old
-// occupant is ahead of it in the stream, so the slot can be used again.
+// BeginAsks starts a record of asks by a viewer who has applied batch "last". It also
+// acknowledges the deletions up to that batch. Any ask about a slot's old occupant came
+// earlier in the stream, so the server may now reuse the slot.
 func BeginAsks(b []byte, last BatchNumber) ([]byte, int) {
 	b, start := Begin(b, TypeAsks)
 	return binary.BigEndian.AppendUint16(b, uint16(last)), start

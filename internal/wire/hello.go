@@ -18,11 +18,11 @@ const (
 	MaxProfile     = 256
 )
 
-// Incarnation is drawn at each Join, and makes the keys of its links new.
+// Incarnation is a random number, drawn at each Join, from which new link keys derive.
 type Incarnation uint64
 
-// Run is drawn at each Join too, but outlasts a new incarnation. It tells a
-// peer that is coming back from another that has the same identity.
+// Run is a random number that lasts for a whole Join, even if the incarnation changes. It
+// tells a peer that is reconnecting from a second process with the same identity.
 type Run uint32
 
 // Hello is the payload of a peer's handshake.

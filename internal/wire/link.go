@@ -30,7 +30,7 @@ const MaxSkew = 5 * time.Second
 // its viewer has and still send only the low bits of its own.
 const ShortReach = 1<<15/UnitsPerMetre - 6
 
-// The first byte. Its low three bits are the pace.
+// These are the bits of a link packet's first byte. Its low three bits are the pace.
 const (
 	linkBit  = 0x80
 	longBit  = 0x40
@@ -58,7 +58,7 @@ func (s Seq) Since(t Seq) int { return int((s - t) & 63) }
 // and from 480 ms on in whole seconds, rounded up.
 type AckDelay uint8
 
-// NoAck means that nothing has been heard lately, so the other ack fields are void.
+// NoAck means that nothing has arrived lately, so the other ack fields mean nothing.
 const NoAck AckDelay = 255
 
 const fineDelays = 240
@@ -71,7 +71,7 @@ func AckDelayOf(d time.Duration) AckDelay {
 	return AckDelay(min(fineDelays+d/time.Second, time.Duration(NoAck)))
 }
 
-// Duration gives the hold, and whether it is fine enough to time a round trip.
+// Duration gives the delay, and whether it is precise enough to time a round trip.
 func (h AckDelay) Duration() (d time.Duration, exact bool) {
 	if h < fineDelays {
 		return time.Duration(h) * 2 * time.Millisecond, true

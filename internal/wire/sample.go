@@ -6,7 +6,7 @@ import (
 	"github.com/throngnet/throng/predict"
 )
 
-// UnitsPerMetre is the grain of a position: rounding moves a point by under 7 mm.
+// UnitsPerMetre is the resolution of a position. Rounding moves a point by under 7 mm.
 const UnitsPerMetre = 128
 
 const maxUnits = predict.MaxCoordinate * UnitsPerMetre

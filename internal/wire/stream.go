@@ -5,8 +5,8 @@ import "encoding/binary"
 // TypeStreamID is a record in a control batch from the server.
 const TypeStreamID Type = 80
 
-// StreamID names a server's stream of messages with one player. It lasts
-// through reconnections for as long as that process holds the player.
+// StreamID names the stream of messages between a server and one player. It stays the same
+// across reconnections for as long as that server process keeps the player.
 type StreamID uint64
 
 // Append appends the record.

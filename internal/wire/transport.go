@@ -11,8 +11,8 @@ import (
 
 // Report is a peer's own state, for the server.
 type Report struct {
-	// Moves is the count in the last Teleport that the peer obeyed, so that the
-	// server can ignore what it said before.
+	// Moves is the count in the last Teleport that the peer obeyed. It lets the server ignore
+	// reports that were sent before that teleport.
 	Moves  uint8
 	Sample Sample
 }
@@ -23,13 +23,13 @@ const MaxReportSize = 2 + 1 + 6 + MaxUpdateSize
 // Append appends the record.
 func (p *Report) Append(b []byte) []byte {
 	b, start := Begin(b, TypeReport)
-	return End(appendAlone(append(b, p.Moves), &p.Sample), start)
+	return End(appendStandalone(append(b, p.Moves), &p.Sample), start)
 }
 
 // Report takes a Report's body.
 func (r *Reader) Report() (p Report) {
 	p.Moves = r.Uint8()
-	r.alone(&p.Sample)
+	r.standalone(&p.Sample)
 	return p
 }
 

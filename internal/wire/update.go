@@ -9,7 +9,7 @@ import (
 // Slot is a player's place in one viewer's known set.
 type Slot uint16
 
-// Slots is how many there are.
+// Slots is the number of slots in a known set.
 const Slots = 2048
 
 // Slot takes one slot.
@@ -39,8 +39,8 @@ func (f *Frame) appendBody(b []byte) []byte { return appendPoint(appendStamp(b, 
 // Frame takes a frame's body.
 func (r *Reader) Frame() Frame { return Frame{Stamp: r.stamp(), Origin: r.point()} }
 
-// BatchNumber counts the control batches that a server has sent on a
-// connection, from 1. It dates what travels outside their order.
+// BatchNumber counts the control batches that a server has sent on a connection, from 1.
+// Unreliable records carry it to say which batches they depend on.
 type BatchNumber uint16
 
 // Before reports whether n came before m. They must be less than half the
@@ -64,16 +64,16 @@ const (
 )
 
 const (
-	briefBit = 1
-	hasFlags = 2
-	hasExtra = 1
-	maxDelta = 1 << 33 // bounds the difference of two coordinates, or of two stamps
+	compactBit = 1
+	hasFlags   = 2
+	hasExtra   = 1
+	maxDelta   = 1 << 33 // bounds the difference of two coordinates, or of two stamps
 
-	briefTick  = 64 // milliseconds
-	briefShift = 2  // a brief position counts in four units
+	compactTick  = 64 // milliseconds
+	compactShift = 2  // a compact position counts in steps of four units
 )
 
-var briefBits = [3]uint{14, 14, 12}
+var compactBits = [3]uint{14, 14, 12}
 
 // AppendUpdate appends s without loss.
 func (f *Frame) AppendUpdate(b []byte, slot Slot, s *Sample) []byte {
@@ -94,12 +94,11 @@ func (f *Frame) AppendUpdate(b []byte, slot Slot, s *Sample) []byte {
 	return b
 }
 
-// AppendCompact appends s in 12 bytes, with the precision that suits a moving
-// player seen from afar. What that form cannot hold goes as AppendUpdate has it,
-// and so does a player at rest, who must not shift as the forms alternate.
+// AppendCompact appends s in the compact form if it can, and otherwise as AppendUpdate
+// does.
 func (f *Frame) AppendCompact(b []byte, slot Slot, s *Sample) []byte {
 	var update [CompactSize]byte
-	if brief := CompactOf(s); f.PutCompact(&update, slot, &brief, 0) {
+	if compact := CompactOf(s); f.PutCompact(&update, slot, &compact, 0) {
 		return append(b, update[:]...)
 	}
 	return f.AppendUpdate(b, slot, s)
@@ -109,8 +108,8 @@ func (f *Frame) AppendCompact(b []byte, slot Slot, s *Sample) []byte {
 func (r *Reader) Update(f *Frame, s *Sample) Slot {
 	head := r.Uint16()
 	*s = Sample{Teleports: Teleports(head >> 1 & 15)}
-	if head&briefBit != 0 {
-		r.brief(f, s)
+	if head&compactBit != 0 {
+		r.compact(f, s)
 		return Slot(head >> 5)
 	}
 	s.Stamp = f.Stamp - Stamp(r.Varint(maxDelta))
@@ -129,22 +128,22 @@ func (r *Reader) Update(f *Frame, s *Sample) Slot {
 	return Slot(head >> 5)
 }
 
-func (r *Reader) brief(f *Frame, s *Sample) {
+func (r *Reader) compact(f *Frame, s *Sample) {
 	pos, rest := r.Uint(5), r.Uint(5)
 	for i := 2; i >= 0; i-- {
-		s.Pos[i] = r.coordinate((int64(f.Origin[i]>>briefShift) + signed(pos, briefBits[i])) << briefShift)
-		pos >>= briefBits[i]
+		s.Pos[i] = r.coordinate((int64(f.Origin[i]>>compactShift) + signed(pos, compactBits[i])) << compactShift)
+		pos >>= compactBits[i]
 	}
 	s.Vel = VelocityOf(unpackVelocity(uint32(rest>>20), 5))
-	s.Stamp = (f.Stamp/briefTick - Stamp(rest>>15&31)) * briefTick
+	s.Stamp = (f.Stamp/compactTick - Stamp(rest>>15&31)) * compactTick
 	s.Hint = predict.Hint(rest >> 10 & 31)
 	s.Aim = Aim(rest>>4&63)<<18 | Aim(signed(rest, 4)<<7)&(turn-1)
 }
 
-// appendAlone appends a sample that stands in no frame.
-func appendAlone(b []byte, s *Sample) []byte {
+// appendStandalone appends a sample with its own stamp, relative to the world's origin.
+func appendStandalone(b []byte, s *Sample) []byte {
 	f := Frame{Stamp: s.Stamp}
 	return f.AppendUpdate(appendStamp(b, s.Stamp), 0, s)
 }
 
-func (r *Reader) alone(s *Sample) { r.Update(&Frame{Stamp: r.stamp()}, s) }
+func (r *Reader) standalone(s *Sample) { r.Update(&Frame{Stamp: r.stamp()}, s) }

@@ -104,9 +104,9 @@ func recordVectors() []vector {
 			return id == 2 && t == TypeAction
 		}},
 		{"updates", updates, func(r *Reader) bool {
-			var whole, brief Sample
+			var whole, compact Sample
 			batch, f := r.BatchNumber(), r.Frame()
-			return batch == 12 && r.Update(&f, &whole) == 300 && whole == sample && r.Update(&f, &brief) == 301 && brief.Pos == sample.Pos
+			return batch == 12 && r.Update(&f, &whole) == 300 && whole == sample && r.Update(&f, &compact) == 301 && compact.Pos == sample.Pos
 		}},
 		{"frame", frame.Append(nil), same(frame, (*Reader).Frame)},
 		{"settings", settings.Append(nil), alike(settings, (*Reader).Settings)},

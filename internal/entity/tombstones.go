@@ -9,17 +9,18 @@ import (
 )
 
 const (
-	// graveLife is the least time for which a removed entity is kept. Every
-	// sender looks at its entities several times within it.
-	graveLife = 2 * time.Second
+	// tombstoneLife is the least time for which a removed entity is kept. Every sender looks
+	// at its entities several times within it.
+	tombstoneLife = 2 * time.Second
 	// maxRemovals is how many removals are remembered for viewers who reconnect.
 	maxRemovals = 4096
 )
 
-// graveyard keeps what viewers may yet have to learn of removed entities.
-type graveyard struct {
+// tombstones keeps the last state of removed entities, for viewers who have not been told
+// yet. It has two generations, and drops the older one every tombstoneLife.
+type tombstones struct {
 	young, old map[game.ID]*Entity
-	turnedAt   game.RoomTime
+	rotatedAt  game.RoomTime
 	removals   []removal // oldest first
 }
 
@@ -30,8 +31,8 @@ type removal struct {
 	always  bool
 }
 
-// bury keeps a copy of e, at rest, which takes over its fields.
-func (g *graveyard) bury(e *Entity) {
+// add keeps a copy of e, without its velocity. The copy takes over e's fields.
+func (g *tombstones) add(e *Entity) {
 	last := *e
 	last.recent = links{}
 	last.halt()
@@ -43,18 +44,18 @@ func (g *graveyard) bury(e *Entity) {
 }
 
 // find returns a recently removed entity as it last was, or nil.
-func (g *graveyard) find(id game.ID) *Entity {
+func (g *tombstones) find(id game.ID) *Entity {
 	if e := g.young[id]; e != nil {
 		return e
 	}
 	return g.old[id]
 }
 
-func (g *graveyard) expire(now game.RoomTime) {
-	if time.Duration(now-g.turnedAt).Abs() < graveLife {
+func (g *tombstones) expire(now game.RoomTime) {
+	if time.Duration(now-g.rotatedAt).Abs() < tombstoneLife {
 		return
 	}
-	g.young, g.old, g.turnedAt = nil, g.young, now
+	g.young, g.old, g.rotatedAt = nil, g.young, now
 	if extra := len(g.removals) - maxRemovals; extra > 0 {
 		g.removals = slices.Clone(g.removals[extra:])
 	}

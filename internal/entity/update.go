@@ -8,16 +8,16 @@ import (
 	"github.com/throngnet/throng/internal/fields"
 )
 
-// appendNews appends all that has happened to e since the acknowledged mark, and
-// returns the mark that this brings the viewer to. Fields can be large, so they
-// are not repeated while in flight, and the mark then has none.
-func (s *Sender) appendNews(b []byte, sl *slot, e *Entity, withFields bool) ([]byte, mark) {
+// appendUpdate appends a record of all that has changed in e since the acknowledged mark,
+// and returns the mark that the viewer reaches by it. Fields can be large, so they are not
+// repeated while in flight. The mark's field version is then zero.
+func (s *Sender) appendUpdate(b []byte, sl *slot, e *Entity, withFields bool) ([]byte, mark) {
 	if sl.closing {
 		return (&record{parts: partGone}).append(b, 0), mark{version: goneVersion}
 	}
 	r, m := record{}, markOf(e)
 	if sl.acked.version == 0 {
-		r = whole(e, e.pose)
+		r = fullRecord(e, e.pose)
 		if r.fields = e.fields.Public(); len(r.fields) == 1 {
 			r.fields = nil
 		}
@@ -35,7 +35,7 @@ func (s *Sender) appendNews(b []byte, sl *slot, e *Entity, withFields bool) ([]b
 	} else {
 		buf := &s.world.scratch.fields
 		*buf = e.fields.AppendSince((*buf)[:0], sl.acked.fields, fields.All)
-		if r.fields = *buf; len(r.fields) > MaxFieldBytes { // with many deletions
+		if r.fields = *buf; len(r.fields) > MaxFieldBytes { // many deletions can outweigh the whole set
 			r.fields = e.fields.Public()
 		}
 	}
@@ -43,7 +43,7 @@ func (s *Sender) appendNews(b []byte, sl *slot, e *Entity, withFields bool) ([]b
 }
 
 func (s *Sender) fieldsDue(now time.Duration, sl *slot, e *Entity) bool {
-	return e.fields.Changed(sl.sent.fields, fields.All) || sl.acked.fields < sl.sent.fields && now-sl.fieldsAt >= s.patience()
+	return e.fields.Changed(sl.sent.fields, fields.All) || sl.acked.fields < sl.sent.fields && now-sl.fieldsAt >= s.resendTimeout()
 }
 
 func (e *Entity) changedSince(v Version) (c parts) {
@@ -55,8 +55,8 @@ func (e *Entity) changedSince(v Version) (c parts) {
 	return c
 }
 
-// news is a record that is due.
-type news struct {
+// update is an encoded record that is waiting for a place in a frame.
+type update struct {
 	slot       uint16
 	class      class
 	urgency    float32
@@ -65,29 +65,29 @@ type news struct {
 }
 
 // size is about what it takes of a frame.
-func (n *news) size() int { return 1 + n.end - n.start }
+func (n *update) size() int { return 1 + n.end - n.start }
 
 // scratch is memory that no sender needs between flushes.
 type scratch struct {
 	near    []*Entity
 	ranks   []rank
-	due     []news
-	picked  []news
+	due     []update
+	picked  []update
 	records []byte
 	fields  []byte
 }
 
 // encode adds n and its record to the scratch.
-func (s *Sender) encode(now time.Duration, n news, e *Entity, repeatFields bool) {
+func (s *Sender) encode(now time.Duration, n update, e *Entity, repeatFields bool) {
 	sc, sl := &s.world.scratch, &s.slots[n.slot]
 	n.start = len(sc.records)
-	sc.records, n.mark = s.appendNews(sc.records, sl, e, !sl.closing && (repeatFields || s.fieldsDue(now, sl, e)))
+	sc.records, n.mark = s.appendUpdate(sc.records, sl, e, !sl.closing && (repeatFields || s.fieldsDue(now, sl, e)))
 	n.end = len(sc.records)
 	sc.due = append(sc.due, n)
 }
 
 // choose encodes the records that are due and fit the budget, in slot order.
-func (s *Sender) choose(now time.Duration) []news {
+func (s *Sender) choose(now time.Duration) []update {
 	sc := &s.world.scratch
 	s.gather(now)
 	// More frames at once would outrun the window of acks.
@@ -97,12 +97,12 @@ func (s *Sender) choose(now time.Duration) []news {
 		s.delayed, s.lag = 0, 0
 		return sc.due
 	}
-	// A small budget is saved up, or headers would take most of it.
+	// Wait until the budget allows a fair-sized frame, or headers would take most of it.
 	if sc.picked = sc.picked[:0]; credit >= minBurst {
-		sc.picked = s.shares.pick(sc.picked, sc.due, fits)
+		sc.picked = s.fairQueue.pick(sc.picked, sc.due, fits)
 	}
 	s.delayed = len(sc.due) - len(sc.picked)
-	slices.SortFunc(sc.picked, func(a, b news) int { return cmp.Compare(a.slot, b.slot) })
+	slices.SortFunc(sc.picked, func(a, b update) int { return cmp.Compare(a.slot, b.slot) })
 	return sc.picked
 }
 
@@ -134,11 +134,11 @@ func (s *Sender) gather(now time.Duration) {
 			waited := now - sl.dueAt
 			spawning = spawning || class == classSpawn
 			s.lag = max(s.lag, waited)
-			s.encode(now, news{slot: uint16(i), class: class, urgency: s.urgency(class, waited, sl)}, e, false)
+			s.encode(now, update{slot: uint16(i), class: class, urgency: s.urgency(class, waited, sl)}, e, false)
 		}
 	}
 	if !spawning {
-		s.order.caughtUp(now)
+		s.eventOrder.caughtUp(now)
 	}
 }
 
@@ -147,7 +147,7 @@ func (s *Sender) gather(now time.Duration) {
 // that something is, or may yet be, due.
 func (s *Sender) classify(now time.Duration, sl *slot, e *Entity) (c class, due, pending bool) {
 	waited := now - sl.sentAt
-	lost := waited >= s.patience()
+	lost := waited >= s.resendTimeout()
 	switch {
 	case sl.closing:
 		return classRemoval, sl.sent.version != goneVersion || lost, true
@@ -172,9 +172,9 @@ func (s *Sender) classify(now time.Duration, sl *slot, e *Entity) (c class, due,
 	return classMotion, lost, true
 }
 
-// urgency orders the news of one class. It grows with waiting, without a cap.
-// The farthest entity waits at most seven times as long as the nearest to move,
-// and half as long again for anything else.
+// urgency orders the updates of one class. It grows with waiting, without a cap, so
+// nothing starves. The farthest entity waits at most seven times as long as the nearest
+// for motion, and 1.5 times as long for anything else.
 func (s *Sender) urgency(c class, waited time.Duration, sl *slot) float32 {
 	slowdown := 0.5
 	if c == classMotion {
