@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/throngnet/throng/internal/ratelimit"
 	"github.com/throngnet/throng/predict"
 )
 
@@ -53,7 +54,7 @@ func (s *Sender) keyframe(now time.Duration, pos predict.Vec3, out *Output) {
 	out.Keyframe = b
 	// The reliable connection paces the keyframe. It uses up the budget but leaves no debt,
 	// which would freeze the entities that it has just shown.
-	s.credit = max(s.credit-float64(len(b)), 0)
+	s.budget.Spend(now, ratelimit.Cost(min(len(b), s.credit(now)), s.limits.Budget))
 }
 
 // keepRemoved saves removed entities in their slots before their tombstones expire.

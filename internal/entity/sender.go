@@ -9,6 +9,7 @@ import (
 	"github.com/throngnet/throng/internal/binread"
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/ratelimit"
 	"github.com/throngnet/throng/internal/rtt"
 	"github.com/throngnet/throng/predict"
 )
@@ -106,8 +107,7 @@ type Sender struct {
 	sentAt   time.Duration
 	rtt      rtt.Estimator // includes the viewer's delay in acknowledging
 	pathRTT  time.Duration // the connection's own estimate
-	credit   float64       // bytes
-	creditAt time.Duration
+	budget   ratelimit.Bucket
 	settled  Version // the world's version when nothing was left to do
 	idle     bool
 }
@@ -169,9 +169,6 @@ func (s *Sender) flush(now time.Duration, pos predict.Vec3, out *Output) {
 	out.Keyframe, out.Frames, out.arena = out.Keyframe[:0], out.Frames[:0], out.arena[:0]
 	out.Removed, out.Kept, out.Removals = out.Removed[:0], out.Kept[:0], out.Removals[:0]
 	s.eventOrder.expire(now)
-	budget := float64(s.limits.Budget)
-	s.credit = min(s.credit+budget*(now-s.creditAt).Seconds(), max(budget/8, MaxFrame+frameOverhead))
-	s.creditAt = now
 	if s.key == 0 || s.keyAcked && s.waiting && s.sentAt-s.heardAt >= max(keyframeAfter, 2*s.pathRTT+ackEvery) {
 		s.keyframe(now, pos, out)
 		return
@@ -206,6 +203,13 @@ func (s *Sender) resendTimeout() time.Duration {
 	return max(s.rtt.Smoothed(), s.pathRTT)*5/4 + ackEvery
 }
 
+// credit is how many bytes the budget allows now. The burst is an eighth of a second's
+// worth, and at least one frame.
+func (s *Sender) credit(now time.Duration) int {
+	burst := max(s.limits.Budget/8, MaxFrame+frameOverhead)
+	return burst - int(math.Ceil(s.budget.Debt(now).Seconds()*float64(s.limits.Budget)))
+}
+
 func (s *Sender) appendHeader(b []byte) []byte {
 	return binary.AppendUvarint(binary.AppendUvarint(b, s.seq), uint64(s.world.millis))
 }
@@ -219,7 +223,7 @@ func (s *Sender) pack(now time.Duration, due []update, out *Output) {
 		b = s.appendRemovals(b, due[:n])
 		out.arena, due = b, due[n:]
 		out.Frames, out.Removals = append(out.Frames, b[start:end:end]), append(out.Removals, b[end:len(b):len(b)])
-		s.credit -= float64(len(b) - start + frameOverhead)
+		s.budget.Spend(now, ratelimit.Cost(len(b)-start+frameOverhead, s.limits.Budget))
 		if s.sentAt = now; !s.waiting {
 			s.waiting, s.heardAt = true, now
 		}

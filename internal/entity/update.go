@@ -91,8 +91,8 @@ func (s *Sender) choose(now time.Duration) []update {
 	sc := &s.world.scratch
 	s.gather(now)
 	// More frames at once would outrun the window of acks.
-	credit := min(s.credit, window/4*MaxFrame)
-	fits := func(bytes int) bool { return float64(bytes+(bytes/MaxFrame+1)*(maxHeader+frameOverhead)) <= credit }
+	credit := min(s.credit(now), window/4*MaxFrame)
+	fits := func(bytes int) bool { return bytes+(bytes/MaxFrame+1)*(maxHeader+frameOverhead) <= credit }
 	if len(sc.due) == 0 || fits(len(sc.records)+len(sc.due)) {
 		s.delayed, s.lag = 0, 0
 		return sc.due
