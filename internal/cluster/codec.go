@@ -24,15 +24,16 @@ func Append(b []byte, r Record) []byte {
 // Read fills r from a record's body, and reports whether that was sound. It
 // ignores bytes after the fields that it knows.
 func Read(body []byte, r Record) bool {
-	c := coder{b: body, reading: true}
+	c := coder{in: wire.NewReader(body), reading: true}
 	c.record(r)
-	return !c.bad
+	return !c.in.Failed()
 }
 
 // coder writes fields or reads them, so that each layout is given only once.
 type coder struct {
-	b            []byte
-	reading, bad bool
+	b       []byte // the output
+	in      wire.Reader
+	reading bool
 }
 
 // A type switch, unlike a method, lets records stay on the stack.
@@ -101,7 +102,7 @@ func (c *coder) record(r Record) Kind {
 		c.metres(&r.Pos.X, &r.Pos.Y, &r.Pos.Z, &r.Radius)
 		fixed(c, &r.Action.Stamp)
 		c.bytes(&r.Action.Data)
-		c.bad = c.bad || len(r.Action.Data) > wire.MaxAction
+		c.require(!(len(r.Action.Data) > wire.MaxAction))
 		return KindAround
 	case *Post:
 		fixed(c, &r.From)
@@ -171,31 +172,28 @@ func (c *coder) player(p *Player) {
 	c.metres(&p.Size)
 	c.flags(&p.Private, &p.Spectator, &p.Absent, &p.Always, &p.Returning)
 	if c.reading {
-		card, n, err := punch.ParseCandidateSet(c.b)
-		c.bad = c.bad || err != nil || p.Size < 0
-		p.Candidates = card
-		c.take(n)
+		set, n, err := punch.ParseCandidateSet(c.in.Unread())
+		c.require(err == nil && p.Size >= 0)
+		p.Candidates = set
+		c.in.Take(n)
 	} else {
 		c.b = p.Candidates.Append(c.b)
 	}
 	c.bytes(&p.Profile)
 	fixed(c, &p.Orphaned)
 	switch {
-	case c.reading && len(c.b) >= len(p.Key):
-		copy(p.Key[:], c.take(len(p.Key)))
+	case c.reading && len(c.in.Unread()) >= len(p.Key):
+		copy(p.Key[:], c.in.Take(len(p.Key)))
 	case !c.reading && p.Key != keys.Public{}:
 		c.b = append(c.b, p.Key[:]...)
 	}
 }
 
-func (c *coder) take(n int) []byte {
-	if n > len(c.b) || c.bad {
-		c.b, c.bad = nil, true
-		return nil
+// require rejects the record that is being read, unless ok.
+func (c *coder) require(ok bool) {
+	if !ok {
+		c.in.Fail("a field is out of range")
 	}
-	b := c.b[:n:n]
-	c.b = c.b[n:]
-	return b
 }
 
 // fixed codes eight bytes each.
@@ -203,8 +201,8 @@ func fixed[T ~int64 | ~uint64](c *coder, values ...*T) {
 	for _, v := range values {
 		if !c.reading {
 			c.b = binary.BigEndian.AppendUint64(c.b, uint64(*v))
-		} else if b := c.take(8); b != nil {
-			*v = T(binary.BigEndian.Uint64(b))
+		} else {
+			*v = T(c.in.Uint(8))
 		}
 	}
 }
@@ -215,10 +213,7 @@ func number[T ~int | ~uint8 | ~uint16 | ~uint32](c *coder, v *T, most uint64) {
 		c.b = binary.AppendUvarint(c.b, uint64(*v))
 		return
 	}
-	n, size := binary.Uvarint(c.b)
-	if c.bad = c.bad || size <= 0 || n > most; c.take(size) != nil {
-		*v = T(n)
-	}
+	*v = T(c.in.Uvarint(most))
 }
 
 func (c *coder) flags(flags ...*bool) {
@@ -239,14 +234,14 @@ func (c *coder) metres(values ...*float64) {
 		bits := math.Float64bits(*v)
 		fixed(c, &bits)
 		*v = math.Float64frombits(bits)
-		c.bad = c.bad || !(math.Abs(*v) <= 1000*predict.MaxCoordinate)
+		c.require(math.Abs(*v) <= 1000*predict.MaxCoordinate)
 	}
 }
 
 func (c *coder) bytes(v *[]byte) {
 	n := len(*v)
 	if number(c, &n, MaxBatch); c.reading {
-		*v = c.take(n)
+		*v = c.in.Take(n)
 	} else {
 		c.b = append(c.b, *v...)
 	}
@@ -255,7 +250,7 @@ func (c *coder) bytes(v *[]byte) {
 func (c *coder) text(v *string) {
 	n := len(*v)
 	if number(c, &n, MaxBatch); c.reading {
-		*v = string(c.take(n))
+		*v = string(c.in.Take(n))
 	} else {
 		c.b = append(c.b, *v...)
 	}
@@ -267,9 +262,7 @@ func (c *coder) sample(s *wire.Sample) {
 		c.b = frame.AppendUpdate(c.b, 0, s)
 		return
 	}
-	r := wire.NewReader(c.b)
-	r.Update(&frame, s)
-	c.b, c.bad = r.Rest(), c.bad || r.Err() != nil
+	c.in.Update(&frame, s)
 }
 
 func (c *coder) addrs(v *[]netip.AddrPort) {
@@ -282,6 +275,7 @@ func (c *coder) addrs(v *[]netip.AddrPort) {
 		c.bytes(&ip)
 		number(c, &port, math.MaxUint16)
 		parsed, ok := netip.AddrFromSlice(ip)
-		(*v)[i], c.bad = netip.AddrPortFrom(parsed, port), c.bad || !ok
+		c.require(ok)
+		(*v)[i] = netip.AddrPortFrom(parsed, port)
 	}
 }
