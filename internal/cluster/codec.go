@@ -102,7 +102,7 @@ func (c *coder) record(r Record) Kind {
 		c.metres(&r.Pos.X, &r.Pos.Y, &r.Pos.Z, &r.Radius)
 		fixed(c, &r.Action.Stamp)
 		c.bytes(&r.Action.Data)
-		c.require(!(len(r.Action.Data) > wire.MaxAction))
+		c.require(len(r.Action.Data) <= wire.MaxAction)
 		return KindAround
 	case *Post:
 		fixed(c, &r.From)
