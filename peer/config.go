@@ -33,9 +33,6 @@ const (
 	MaxTargets = 8    // players
 )
 
-// They are spelled out for the reader, and this holds them to the wire's.
-var _ = [1]struct{}{}[MaxProfile^wire.MaxProfile|(MaxHorizon^wire.MaxHorizon)|(MaxTargets^wire.MaxTargets)]
-
 // Config says where and how to join. Only URL is needed.
 type Config struct {
 	// URL is the join URL that the server prints.

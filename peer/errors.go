@@ -4,6 +4,8 @@ import (
 	"errors"
 
 	"github.com/throngnet/throng/internal/game"
+	"github.com/throngnet/throng/peer/internal/messaging"
+	"github.com/throngnet/throng/peer/internal/uplink"
 )
 
 // Errors that a game can tell apart with [errors.Is]. A bad state wraps
@@ -12,7 +14,7 @@ var (
 	// ErrInvalidArgument is a setting or an argument that cannot be used.
 	ErrInvalidArgument = game.ErrInvalidArgument
 	// ErrUnreachable means that no server answered.
-	ErrUnreachable = errors.New("server unreachable")
+	ErrUnreachable = uplink.ErrUnreachable
 	// ErrClosed is returned once the peer has been closed, or turned away for good.
 	ErrClosed = errors.New("peer is closed")
 	// ErrTooLarge is a message, action or field over its limit.
@@ -22,5 +24,5 @@ var (
 	// ErrNoSuchPlayer means that the player has gone, or was never known here.
 	ErrNoSuchPlayer = game.ErrNoSuchPlayer
 	// ErrReadOnly is a field that only the server may write.
-	ErrReadOnly = errors.New("field is written by the server alone")
+	ErrReadOnly = messaging.ErrReadOnly
 )

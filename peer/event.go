@@ -1,8 +1,12 @@
 package peer
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 
+	"github.com/throngnet/throng/peer/internal/events"
+	"github.com/throngnet/throng/peer/internal/messaging"
 	"github.com/throngnet/throng/predict"
 )
 
@@ -81,18 +85,6 @@ type Event struct {
 	Removed bool
 }
 
-// emit queues an event that happened now.
-func (c *core) emit(kind EventKind, id ID, name string) {
-	e := event{kind: kind, id: id, time: c.clock.room(c.now), name: name}
-	if kind == EventField {
-		if set := c.fieldsOf(id); set != nil {
-			_, exists := set.Get(name)
-			e.created, e.deleted = set.Created(name), !exists
-		}
-	}
-	c.events.push(e)
-}
-
 // Events appends what has happened since the last call to dst, and returns it.
 //
 // A game that keeps its objects by events is right after a pause of any length.
@@ -101,26 +93,57 @@ func (c *core) emit(kind EventKind, id ID, name string) {
 // player whom the game never heard of, and only the newest 4,096 actions and
 // reports of misbehaviour are kept. Messages wait for as long as it takes.
 func (p *Peer) Events(dst []Event) []Event {
-	c := p.lock()
+	e := p.lock()
 	defer p.unlock()
-	var closed []Event
-	start := len(dst)
-	for e := range c.events.drain {
-		if e.kind == EventClosed {
-			closed = append(closed, Event{Kind: e.kind, Time: e.time}) // after the last messages
-			continue
+	start, now, closed := len(dst), e.clock.RoomNow(), Event{}
+	appendMessage := func(m messaging.Message) {
+		kind := EventMessage
+		if m.Returned {
+			kind = EventUnconfirmed
 		}
-		if d := c.talk.byPlayer[e.id]; d != nil && e.kind == EventLeft {
-			dst = c.pullDialogue(dst, d) // its last words
-		}
-		dst = append(dst, Event{Kind: e.kind, Removed: e.removed, ID: e.id, Time: e.time, Name: e.name, Data: e.data})
+		dst = append(dst, Event{Kind: kind, ID: m.With, Channel: Channel(m.Channel), Time: now, Data: bytes.Clone(m.Data)})
 	}
-	dst = c.pullMessages(dst)
+	for v := range e.events.Drain {
+		if v.Kind == events.Left {
+			e.messenger.Streams.DrainPlayer(v.ID, appendMessage)
+		}
+		if event := (Event{Kind: EventKind(v.Kind), ID: v.ID, Time: v.Time, Name: v.Name, Data: v.Data, Removed: v.Removed}); event.Kind == EventClosed {
+			closed = event // It comes after the last messages.
+		} else {
+			dst = append(dst, event)
+		}
+	}
+	e.messenger.Streams.Drain(appendMessage)
 	exitsLast(dst[start:])
-	c.entities.exited.expire(c.events.reads)
-	if c.self.moved {
-		c.self.moved = false
-		dst = append(dst, Event{Kind: EventTeleported, ID: c.id, Time: c.clock.room(c.now), State: c.toGame(c.self.ordered)})
+	if to, ok := e.avatar.ReadOrder(); ok {
+		dst = append(dst, Event{Kind: EventTeleported, ID: e.avatar.ID(), Time: now, State: e.cfg.Space.FromState(to)})
 	}
-	return append(dst, closed...)
+	if closed.Kind != 0 {
+		dst = append(dst, closed)
+	}
+	return dst
+}
+
+// exitsLast moves the exits of entities behind the server's messages in a batch.
+// Messages are gathered after other events, and may be about those entities.
+func exitsLast(batch []Event) {
+	isExit := func(e Event) bool { return e.Kind == EventExited && e.ID.IsEntity() }
+	isMessage := func(e Event) bool { return e.Kind == EventMessage && e.ID == 0 }
+	if !slices.ContainsFunc(batch, isExit) || !slices.ContainsFunc(batch, isMessage) {
+		return
+	}
+	last := map[ID]int{} // the exit of one that came back stays where it is
+	for i, e := range batch {
+		last[e.ID] = i
+	}
+	var exits []Event
+	rest := batch[:0]
+	for i, e := range batch {
+		if isExit(e) && last[e.ID] == i {
+			exits = append(exits, e)
+		} else {
+			rest = append(rest, e)
+		}
+	}
+	copy(batch[len(rest):], exits)
 }

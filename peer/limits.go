@@ -3,6 +3,7 @@ package peer
 import (
 	"github.com/throngnet/throng/internal/reliable"
 	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/peer/internal/events"
 )
 
 // The exported limits are written out, so that their documentation shows them.
@@ -14,4 +15,5 @@ var (
 	_ = [1]int{MaxProfile - wire.MaxProfile: 0}
 	_ = [1]int{MaxHorizon - wire.MaxHorizon: 0}
 	_ = [1]int{MaxTargets - wire.MaxTargets: 0}
+	_ = [1]int{EventClosed - EventKind(events.Closed): 0}
 )

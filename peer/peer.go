@@ -5,19 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"sync"
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/udp"
+	"github.com/throngnet/throng/peer/internal/uplink"
 )
 
 // Peer is one player in one room.
 type Peer struct {
-	mu   sync.Mutex // guards core; the host's own locks come after it
-	core core
+	mu     sync.Mutex // guards engine; the host's own locks come after it
+	engine engine
 
 	closeOnce sync.Once
 	closeErr  error
@@ -48,9 +48,9 @@ func Join(ctx context.Context, cfg Config) (*Peer, error) {
 	if env.Detached {
 		return p, nil
 	}
-	if err = env.Host.Await(ctx, p.core.settled); err != nil {
-		c := p.lock()
-		err = cmp.Or(cancellation(ctx), fmt.Errorf("%w: %w", c.unreachable(), err))
+	if err = env.Host.Await(ctx, p.engine.settled); err != nil {
+		e := p.lock()
+		err = cmp.Or(cancellation(ctx), fmt.Errorf("%w: %w", e.uplink.Unreachable(), err))
 		p.unlock()
 	} else {
 		err = p.Err()
@@ -74,74 +74,33 @@ func cancellation(ctx context.Context) error {
 	return fmt.Errorf("joining: %w", err)
 }
 
-// prepare does all that may block, before the core starts.
-func (p *Peer) prepare(ctx context.Context, cfg *Config, url keys.URL, env host.Env) error {
-	servers, err := resolve(ctx, env.Host, url.Hosts)
-	if len(servers) == 0 {
-		return fmt.Errorf("%w: %w", ErrUnreachable, err)
-	}
-	// A STUN server that cannot be found is only one fewer to ask.
-	stun, _ := resolve(ctx, env.Host, cfg.STUN)
-	var identity *keys.Identity
-	if cfg.IdentityFile != "" {
-		identity, err = keys.LoadOrCreateIdentity(cfg.IdentityFile, env.Host.Rand())
-	} else {
-		identity, err = keys.NewIdentity(env.Host.Rand())
-	}
-	if err != nil {
-		return err
-	}
-	return p.core.init(cfg, env, origin{url: url, identity: identity, servers: servers, stun: stun})
-}
-
-func resolve(ctx context.Context, h host.Host, names []string) (all []netip.AddrPort, err error) {
-	for _, name := range names {
-		addrs, e := h.Resolve(ctx, name)
-		if e != nil {
-			err = errors.Join(err, fmt.Errorf("looking up %s: %w", name, e))
-		}
-		all = append(all, addrs...)
-	}
-	return all, err
-}
-
-// lock gives a method the core, brought up to the present.
-func (p *Peer) lock() *core {
-	p.mu.Lock()
-	p.core.advance(p.core.host.Now() + epoch)
-	return &p.core
-}
-
-func (p *Peer) unlock() {
-	p.core.updatePaths()
-	p.mu.Unlock()
-}
-
 // ID returns this player's ID.
-func (p *Peer) ID() ID { return p.core.id }
+func (p *Peer) ID() ID {
+	return p.engine.avatar.ID()
+}
 
 // Now returns the room time. It runs evenly, but steps forward after the
 // machine has slept, and may step either way when a server restarts.
 func (p *Peer) Now() RoomTime {
-	c := p.lock()
+	e := p.lock()
 	defer p.unlock()
-	return c.clock.room(c.now)
+	return e.clock.RoomNow()
 }
 
 // Resumed reports whether the server still held this player when it last
 // connected, and gave it back its place and fields.
 func (p *Peer) Resumed() bool {
-	c := p.lock()
+	e := p.lock()
 	defer p.unlock()
-	return c.settings.Resumed
+	return e.resumed
 }
 
 // Err returns nil while the peer runs, and then why it stopped: [ErrClosed], or
 // the [*RefusedError] of a server that has turned it away.
 func (p *Peer) Err() error {
-	c := p.lock()
+	e := p.lock()
 	defer p.unlock()
-	return c.err
+	return e.uplink.Err()
 }
 
 // Close leaves the room, and frees the socket and all goroutines. Messages that
@@ -149,18 +108,45 @@ func (p *Peer) Err() error {
 // are then dropped: see [Stats.Queued].
 func (p *Peer) Close() error {
 	p.closeOnce.Do(func() {
-		c := p.lock()
-		c.leave()
+		e := p.lock()
+		e.uplink.Leave(ErrClosed, e.messenger.Streams.LastWords())
+		e.finish()
 		p.unlock()
-		err := c.host.Close() // first, so that the goodbye does not wait for a disk
-		p.closeErr = errors.Join(c.self.finishRecording(), err)
+		err := e.host.Close() // It comes first, so that the goodbye does not wait for a disk.
+		p.closeErr = errors.Join(e.avatar.FinishRecording(), err)
 	})
 	return p.closeErr
 }
 
-// epoch is added to the host's clock, so that states sampled before this
-// process began still have times above zero.
-const epoch = time.Hour
+// prepare does all that may block, before the engine starts.
+func (p *Peer) prepare(ctx context.Context, cfg *Config, url keys.URL, env host.Env) (err error) {
+	dial := uplink.DialConfig{URL: url, Host: env.Host, InlineLookups: env.Detached}
+	if dial.Servers, err = uplink.Resolve(ctx, env.Host, url.Hosts); len(dial.Servers) == 0 {
+		return fmt.Errorf("%w: %w", ErrUnreachable, err)
+	}
+	stun, _ := uplink.Resolve(ctx, env.Host, cfg.STUN) // One that cannot be found is only one fewer to ask.
+	if cfg.IdentityFile != "" {
+		dial.Identity, err = keys.LoadOrCreateIdentity(cfg.IdentityFile, env.Host.Rand())
+	} else {
+		dial.Identity, err = keys.NewIdentity(env.Host.Rand())
+	}
+	if err != nil {
+		return err
+	}
+	return p.engine.assemble(cfg, env, dial, stun)
+}
+
+// lock gives a method the engine, brought up to the present.
+func (p *Peer) lock() *engine {
+	p.mu.Lock()
+	p.engine.clock.Advance(p.engine.host.Now())
+	return &p.engine
+}
+
+func (p *Peer) unlock() {
+	p.engine.router.Update()
+	p.mu.Unlock()
+}
 
 // node is the face that a Peer shows to its host.
 type node Peer
@@ -168,15 +154,11 @@ type node Peer
 func (n *node) Step(now time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	next := n.core.step(now+epoch, in, out)
-	if next == host.Never {
-		return next
-	}
-	return next - epoch
+	return n.engine.step(now, in, out)
 }
 
 func (n *node) Sent(now time.Duration) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.core.limiter.Flushed(now + epoch)
+	n.engine.socket.Flushed(now)
 }

@@ -2,8 +2,11 @@ package peer
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/throngnet/throng/peer/internal/clock"
+	"github.com/throngnet/throng/peer/internal/players"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/tiers"
 )
@@ -58,26 +61,26 @@ type Player struct {
 // returns it. They come in no particular order. With players[:0] for dst it
 // does not allocate.
 func (p *Peer) Players(dst []Player) []Player {
-	c := p.lock()
+	e := p.lock()
 	defer p.unlock()
-	return c.players(dst, c.now)
+	return e.drawPlayers(dst, e.clock.Now())
 }
 
 // PlayersAt is Players for another moment, such as when the frame will be on
 // the screen. A moment more than a second away counts as a second away.
 func (p *Peer) PlayersAt(dst []Player, at RoomTime) []Player {
-	c := p.lock()
+	e := p.lock()
 	defer p.unlock()
-	return c.players(dst, c.drawTime(at))
+	return e.drawPlayers(dst, e.drawTime(at))
 }
 
 // Player returns one player as it should be drawn now, if it is in view.
 func (p *Peer) Player(id ID) (player Player, ok bool) {
-	c := p.lock()
+	e := p.lock()
 	defer p.unlock()
-	i, ok := c.inView(id)
+	i, ok := e.view.Find(id)
 	if ok {
-		c.draw(&c.remotes[i], c.now, &player)
+		e.drawPlayer(i, e.clock.Now(), &player)
 	}
 	return player, ok
 }
@@ -86,51 +89,57 @@ func (p *Peer) Player(id ID) (player Player, ok bool) {
 // last second, for judging a hit. It is false for one that is not in view, and
 // for any other moment.
 func (p *Peer) DrawnAt(id ID, at RoomTime) (predict.State, bool) {
-	c := p.lock()
+	e := p.lock()
 	defer p.unlock()
-	var s predict.State
-	track, local := c.entityTrack(id), c.clock.local(at)
-	if i, ok := c.inView(id); ok {
-		track = &c.remotes[i].track
+	var track *predict.Track
+	if i, ok := e.view.Find(id); ok {
+		track = e.view.At(i).Track()
+	} else if entity := e.entities.Find(id); entity != nil {
+		track = &entity.Track
 	}
 	// Another player's clock, which may have stamped the moment, can run a little ahead.
-	if track == nil || local < c.now-predict.TrackHistory || local > c.now+stepForward {
+	var s predict.State
+	local, now := e.clock.Local(at), e.clock.Now()
+	if track == nil || local < now-predict.TrackHistory || local > now+clock.StepForward {
 		return s, false
 	}
-	track.Draw(c.model, local, &s)
-	return c.toGame(s), true
+	e.draw(track, local, &s)
+	return s, true
 }
 
-func (c *core) inView(id ID) (index, bool) {
-	i, ok := c.byID[id]
-	return i, ok && c.remotes[i].shown
-}
-
-func (c *core) drawTime(at RoomTime) time.Duration {
-	now := c.clock.room(c.now)
-	return c.clock.local(max(now.Add(-predict.TrackHistory), min(at, now.Add(time.Second))))
-}
-
-func (c *core) players(dst []Player, at time.Duration) []Player {
-	n := len(dst)
-	if cap(dst)-n < c.shown {
-		dst = append(dst, make([]Player, c.shown)...)
+func pathOf(direct bool) Path {
+	if direct {
+		return PathDirect
 	}
-	dst = dst[:n+c.shown]
-	for i := range c.remotes {
-		if r := &c.remotes[i]; r.shown {
-			c.draw(r, at, &dst[n])
-			n++
+	return PathFeed
+}
+
+func (e *engine) drawTime(at RoomTime) time.Duration {
+	now := e.clock.RoomNow()
+	return e.clock.Local(max(now.Add(-predict.TrackHistory), min(at, now.Add(time.Second))))
+}
+
+func (e *engine) drawPlayers(dst []Player, at time.Duration) []Player {
+	dst = slices.Grow(dst, e.view.Len())
+	for i := range e.table.All {
+		if e.view.At(i).Shown() {
+			dst = dst[:len(dst)+1]
+			e.drawPlayer(i, at, &dst[len(dst)-1])
 		}
 	}
 	return dst
 }
 
-func (c *core) draw(r *remote, at time.Duration, p *Player) {
-	p.ID, p.Tier, p.Path, p.Team, p.Updates = r.id, r.tier, r.path, r.team, r.updates
-	p.Age = max(at-r.track.Sampled(), 0)
-	r.track.Draw(c.model, at, &p.State)
-	if c.cfg.Space != (predict.Space{}) {
-		p.State = c.toGame(p.State)
+func (e *engine) drawPlayer(i players.Index, at time.Duration, out *Player) {
+	p := e.view.At(i)
+	out.ID, out.Tier, out.Path, out.Team = e.table.ID(i), e.ranking.Tier(i), pathOf(e.router.Direct(i)), p.Team()
+	out.Updates, out.Age = p.Updates(), max(at-p.Track().Sampled(), 0)
+	e.draw(p.Track(), at, &out.State)
+}
+
+// draw gives a track's state at a local time, in the game's space.
+func (e *engine) draw(track *predict.Track, at time.Duration, out *predict.State) {
+	if track.Draw(e.model, at, out); e.cfg.Space != (predict.Space{}) {
+		*out = e.cfg.Space.FromState(*out)
 	}
 }

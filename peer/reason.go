@@ -1,6 +1,9 @@
 package peer
 
-import "github.com/throngnet/throng/internal/punch"
+import (
+	"github.com/throngnet/throng/internal/punch"
+	"github.com/throngnet/throng/peer/internal/players"
+)
 
 // PathReason says why a player comes by the path that it does.
 type PathReason uint8
@@ -33,21 +36,21 @@ func (r PathReason) String() string {
 	return reasonNames[r]
 }
 
-func (c *core) reason(i index) PathReason {
-	r, l := &c.remotes[i], &c.links[i]
+func (e *engine) reason(i players.Index) PathReason {
+	link := e.links.At(i)
 	switch {
-	case r.path == PathDirect:
+	case e.router.Direct(i):
 		return ReasonDirect
-	case r.private || c.cfg.Private:
+	case e.crowd.Private(i) || e.cfg.Private:
 		return ReasonPrivate
-	case c.distrusted(r.id) || c.blocked(r.id):
+	case e.speed.Distrusted(i) || e.blocks[e.table.ID(i)]:
 		return ReasonDistrusted
-	case l.working() && l.referred:
+	case link.Working() && link.Referred():
 		return ReasonBusy
 	}
 	return [...]PathReason{
 		punch.NotLinked: ReasonNotLinked, punch.Direct: ReasonFar, punch.Punching: ReasonPunching,
 		punch.Overdue: ReasonOverdue, punch.Failed: ReasonFailed, punch.HardNAT: ReasonHardNAT,
 		punch.NoRoute: ReasonNoRoute, punch.Private: ReasonPrivate, punch.Limited: ReasonMaxDirect,
-	}[l.path.Reason()]
+	}[link.Status()]
 }

@@ -1,6 +1,8 @@
 package peer
 
-import "github.com/throngnet/throng/internal/secure"
+import (
+	"github.com/throngnet/throng/internal/secure"
+)
 
 // Refusal says why a server turned a player away.
 type Refusal uint8
@@ -46,18 +48,8 @@ type RefusedError struct {
 
 func (e *RefusedError) Error() string { return "server refused: " + e.Text }
 
-// passing reports whether a refusal may not hold a moment later, or on another node.
-func passing(code secure.Code) bool {
-	switch code {
-	case secure.CodeServerFull, secure.CodeRoomFull, secure.CodeTooManyRooms, secure.CodeAddressLimit, secure.CodeDraining:
-		return true
-	default:
-		return code >= secure.FirstTransient
-	}
-}
-
 // refused makes the error for a code. Joined says that the player was in the room.
-func refused(code secure.Code, text string, joined bool) *RefusedError {
+func refused(code secure.Code, text string, joined bool) error {
 	reason := RefusedOther
 	switch code {
 	case secure.CodeWrongKey:

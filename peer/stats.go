@@ -60,17 +60,17 @@ type Link struct {
 
 // Stats returns the peer's statistics.
 func (p *Peer) Stats() Stats {
-	c := p.lock()
+	e := p.lock()
 	defer p.unlock()
 	s := Stats{
-		Connected: c.uplink.connected, Public: c.uplink.observed, RTT: c.uplink.rtt, Loss: c.uplink.loss,
-		Up: c.meter.up.Traffic, Down: c.meter.down.Traffic, Shown: c.shown, Population: c.population,
-		Queued: c.queued(), Dropped: c.meter.drops,
+		Connected: e.uplink.Connected(), Public: e.uplink.Observed(), Budget: e.socket.Budget(),
+		Up: Traffic(e.socket.Up()), Down: Traffic(e.socket.Down()), Shown: e.view.Len(), Population: e.population,
+		Queued: e.messenger.Streams.Queued(), Dropped: Drops(e.socket.Drops),
 	}
-	s.Budget = c.limiter.Budget()
-	s.Dropped.Events = c.events.dropped
-	for i := range c.remotes {
-		if r := &c.remotes[i]; r.shown && r.path == PathDirect {
+	s.RTT, s.Loss = e.uplink.Path()
+	s.Dropped.Events = e.events.Dropped()
+	for i := range e.table.All {
+		if e.view.At(i).Shown() && e.router.Direct(i) {
 			s.Direct++
 		}
 	}
@@ -79,74 +79,13 @@ func (p *Peer) Stats() Stats {
 
 // Link returns the statistics of a player in view.
 func (p *Peer) Link(id ID) (Link, bool) {
-	c := p.lock()
+	e := p.lock()
 	defer p.unlock()
-	i, ok := c.inView(id)
+	i, ok := e.view.Find(id)
 	if !ok {
 		return Link{}, false
 	}
-	r, l := &c.remotes[i], &c.links[i]
-	return Link{
-		Path: r.path, Reason: c.reason(i), Tier: r.tier, Hz: r.rate.hz(c.now),
-		RTT: time.Duration(float64(l.rtt) * float64(time.Second)), Loss: float64(l.loss),
-	}, true
-}
-
-// meter keeps the peer's own books.
-type meter struct {
-	up, down counter
-	states   counter // link packets, less what rides on them
-	other    counter // the rest of up
-	drops    Drops
-	rolled   time.Duration
-}
-
-type counter struct {
-	Traffic
-	lastPackets, lastBytes uint64
-}
-
-func (n *counter) add(bytes int) {
-	n.Packets++
-	n.Bytes += uint64(bytes)
-}
-
-// roll brings the rates up to date, twice a second.
-func (m *meter) roll(now time.Duration) {
-	elapsed := (now - m.rolled).Seconds()
-	if elapsed < 0.5 {
-		return
-	}
-	m.rolled = now
-	m.other.Packets, m.other.Bytes = m.up.Packets-m.states.Packets, m.up.Bytes-min(m.states.Bytes, m.up.Bytes)
-	weight := min(elapsed*0.7, 1)
-	for _, n := range [...]*counter{&m.up, &m.down, &m.states, &m.other} {
-		n.PacketRate += weight * (float64(n.Packets-n.lastPackets)/elapsed - n.PacketRate)
-		n.ByteRate += weight * (float64(int64(n.Bytes-n.lastBytes))/elapsed - n.ByteRate)
-		n.lastPackets, n.lastBytes = n.Packets, n.Bytes
-	}
-}
-
-// rateMeter estimates a rate from the gaps between events.
-type rateMeter struct {
-	last time.Duration
-	gap  float32 // seconds
-}
-
-func (m *rateMeter) count(now time.Duration) {
-	if m.last != 0 {
-		gap := float32((now - m.last).Seconds())
-		if m.gap == 0 {
-			m.gap = gap
-		}
-		m.gap += (gap - m.gap) / 4
-	}
-	m.last = now
-}
-
-func (m *rateMeter) hz(now time.Duration) float64 {
-	if m.gap == 0 {
-		return 0
-	}
-	return 1 / max(float64(m.gap), (now-m.last).Seconds()/2)
+	link := Link{Path: pathOf(e.router.Direct(i)), Reason: e.reason(i), Tier: e.ranking.Tier(i), Hz: e.view.At(i).Hz(e.clock.Now())}
+	link.RTT, link.Loss = e.links.At(i).Path()
+	return link, true
 }

@@ -36,3 +36,16 @@ func (b *Bucket) Allow(now, cost time.Duration, count int) bool {
 	}
 	return ready
 }
+
+// Window counts events in each whole second of the clock, for the limits that the
+// protocol states that way. The zero value is ready.
+type Window struct{ second, count int32 }
+
+// Count adds an event, and returns how many this second has had.
+func (w *Window) Count(now time.Duration) int {
+	if second := int32(now / time.Second); second != w.second {
+		*w = Window{second: second}
+	}
+	w.count++
+	return int(w.count)
+}

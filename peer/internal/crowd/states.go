@@ -1,0 +1,49 @@
+package crowd
+
+import (
+	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/peer/internal/clock"
+	"github.com/throngnet/throng/peer/internal/players"
+)
+
+// FedState takes a state from the feed, which the server has checked.
+func (c *Crowd) FedState(i players.Index, s *wire.Sample) {
+	if p := c.cfg.View.At(i); p.Shown() {
+		c.cfg.Speed.Vouch(i, s, p.Stamp())
+	}
+	c.update(i, s)
+	c.cfg.Position.SawFed(i, s)
+}
+
+// DirectState takes the state in a link's newest packet.
+func (c *Crowd) DirectState(i players.Index, packet *wire.LinkPacket) {
+	k, s, p := &c.cfg, &packet.Sample, c.cfg.View.At(i)
+	if !packet.Long {
+		if s.Stamp <= p.Stamp() {
+			return
+		}
+		if !k.View.Unwrap(i, s) {
+			k.Links.RequestWhole(i)
+			return
+		}
+	}
+	k.Position.SawDirect(k.Table.ID(i), s)
+	if !p.Shown() || k.Speed.Allow(i, s, p.Stamp()) {
+		c.update(i, s)
+	}
+}
+
+// update is where the two paths meet.
+func (c *Crowd) update(i players.Index, s *wire.Sample) {
+	k := &c.cfg
+	gap, direct := k.View.At(i).Gap(), k.Router.Direct(i)
+	if !k.View.Update(i, s, k.Avatar.Viewpoint(), k.Router.NextWithin(i)) {
+		return
+	}
+	if k.Download.Count(direct, gap); direct {
+		k.Links.SawState(i, s)
+	}
+	if k.Observer != nil {
+		k.Observer.Sampled(k.Clock.Now()-clock.Epoch, k.Table.ID(i), k.Ranking.Tier(i), s.Stamp.Time())
+	}
+}

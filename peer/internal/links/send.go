@@ -1,0 +1,138 @@
+package links
+
+import (
+	"time"
+
+	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/punch"
+	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/peer/internal/players"
+	"github.com/throngnet/throng/peer/internal/socket"
+	"github.com/throngnet/throng/peer/internal/uplink"
+	"github.com/throngnet/throng/predict"
+	"github.com/throngnet/throng/tiers"
+)
+
+const (
+	// MinGap is the least time between two packets of a link.
+	MinGap = time.Duration(minGap) * time.Millisecond
+	// largestSize is the largest packet without the game's records, over IPv6.
+	largestSize = wire.LinkSize + wire.LongSize + wire.NamedSize + 2 + punch.ProofSize + 48
+)
+
+// Rider has records that ride on state packets.
+type Rider interface {
+	// RiderSize is the room that it wants in a link's next packet.
+	RiderSize(players.Index) int
+	// AppendRider appends that much, or less.
+	AppendRider(b []byte, i players.Index, size int) []byte
+}
+
+// SetRider is called once, before anything is sent.
+func (k *Links) SetRider(r Rider) { k.rider = r }
+
+// CanSend reports whether there is a state to send, and keys that are safe to seal it with.
+func (k *Links) CanSend() bool { return k.cfg.Avatar.Visible() && !k.cfg.Clock.Rewound() }
+
+// AwaitRide has the rider asked for records when a link's next packet leaves.
+func (k *Links) AwaitRide(i players.Index) { k.all[i].riding = true }
+
+// SendNow sends a packet for the rider, if the budget allows. Its state counts as the link's next.
+func (k *Links) SendNow(i players.Index) {
+	k.AwaitRide(i)
+	k.send(k.scheduler.Grant(k.cfg.Clock.Now(), tiers.Slot(i)))
+}
+
+// SendProbes sends what opens, checks and mends paths.
+func (k *Links) SendProbes() {
+	for now := k.cfg.Clock.Now(); k.CanSend() && k.cfg.Socket.Fits(largestSize+k.extraSize()); {
+		slot, ok := k.agent.Due(now)
+		if !ok || !k.send(k.scheduler.Grant(now, tiers.Slot(slot))) {
+			return
+		}
+	}
+}
+
+// SendStates gives what is left of this tick's budget to the scheduler. It leaves
+// room for a goodbye, which cannot wait for the window to move.
+func (k *Links) SendStates() {
+	const goodbye = uplink.ByeSize + 28
+	// A link that cannot use its turn must not hold up the tick for ever.
+	for misses := 0; misses < 8 && k.CanSend() && k.cfg.Socket.Spare() > 1 && k.cfg.Socket.Fits(k.stateSize+goodbye); {
+		grant, ok := k.scheduler.Next(k.cfg.Clock.Now())
+		if !ok {
+			return
+		}
+		if !k.send(grant) {
+			misses++
+		}
+	}
+}
+
+func (k *Links) extraSize() int {
+	if n := len(k.cfg.Avatar.State().Extra.Bytes()); n > 0 {
+		return 2 + n
+	}
+	return 0
+}
+
+// send seals one packet on a link, and reports whether it could.
+func (k *Links) send(g tiers.Grant) bool {
+	i, now, stamp := players.Index(g.Slot), k.cfg.Clock.Now(), k.cfg.Clock.Stamp()
+	l, me, extra := &k.all[i], k.cfg.Avatar, k.extraSize()
+	if !l.open || stamp < l.sealed+minGap {
+		return false
+	}
+	before := l.Status()
+	route, ok := k.agent.Route(now, &l.path)
+	if l.Status() != before || l.path.Streaming() != l.scheduled {
+		k.pathChanged(i)
+	}
+	if !ok {
+		return false
+	}
+
+	p := wire.LinkPacket{
+		Long: k.cfg.Clock.Local(l.acked.Time()) < me.NearSince(),
+		Pace: g.Pace, Refer: g.Refer, Ask: k.cfg.Ranking.Tier(i), Muted: k.muted[i] || k.cfg.Ranking.Throttled(i),
+	}
+	if route.Named {
+		p.From = me.ID()
+	}
+	to, size, riding := host.UDP(route.Addr), p.Size()+extra, 0
+	if !route.Proof.IsZero() {
+		size += 2 + punch.ProofSize
+	}
+	if l.riding && !route.Bare {
+		riding = k.rider.RiderSize(i)
+		if l.riding = riding > 0; size+riding > host.MaxDatagram {
+			riding = 0
+		}
+	}
+	if !k.cfg.Socket.Admit(to, size+riding) {
+		// The next packet is likely to be as large, so wait for room before it is chosen.
+		k.stateSize = min(max(k.stateSize, size+48), largestSize+extra)
+		return false
+	}
+	k.stateSize = socket.StateSize + wire.LongSize + extra
+
+	var state predict.State
+	p.Sample, state = me.Sample(g.Horizon)
+	l.number(&p, now)
+	b := p.Append(k.cfg.Socket.Buffer())
+	if extra > 0 {
+		b = wire.AppendRecord(b, wire.TypeExtra, me.State().Extra.Bytes())
+	}
+	if !route.Proof.IsZero() {
+		var start int
+		b, start = wire.Begin(b, wire.TypeProof)
+		b = wire.End(route.Proof.Append(b), start)
+	}
+	if riding > 0 {
+		b = k.rider.AppendRider(b, i, riding)
+	}
+	k.cfg.Socket.Send(to, l.cipher.Seal(b, stamp, &k.nonce), route.TTL)
+	k.cfg.Socket.CountState(to.WireSize(size))
+	k.scheduler.Sent(now, g, &state, p.Sample.Hint)
+	return true
+}

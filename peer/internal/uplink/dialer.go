@@ -1,0 +1,219 @@
+package uplink
+
+import (
+	"cmp"
+	"errors"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/keys"
+	"github.com/throngnet/throng/internal/secure"
+	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/peer/internal/clock"
+	"github.com/throngnet/throng/peer/internal/socket"
+)
+
+const (
+	// dialStagger is the head start that each address has on the next.
+	dialStagger = 250 * time.Millisecond
+	// maxRoundTrip is the slowest path on which a player can join and play.
+	maxRoundTrip = 3 * time.Second
+	// A round of dials starts afresh, with new addresses, if no server has answered
+	// within roundLimit. That leaves the slowest path time for a few retries.
+	roundLimit = maxRoundTrip + time.Second
+	// maxDials is how many addresses one round tries.
+	maxDials = 8
+)
+
+// DialConfig says where to dial, and as whom.
+type DialConfig struct {
+	URL      keys.URL
+	Servers  []netip.AddrPort // what the URL's hosts resolved to
+	Identity *keys.Identity
+	Hello    wire.Hello
+
+	Host host.Host
+	Rand *rand.Rand
+	// InlineLookups is for a simulated host, whose runs must repeat exactly.
+	InlineLookups bool
+}
+
+// dialer looks for a server, in rounds that try several addresses at once.
+type dialer struct {
+	cfg     DialConfig
+	clock   *clock.Clock
+	socket  *socket.Socket
+	servers []netip.AddrPort // the URL's and the cluster's
+	lookup  lookup
+
+	dials    []dial
+	startAt  time.Duration // when the next round starts, or 0 if none is wanted
+	endAt    time.Duration
+	failures int // rounds in a row
+
+	answered  bool
+	knockTime time.Duration // how long the last server to answer took, up to maxRoundTrip
+}
+
+type dial struct {
+	server    host.Endpoint
+	start     time.Duration
+	handshake *secure.Dialer
+	refusal   *secure.Refusal
+}
+
+func newDialer(cfg DialConfig, c *clock.Clock, s *socket.Socket) dialer {
+	cfg.Hello.Incarnation, cfg.Hello.Run = wire.Incarnation(cfg.Rand.Uint64()), wire.Run(cfg.Rand.Uint32())
+	return dialer{cfg: cfg, clock: c, socket: s, servers: slices.Clone(cfg.Servers), startAt: c.Now()}
+}
+
+// transient reports whether a refusal may not hold a moment later, or on another node.
+func transient(code secure.Code) bool {
+	switch code {
+	case secure.CodeServerFull, secure.CodeRoomFull, secure.CodeTooManyRooms, secure.CodeAddressLimit, secure.CodeDraining:
+		return true
+	default:
+		return code >= secure.FirstTransient
+	}
+}
+
+// redial has a round start within spread, unless one is wanted already. The time
+// is random so that a whole room does not knock at once.
+func (d *dialer) redial(spread time.Duration) {
+	if d.startAt == 0 && len(d.dials) == 0 {
+		d.startAt = d.clock.Now() + time.Duration(d.cfg.Rand.Int64N(int64(spread)+1))
+	}
+}
+
+// redialSoon is redial for a server that is known to be there again.
+func (d *dialer) redialSoon() {
+	if d.startAt > d.clock.Now()+time.Second {
+		d.startAt = 0
+	}
+	d.redial(time.Second)
+}
+
+func (d *dialer) cancel() { d.dials, d.startAt = nil, 0 }
+
+// reincarnate dials at once, for new link keys.
+func (d *dialer) reincarnate() {
+	d.cfg.Hello.Incarnation = wire.Incarnation(d.cfg.Rand.Uint64())
+	d.dials, d.startAt = nil, d.clock.Now()
+}
+
+// learn keeps the URL's addresses, and those of the cluster's nodes as they are today.
+func (d *dialer) learn(nodes []netip.AddrPort) {
+	all := slices.Concat(d.cfg.Servers, nodes)
+	slices.SortFunc(all, netip.AddrPort.Compare)
+	d.servers = slices.Compact(all)
+}
+
+func (d *dialer) roundDue() bool  { return d.startAt != 0 && d.clock.Now() >= d.startAt }
+func (d *dialer) roundOver() bool { return len(d.dials) > 0 && d.clock.Now() >= d.endAt }
+
+// startRound returns the address that it tries first. Last is the server that we had.
+func (d *dialer) startRound(joined bool, last netip.AddrPort) (netip.AddrPort, error) {
+	d.startAt = 0
+	if found := d.lookup.take(); len(found) > 0 {
+		nodes := slices.DeleteFunc(d.servers, func(a netip.AddrPort) bool { return slices.Contains(d.cfg.Servers, a) })
+		d.cfg.Servers = found
+		d.learn(nodes)
+	}
+	if joined {
+		d.lookup.start(d.cfg.Host, d.cfg.URL.Hosts, d.cfg.InlineLookups) // for the next round
+	}
+
+	// Random order spreads players over the nodes. IPv4 is cheaper on the wire,
+	// and a server that has just failed us is the least likely to answer.
+	d.cfg.Rand.Shuffle(len(d.servers), func(i, j int) { d.servers[i], d.servers[j] = d.servers[j], d.servers[i] })
+	penalty := func(a netip.AddrPort) (n int) {
+		if a == last {
+			n += 2
+		}
+		if a.Addr().Is6() {
+			n++
+		}
+		return n
+	}
+	slices.SortStableFunc(d.servers, func(a, b netip.AddrPort) int { return penalty(a) - penalty(b) })
+
+	hello, start := &d.cfg.Hello, d.clock.Now()
+	for _, addr := range d.servers[:min(len(d.servers), maxDials)] {
+		hello.Again, hello.Serial = joined, hello.Serial+1
+		handshake, err := secure.NewDialer(secure.DialConfig{
+			Identity: d.cfg.Identity, Server: d.cfg.URL.Key, Versions: wire.Versions(), Hello: hello.Append(nil), Rand: d.cfg.Host.Rand(),
+		})
+		if err != nil {
+			return addr, err
+		}
+		d.dials, start = append(d.dials, dial{server: host.UDP(addr), start: start, handshake: handshake}), start+dialStagger
+	}
+	d.endAt = start + roundLimit
+	return d.servers[0], nil
+}
+
+// endRound follows a round in which no server took us, and returns a refusal that
+// is final. A player who has joined waits out one that may pass.
+func (d *dialer) endRound(joined bool) *secure.Refusal {
+	dials := d.dials
+	d.dials = nil
+	for _, k := range dials {
+		if k.refusal != nil && (!joined || !transient(k.refusal.Code)) {
+			return k.refusal
+		}
+	}
+	if d.failures++; joined {
+		d.redial(time.Duration(min(d.failures, 4)) * time.Second)
+	} else {
+		d.redial(0)
+	}
+	return nil
+}
+
+func (d *dialer) send() {
+	for _, k := range d.dials {
+		if b := k.handshake.Datagram(); d.clock.Now() >= max(k.start, k.handshake.Due()) && d.socket.Admit(k.server, len(b)) {
+			d.socket.Send(k.server, b, 0)
+			k.handshake.Sent(d.clock.Now())
+		}
+	}
+}
+
+// find returns the dial that a datagram answers, or nil.
+func (d *dialer) find(b []byte) *dial {
+	route, _ := secure.RouteOf(b)
+	if i := slices.IndexFunc(d.dials, func(k dial) bool { return k.handshake.Route() == route }); i >= 0 {
+		return &d.dials[i]
+	}
+	return nil
+}
+
+// receive takes an answer to a dial. Over says that the round can end, since no
+// server is going to take us.
+func (d *dialer) receive(k *dial, b []byte) (session *secure.Session, over bool) {
+	knocking := !k.handshake.Answered()
+	welcome, err := k.handshake.Receive(b)
+	if now := d.clock.Now(); knocking && k.handshake.Answered() {
+		// The hello needs a round trip of its own, which a new round would cut short.
+		d.answered, d.knockTime = true, min(now-k.start, maxRoundTrip)
+		d.endAt = max(d.endAt, now+d.knockTime+roundLimit)
+	}
+	switch {
+	case welcome != nil:
+		r := wire.NewReader(welcome.Payload)
+		d.cfg.Hello.Token, d.failures = cmp.Or(r.Welcome().Token, d.cfg.Hello.Token), 0
+		d.cancel()
+		return welcome.Session, false
+	case errors.As(err, &k.refusal):
+		// Another node may have room, or the right key or version.
+		code := k.refusal.Code
+		final := !transient(code) && code != secure.CodeWrongKey && code != secure.CodeVersion
+		return nil, final || !slices.ContainsFunc(d.dials, func(k dial) bool { return k.refusal == nil })
+	case err != nil:
+		countDrop(&d.socket.Drops, err)
+	}
+	return nil, false
+}

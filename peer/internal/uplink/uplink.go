@@ -1,0 +1,178 @@
+// Package uplink is a peer's connection to a server: dialling and fail-over, the
+// readings of the room clock, the pace of reports, and the reliable control stream.
+// What the records say about the game is left to a [Handler] and a [Payload].
+//
+//	dialling → welcomed → connected ⇄ silent, and dialling again
+package uplink
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/throngnet/throng/internal/reliable"
+	"github.com/throngnet/throng/internal/secure"
+	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/peer/internal/clock"
+	"github.com/throngnet/throng/peer/internal/events"
+	"github.com/throngnet/throng/peer/internal/socket"
+)
+
+// ErrUnreachable means that no server answered.
+var ErrUnreachable = errors.New("server unreachable")
+
+const (
+	// serverSilence is three missed heartbeats.
+	serverSilence = 3*wire.Heartbeat + 400*time.Millisecond
+	// joinSilence is how long a join waits for any answer, and joinLimit how long for
+	// a server that is there but slow, beyond the round trips of the path.
+	joinSilence = 5 * time.Second
+	joinLimit   = 20 * time.Second
+	// joinTrips is how many round trips a join takes: cookie, welcome and settings.
+	joinTrips = 3
+)
+
+// Handler hears what happens on the uplink.
+type Handler interface {
+	// Dialling names the server that a join tries first.
+	Dialling(server netip.AddrPort)
+	// Welcomed begins a connection, on which the server knows of nothing that it
+	// has said before.
+	Welcomed(server netip.AddrPort)
+	// ClockRead follows each reading of the room clock. After a step back, all that
+	// was sealed or dated by the old time must be given up.
+	ClockRead(steppedBack bool)
+	// Record takes an unreliable record that is not the uplink's own.
+	Record(t wire.Type, body []byte) error
+	// Batch takes the next control batch.
+	Batch(records []byte)
+	// ReadyToMove is asked while the server is draining.
+	ReadyToMove() bool
+}
+
+// Config is what an uplink needs.
+type Config struct {
+	Clock   *clock.Clock
+	Socket  *socket.Socket
+	Events  *events.Queue
+	Pool    *reliable.Pool
+	Handler Handler
+	Payload Payload
+	Dial    DialConfig
+	// Refused makes the error for a refusal. Joined says that the player was in the room.
+	Refused func(code secure.Code, text string, joined bool) error
+}
+
+// Uplink is the peer's tie to the servers, across connections.
+type Uplink struct {
+	cfg    Config
+	dialer dialer
+	conn   *connection // nil until the first welcome
+	sender
+
+	began             time.Duration
+	joined, connected bool
+	err               error
+
+	observed netip.AddrPort
+	rtt      time.Duration
+	loss     float64
+}
+
+// New returns an uplink that dials at its first tick.
+func New(cfg Config) *Uplink {
+	return &Uplink{cfg: cfg, dialer: newDialer(cfg.Dial, cfg.Clock, cfg.Socket), began: cfg.Clock.Now()}
+}
+
+// Began is when the join began.
+func (u *Uplink) Began() time.Duration { return u.began }
+
+// Joined reports whether a server has ever taken the player in.
+func (u *Uplink) Joined() bool { return u.joined }
+
+// Connected is false while the server is silent.
+func (u *Uplink) Connected() bool { return u.connected }
+
+// Err is why the uplink has stopped for good, or nil.
+func (u *Uplink) Err() error { return u.err }
+
+// Session is the keys of the present connection, for tests that read the wire.
+func (u *Uplink) Session() *secure.Session { return u.conn.session }
+
+// Observed is the peer's address as the server sees it.
+func (u *Uplink) Observed() netip.AddrPort { return u.observed }
+
+// Path is the round trip to the server, and the share of our packets that it loses.
+func (u *Uplink) Path() (rtt time.Duration, loss float64) { return u.rtt, u.loss }
+
+// Unreachable is the error of a join that ends now.
+func (u *Uplink) Unreachable() error {
+	hosts := strings.Join(u.cfg.Dial.URL.Hosts, " or ")
+	if u.dialer.answered {
+		return fmt.Errorf("%w: %s answered, but did not finish taking the player in; it is busy, or the path is slow or lossy", ErrUnreachable, hosts)
+	}
+	return fmt.Errorf("%w: no answer from %s; check the address, and that UDP can pass", ErrUnreachable, hosts)
+}
+
+// Stop ends the uplink for good. The first reason stands.
+func (u *Uplink) Stop(err error) {
+	u.err, u.connected = cmp.Or(u.err, err), false
+	u.dialer.lookup.stop()
+}
+
+// Resync says that the peer has forgotten something that the server believes it
+// knows. Only a new connection, which describes everything afresh, can mend that.
+func (u *Uplink) Resync() { u.conn.stale = true }
+
+// Tick notices a silent server, and dials when that is due.
+func (u *Uplink) Tick() {
+	d, n, now := &u.dialer, u.conn, u.cfg.Clock.Now()
+	if waited := now - u.began; !u.joined && (waited > joinLimit+joinTrips*d.knockTime || waited > joinSilence && !d.answered) {
+		u.endRound() // A refusal says more than silence does.
+		u.Stop(u.Unreachable())
+		return
+	}
+	if n != nil && now-n.heard > serverSilence {
+		u.setConnected(false)
+		d.redial(time.Second)
+	}
+	if n != nil && n.draining && u.cfg.Handler.ReadyToMove() {
+		n.ending = true
+		d.redial(time.Second)
+	}
+	if d.roundOver() {
+		u.endRound()
+	}
+	if d.roundDue() && u.err == nil {
+		var last netip.AddrPort
+		if n != nil {
+			last = n.server.Addr
+		}
+		if first, err := d.startRound(u.joined, last); err != nil {
+			u.Stop(err)
+		} else if !u.joined {
+			u.cfg.Handler.Dialling(first)
+		}
+	}
+	d.send()
+}
+
+func (u *Uplink) endRound() {
+	if refusal := u.dialer.endRound(u.joined); refusal != nil {
+		u.Stop(u.cfg.Refused(refusal.Code, refusal.Text, u.joined))
+	}
+}
+
+func (u *Uplink) setConnected(connected bool) {
+	switch {
+	case u.connected == connected:
+	case !connected:
+		u.cfg.Events.Emit(events.Disconnected, 0)
+	case u.joined:
+		u.cfg.Events.Emit(events.Reconnected, 0)
+	}
+	u.connected, u.joined = connected, u.joined || connected
+}

@@ -1,0 +1,185 @@
+// Package view is what a peer shows its game: the players and entities in view,
+// each with a track to draw it by and its fields.
+package view
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/throngnet/throng/internal/fields"
+	"github.com/throngnet/throng/internal/game"
+	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/peer/internal/clock"
+	"github.com/throngnet/throng/peer/internal/events"
+	"github.com/throngnet/throng/peer/internal/players"
+	"github.com/throngnet/throng/predict"
+)
+
+// Players is the other players. Both paths write to the same record of each, in
+// which the newest state wins.
+type Players struct {
+	clock  *clock.Clock
+	table  *players.Table
+	events *events.Queue
+	model  *predict.Model
+
+	all     []Player
+	shown   int
+	changed []string
+}
+
+// Player is one of them. It may be known without being shown.
+type Player struct {
+	shown   bool
+	team    game.Team
+	updates uint32
+	track   predict.Track
+	fields  *fields.Set // nil while it has none
+
+	// These are of the newest state, as it came.
+	teleports wire.Teleports
+	pos       wire.Point
+	stamp     wire.Stamp
+
+	heardAt time.Duration
+	gap     float32 // the mean time between states, in seconds
+}
+
+// NewPlayers returns an empty view.
+func NewPlayers(c *clock.Clock, table *players.Table, q *events.Queue, model *predict.Model) *Players {
+	v := &Players{clock: c, table: table, events: q, model: model}
+	players.Attach(table, &v.all, Player{})
+	return v
+}
+
+// At returns the player at an index.
+func (v *Players) At(i players.Index) *Player { return &v.all[i] }
+
+// Find returns the index of a player who is shown.
+func (v *Players) Find(id game.ID) (players.Index, bool) {
+	i, ok := v.table.Find(id)
+	return i, ok && v.all[i].shown
+}
+
+// Len is the number of players shown.
+func (v *Players) Len() int { return v.shown }
+
+// Describe takes the team of a player whom the server has just described.
+func (v *Players) Describe(i players.Index, team game.Team) {
+	p := &v.all[i]
+	p.team, p.heardAt = team, cmp.Or(p.heardAt, v.clock.Now())
+}
+
+// SetShown brings a player into view or takes it out, which it must not be already.
+func (v *Players) SetShown(i players.Index, shown bool) {
+	p := &v.all[i]
+	if p.shown = shown; shown {
+		v.shown++
+	} else {
+		v.shown--
+		p.track, p.updates, p.gap, p.fields = predict.Track{}, 0, 0, nil
+	}
+	v.table.Touch(i)
+}
+
+// Unwrap turns the short position of a state into a whole one. It fails if there is
+// no position to go by.
+func (v *Players) Unwrap(i players.Index, s *wire.Sample) bool {
+	p := &v.all[i]
+	s.Pos = s.Pos.Unwrap(p.pos)
+	return p.stamp != 0 && s.Teleports == p.teleports
+}
+
+// ForgetStamp lets a player's next state count as new, after a clock has stepped back.
+func (v *Players) ForgetStamp(i players.Index) { v.all[i].stamp = 0 }
+
+// Update takes a state, unless it is not the newest, and reports whether it went to
+// the player's track. The next state should come within nextWithin.
+func (v *Players) Update(i players.Index, s *wire.Sample, viewpoint predict.Vec3, nextWithin time.Duration) bool {
+	p, now := &v.all[i], v.clock.Now()
+	if s.Stamp <= p.stamp && (p.track.Known() || !p.shown) {
+		return false
+	}
+	snap, gap := s.Teleports != p.teleports, float32((now - p.heardAt).Seconds())
+	p.stamp, p.pos, p.teleports, p.heardAt = s.Stamp, s.Pos, s.Teleports, now
+	if !p.shown {
+		return false
+	}
+	update := predict.Update{State: s.State(), Hint: s.Hint, Snap: snap, NextWithin: nextWithin}
+	updateTrack(&p.track, v.model, v.clock, &update, s.Stamp.Time(), viewpoint)
+	if p.updates++; p.updates > 1 {
+		p.gap = cmp.Or(p.gap, gap)
+		p.gap += (gap - p.gap) / 4
+	}
+	return true
+}
+
+// updateTrack fills in an update's times and distance, and applies it.
+func updateTrack(t *predict.Track, m *predict.Model, c *clock.Clock, u *predict.Update, sampled game.RoomTime, viewpoint predict.Vec3) {
+	u.Arrived, u.Distance = c.Now(), u.State.Pos.Sub(viewpoint).Len()
+	u.Sampled = max(min(c.Local(sampled), u.Arrived), t.Sampled(), u.Arrived-clock.Epoch/2)
+	t.Update(m, u)
+}
+
+// ReplaceFields takes the fields of an Add record, which leaves them out if there
+// are none. Those of a player who is entering raise no events.
+func (v *Players) ReplaceFields(i players.Index, encoded []byte, entering bool) error {
+	if len(encoded) == 0 {
+		if v.all[i].fields == nil {
+			return nil
+		}
+		encoded = new(fields.Set).Public()
+	}
+	return v.applyFields(i, encoded, !entering)
+}
+
+// ChangeFields takes changes to a player's fields.
+func (v *Players) ChangeFields(i players.Index, encoded []byte) error {
+	if !v.all[i].shown {
+		return nil
+	}
+	return v.applyFields(i, encoded, true)
+}
+
+func (v *Players) applyFields(i players.Index, encoded []byte, announce bool) (err error) {
+	p := &v.all[i]
+	if p.fields == nil {
+		p.fields = new(fields.Set)
+	}
+	if v.changed, err = p.fields.Apply(encoded, v.changed[:0]); announce {
+		v.events.FieldsChanged(v.table.ID(i), p.fields, v.changed...)
+	}
+	return err
+}
+
+// Shown reports whether the game can draw the player.
+func (p *Player) Shown() bool { return p.shown }
+
+// Team is the group that the server has put the player in.
+func (p *Player) Team() game.Team { return p.team }
+
+// Updates counts the states that have come since it entered the view.
+func (p *Player) Updates() uint32 { return p.updates }
+
+// Track is what it is drawn by.
+func (p *Player) Track() *predict.Track { return &p.track }
+
+// Fields is nil if it has none.
+func (p *Player) Fields() *fields.Set { return p.fields }
+
+// Stamp is that of its newest state.
+func (p *Player) Stamp() wire.Stamp { return p.stamp }
+
+// HeardAt is when its newest state came.
+func (p *Player) HeardAt() time.Duration { return p.heardAt }
+
+// Gap is the mean time between its states, in seconds, or zero before the second.
+func (p *Player) Gap() float32 { return p.gap }
+
+// Hz is the rate at which its states have been arriving.
+func (p *Player) Hz(now time.Duration) float64 {
+	if p.gap == 0 {
+		return 0
+	}
+	return 1 / max(float64(p.gap), (now-p.heardAt).Seconds()/2)
+}
