@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/game"
+	"github.com/throngnet/throng/internal/rtt"
 	"github.com/throngnet/throng/internal/wire"
 )
 
@@ -30,7 +31,7 @@ type acks struct {
 	heardSeq   wire.Seq
 	heardBits  uint8
 
-	rtt  float32 // seconds; 0 until measured
+	rtt  rtt.Estimator
 	loss float32 // of what we send
 }
 
@@ -68,9 +69,9 @@ func (a *acks) accept(p *wire.LinkPacket, at time.Duration) (fresh, newest bool)
 
 // verdict is what one acknowledgement says.
 type verdict struct {
-	valid         bool
-	rtt           time.Duration // 0 for no measurement
-	arrived, lost int           // packets newly judged
+	valid bool
+
+	arrived, lost int // packets newly judged
 	newestLost    bool
 }
 
@@ -90,12 +91,8 @@ func (a *acks) judge(p *wire.LinkPacket, at game.RoomTime) (v verdict) {
 		sentAt, exact = heard-1000, false
 	}
 	a.acked = max(a.acked, sentAt)
-	if rtt := at.Sub(sentAt.Time()) - hold; exact && rtt > 0 && rtt < wire.MaxSkew {
-		v.rtt = rtt
-		if a.rtt == 0 {
-			a.rtt = float32(rtt.Seconds())
-		}
-		a.rtt += (float32(rtt.Seconds()) - a.rtt) / 8
+	if trip := at.Sub(sentAt.Time()) - hold; exact && trip > 0 && trip < wire.MaxSkew {
+		a.rtt.Add(trip)
 	}
 
 	newest := a.sent - uint32(back)
@@ -113,7 +110,7 @@ func (a *acks) judge(p *wire.LinkPacket, at game.RoomTime) (v verdict) {
 		}
 		a.judged = newest
 	}
-	patience := wire.Stamp(150 + 1000*a.rtt)
+	patience := wire.Stamp(150 + a.rtt.Smoothed().Milliseconds())
 	v.newestLost = back > 0 && p.Sample.Stamp-a.sealed > patience
 	return v
 }

@@ -54,7 +54,7 @@ func TestAcksMeasureRoundTripAndLoss(t *testing.T) {
 			arrived, lost = arrived+v.arrived, lost+v.lost
 		}
 	}
-	if loss := float64(lost) / float64(arrived+lost); math.Abs(loss-0.1) > 0.01 || math.Abs(float64(a.rtt)-0.04) > 0.003 {
-		t.Errorf("loss %.3f, round trip %.3f s", loss, a.rtt)
+	if loss := float64(lost) / float64(arrived+lost); math.Abs(loss-0.1) > 0.01 || math.Abs(a.rtt.Smoothed().Seconds()-0.04) > 0.003 {
+		t.Errorf("loss %.3f, round trip %.3f s", loss, a.rtt.Smoothed().Seconds())
 	}
 }

@@ -117,9 +117,7 @@ func (l *Link) SentAt() wire.Stamp { return l.sealed }
 func (l *Link) Endpoint() host.Endpoint { return host.UDP(l.path.Addr()) }
 
 // Path is the round trip, and the share of our packets that is lost. They are zero until measured.
-func (l *Link) Path() (time.Duration, float64) {
-	return time.Duration(float64(l.rtt) * float64(time.Second)), float64(l.loss)
-}
+func (l *Link) Path() (time.Duration, float64) { return l.rtt.Smoothed(), float64(l.loss) }
 
 // Open takes the server's offer of a link, or its news of the far end's addresses. It
 // reports whether the player has a new incarnation, whose clock may have stepped back.

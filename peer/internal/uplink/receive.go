@@ -7,6 +7,7 @@ import (
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/ratelimit"
 	"github.com/throngnet/throng/internal/reliable"
+	"github.com/throngnet/throng/internal/rtt"
 	"github.com/throngnet/throng/internal/secure"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/peer/internal/clock"
@@ -190,13 +191,13 @@ func (u *Uplink) receivePong(at time.Duration, pong *wire.Pong) {
 		return
 	}
 	if n.pongs == 0 {
-		u.rtt = trip
+		u.rtt = rtt.Estimator{} // This may be another server.
 		n.control.Seed(trip, u.loss)
 	} else {
 		arrived := min(float64(pong.Received-n.lastPong.Received)/float64(sent), 1)
 		u.loss += (1 - arrived - u.loss) * min(float64(sent)/32, 0.5)
 	}
-	u.rtt += (trip - u.rtt) / 4
+	u.rtt.Add(trip)
 	n.pongs, n.lastPong = n.pongs+1, *pong
 
 	serverTime := time.Duration(pong.Time)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/reliable"
+	"github.com/throngnet/throng/internal/rtt"
 	"github.com/throngnet/throng/internal/secure"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/peer/internal/clock"
@@ -78,7 +79,7 @@ type Uplink struct {
 	err               error
 
 	observed netip.AddrPort
-	rtt      time.Duration
+	rtt      rtt.Estimator
 	loss     float64
 }
 
@@ -106,7 +107,7 @@ func (u *Uplink) Session() *secure.Session { return u.conn.session }
 func (u *Uplink) Observed() netip.AddrPort { return u.observed }
 
 // Path is the round trip to the server, and the share of our packets that it loses.
-func (u *Uplink) Path() (rtt time.Duration, loss float64) { return u.rtt, u.loss }
+func (u *Uplink) Path() (time.Duration, float64) { return u.rtt.Smoothed(), u.loss }
 
 // Unreachable is the error of a join that ends now.
 func (u *Uplink) Unreachable() error {
