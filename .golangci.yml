@@ -48,10 +48,9 @@ linters:
         game:
           files:
             - ${config-path}/{peer,internal,tiers,predict}/**
-            - "!${config-path}/{internal/lab,internal/cluster,peer/peertest}/**"
+            - "!${config-path}/{internal/lab,peer/peertest}/**"
             - "!$test"
           deny:
-            - {pkg: github.com/throngnet/throng/internal/cluster, desc: a game must not link memberlist}
             - {pkg: github.com/hashicorp/memberlist, desc: a game must not link it}
             - {pkg: github.com/prometheus, desc: a game must not link it}
             - {pkg: github.com/spf13/cobra, desc: a game must not link it}

@@ -7,20 +7,20 @@ import (
 	"testing"
 	"time"
 
-	"github.com/throngnet/throng/internal/cluster"
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/lab/simnet"
 	"github.com/throngnet/throng/internal/lab/simtest"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous"
+	"github.com/throngnet/throng/rendezvous/internal/mesh"
 )
 
 // simCluster is a cluster in virtual time. The world's own server stays empty.
 type simCluster struct {
 	*simtest.World
 	t      *testing.T
-	hub    *cluster.Hub
+	hub    *mesh.Hub
 	cfg    rendezvous.Config
 	nodes  []*simNode
 	opened int
@@ -29,13 +29,13 @@ type simCluster struct {
 type simNode struct {
 	*rendezvous.Server
 	host *simnet.Host
-	port *cluster.Port
+	port *mesh.Port
 }
 
 func newSimCluster(t *testing.T, nodes int, cfg rendezvous.Config) *simCluster {
 	cfg.KeyFile, cfg.Cluster.Listen = filepath.Join(t.TempDir(), "key"), "hub"
 	k := &simCluster{World: simtest.New(t, simtest.Config{Seed: 1}), t: t, cfg: cfg}
-	k.hub = &cluster.Hub{Latency: time.Millisecond, Clock: k.Now}
+	k.hub = &mesh.Hub{Latency: time.Millisecond, Clock: k.Now}
 	for range nodes {
 		k.nodes = append(k.nodes, k.start(simnet.HostConfig{}))
 	}
@@ -45,7 +45,7 @@ func newSimCluster(t *testing.T, nodes int, cfg rendezvous.Config) *simCluster {
 func (k *simCluster) start(hc simnet.HostConfig) *simNode {
 	k.t.Helper()
 	n := &simNode{host: k.NewHost(hc)}
-	ctx := cluster.With(host.With(context.Background(), host.Env{Host: n.host}), k.hub.Open)
+	ctx := mesh.With(host.With(context.Background(), host.Env{Host: n.host}), k.hub.Open)
 	var err error
 	if n.Server, err = rendezvous.Listen(ctx, k.cfg); err != nil {
 		k.t.Fatal(err)
@@ -105,19 +105,19 @@ func (k *simCluster) do(i int, f func(*rendezvous.Room)) {
 
 // impersonate links to the only node as another, and has it take one batch.
 func (k *simCluster) impersonate(batch []byte) {
-	mesh, links := cluster.NewMesh(1, k.hub.Open(1)), 0
+	other, links := mesh.NewMesh(1, k.hub.Open(1)), 0
 	k.opened++
 	for range 30 {
-		for _, e := range mesh.Step(k.Now()) {
-			if e.Kind == cluster.Up {
+		for _, e := range other.Step(k.Now()) {
+			if e.Kind == mesh.Up {
 				links++
-				mesh.Send(k.Now(), e.Node, batch)
+				other.Send(k.Now(), e.Node, batch)
 			}
 		}
 		k.Run(20 * time.Millisecond)
 	}
-	if links != 1 || !mesh.Flushed() {
-		k.t.Fatalf("linked %d times, acknowledged %v", links, mesh.Flushed())
+	if links != 1 || !other.Flushed() {
+		k.t.Fatalf("linked %d times, acknowledged %v", links, other.Flushed())
 	}
 }
 

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/throngnet/throng/internal/cluster"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/rendezvous"
+	"github.com/throngnet/throng/rendezvous/internal/mesh"
 )
 
 // Nodes trust each other, but one with a bug must not bring the others down.
@@ -33,7 +33,7 @@ func FuzzClusterBatch(f *testing.F) {
 		if aboutLocal {
 			batch = bytes.ReplaceAll(batch, wire.AppendID(nil, 1), wire.AppendID(nil, p.ID()))
 		}
-		opening := cluster.Append(nil, &cluster.Open{Name: rendezvous.DefaultRoom, Key: 1})
-		k.impersonate(append(cluster.Append(opening, &cluster.Room{Key: 1}), batch...))
+		opening := mesh.Append(nil, &mesh.Open{Name: rendezvous.DefaultRoom, Key: 1})
+		k.impersonate(append(mesh.Append(opening, &mesh.Room{Key: 1}), batch...))
 	})
 }

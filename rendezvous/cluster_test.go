@@ -8,13 +8,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/throngnet/throng/internal/cluster"
 	"github.com/throngnet/throng/internal/lab/simnet"
 	"github.com/throngnet/throng/internal/lab/simtest"
 	"github.com/throngnet/throng/internal/secure"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous"
+	"github.com/throngnet/throng/rendezvous/internal/mesh"
 )
 
 func noError(t testing.TB, errs ...error) {
@@ -241,7 +241,7 @@ func TestClusterFailsOverToANodeThatLackedTheRoom(t *testing.T) {
 func TestClusterIgnoresANodeWithNoVersionInCommon(t *testing.T) {
 	for oldest, wantNodes := range map[secure.Version]int{1: 2, 200: 1} {
 		k := newSimCluster(t, 1, rendezvous.Config{})
-		k.impersonate(cluster.Append(cluster.Append(nil, &cluster.Hello{Versions: secure.Versions{Min: oldest, Max: 200}}), &cluster.Status{Players: 1}))
+		k.impersonate(mesh.Append(mesh.Append(nil, &mesh.Hello{Versions: secure.Versions{Min: oldest, Max: 200}}), &mesh.Status{Players: 1}))
 		if got := k.nodes[0].Stats().Cluster; got.Nodes != wantNodes || got.Players != wantNodes-1 {
 			t.Errorf("with versions from %d: %+v", oldest, got)
 		}

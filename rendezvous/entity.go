@@ -45,17 +45,20 @@ type Entity struct {
 	id   ID
 }
 
+// entities returns nil until the first spawn.
+func (r *Room) entities() *entity.World { return r.state.Entities().World() }
+
 // Spawn adds an entity. Those near it see it after the next tick.
 func (r *Room) Spawn(spec EntitySpec) (Entity, error) {
-	if !r.runsGame() {
+	if !r.RunsGame() {
 		return Entity{}, ErrOtherNode
 	}
-	state, err := game.Standard(r.core.cfg.Space, &spec.State)
+	state, err := game.Standard(r.shard.cfg.Space, &spec.State)
 	if err != nil {
 		return Entity{}, err
 	}
 	spec.State = state
-	id, err := r.entityWorld().Spawn(r.Now(), entity.Spec(spec))
+	id, err := r.state.Entities().Open().Spawn(r.Now(), entity.Spec(spec))
 	if err != nil {
 		return Entity{}, fieldError(err)
 	}
@@ -72,10 +75,10 @@ func (r *Room) Entity(id ID) (Entity, bool) {
 
 // EntityCount returns the number of entities, awake or not.
 func (r *Room) EntityCount() int {
-	if r.entities.world == nil {
+	if r.entities() == nil {
 		return 0
 	}
-	return r.entities.world.Len()
+	return r.entities().Len()
 }
 
 // Awake yields the entities that a tick should run: those within
@@ -84,11 +87,11 @@ func (r *Room) EntityCount() int {
 // what it spawns is first yielded by the next tick.
 func (r *Room) Awake() iter.Seq[Entity] {
 	return func(yield func(Entity) bool) {
-		if r.entities.world == nil {
+		if r.entities() == nil {
 			return
 		}
-		r.wakeEntities()
-		for e := range r.entities.world.Awake() {
+		r.state.Entities().Wake()
+		for e := range r.entities().Awake() {
 			if !yield(Entity{r, e.ID()}) {
 				return
 			}
@@ -99,10 +102,10 @@ func (r *Room) Awake() iter.Seq[Entity] {
 // Entities yields every entity, awake or not. The loop may change them.
 func (r *Room) Entities() iter.Seq[Entity] {
 	return func(yield func(Entity) bool) {
-		if r.entities.world == nil {
+		if r.entities() == nil {
 			return
 		}
-		for e := range r.entities.world.All() {
+		for e := range r.entities().All() {
 			if !yield(Entity{r, e.ID()}) {
 				return
 			}
@@ -113,25 +116,25 @@ func (r *Room) Entities() iter.Seq[Entity] {
 // EntitiesNear appends to dst the entities within radius of pos, awake or not
 // and in no particular order, and returns it.
 func (r *Room) EntitiesNear(dst []Entity, pos predict.Vec3, radius float64) []Entity {
-	if r.entities.world == nil || !(radius >= 0) {
+	if r.entities() == nil || !(radius >= 0) {
 		return dst
 	}
-	space, sc := r.core.cfg.Space, &r.core.entities
-	sc.near = r.entities.world.AppendNear(sc.near[:0], space.ToVec(pos), space.ToMetres(radius))
-	dst = slices.Grow(dst, len(sc.near))
-	for _, e := range sc.near {
+	space := r.shard.cfg.Space
+	r.near = r.entities().AppendNear(r.near[:0], space.ToVec(pos), space.ToMetres(radius))
+	dst = slices.Grow(dst, len(r.near))
+	for _, e := range r.near {
 		dst = append(dst, Entity{r, e.ID()})
 	}
-	clear(sc.near) // or it would keep a closed room's world alive
+	clear(r.near) // or it would keep a closed room's world alive
 	return dst
 }
 
 // get returns nil for an entity that is gone.
 func (e Entity) get() *entity.Entity {
-	if e.room == nil || e.room.entities.world == nil {
+	if e.room == nil || e.room.entities() == nil {
 		return nil
 	}
-	return e.room.entities.world.Get(e.id)
+	return e.room.entities().Get(e.id)
 }
 
 // writable says why the entity cannot be changed.
@@ -139,7 +142,7 @@ func (e Entity) writable() error {
 	switch {
 	case e.get() == nil:
 		return fmt.Errorf("%w: %v", ErrNoSuchEntity, e.id)
-	case !e.room.runsGame():
+	case !e.room.RunsGame():
 		return ErrOtherNode
 	}
 	return nil
@@ -162,7 +165,7 @@ func (e Entity) Kind() EntityKind {
 // State returns the state that the entity was last given.
 func (e Entity) State() predict.State {
 	if x := e.get(); x != nil {
-		return e.room.core.cfg.Space.FromState(x.State())
+		return e.room.shard.cfg.Space.FromState(x.State())
 	}
 	return predict.State{}
 }
@@ -181,14 +184,14 @@ func (e Entity) move(s *predict.State, snap bool) error {
 		return err
 	}
 	r := e.room
-	state, err := game.Standard(r.core.cfg.Space, s)
+	state, err := game.Standard(r.shard.cfg.Space, s)
 	switch {
 	case err != nil:
 		return err
 	case snap:
-		return r.entities.world.Teleport(r.Now(), e.id, state)
+		return r.entities().Teleport(r.Now(), e.id, state)
 	}
-	return r.entities.world.Move(r.Now(), e.id, state)
+	return r.entities().Move(r.Now(), e.id, state)
 }
 
 // Field returns a field's value, which is valid until the entity's fields next
@@ -209,9 +212,9 @@ func (e Entity) SetField(name string, value []byte) error {
 		return err
 	}
 	if value == nil {
-		return e.room.entities.world.DeleteField(e.id, name)
+		return e.room.entities().DeleteField(e.id, name)
 	}
-	return fieldError(e.room.entities.world.SetField(e.id, name, value))
+	return fieldError(e.room.entities().SetField(e.id, name, value))
 }
 
 // SetAlwaysVisible shows the entity to everyone at any distance, ahead of all
@@ -220,7 +223,7 @@ func (e Entity) SetAlwaysVisible(always bool) error {
 	if err := e.writable(); err != nil {
 		return err
 	}
-	return e.room.entities.world.SetAlwaysVisible(e.id, always)
+	return e.room.entities().SetAlwaysVisible(e.id, always)
 }
 
 // Remove deletes the entity, and reports whether it did: not if it was already
@@ -230,6 +233,6 @@ func (e Entity) Remove() bool {
 	if e.writable() != nil {
 		return false
 	}
-	e.room.flushGame() // other nodes need its last fields too
-	return e.room.entities.world.Remove(e.id)
+	e.room.replica.FlushGame() // other nodes need its last fields too
+	return e.room.entities().Remove(e.id)
 }

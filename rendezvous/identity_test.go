@@ -5,12 +5,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/throngnet/throng/internal/cluster"
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/lab/simtest"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous"
+	"github.com/throngnet/throng/rendezvous/internal/mesh"
 )
 
 func newKey(t *testing.T) (peer.Config, peer.PublicKey) {
@@ -53,13 +53,13 @@ func TestAnotherKeyCannotTakeOverAPlayer(t *testing.T) {
 		secret, err := keys.LoadServer(k.cfg.KeyFile)
 		noError(t, err)
 		old := newOldNode(k)
-		old.say(&cluster.Open{Name: "world ", Key: 1, At: 1 << 62})
+		old.say(&mesh.Open{Name: "world ", Key: 1, At: 1 << 62})
 		hold := func(id peer.ID, key peer.PublicKey) {
-			p := cluster.Player{ID: id, Incarnation: 5, Token: secret.PlayerToken("world ", key, 5)}
+			p := mesh.Player{ID: id, Incarnation: 5, Token: secret.PlayerToken("world ", key, 5)}
 			if sendsKeys {
 				p.Key = key
 			}
-			old.say(&cluster.Room{Key: old.rooms["world "]}, &p)
+			old.say(&mesh.Room{Key: old.rooms["world "]}, &p)
 		}
 		cfg, key := newKey(t)
 		cfg.URL = k.nodes[0].URL("")
@@ -78,10 +78,10 @@ func TestOfTwoKeysThatGotInTheFirstStays(t *testing.T) {
 	k := newSimCluster(t, 1, rendezvous.Config{})
 	p := k.join(0, 0, peer.Config{})
 	old := newOldNode(k)
-	old.say(&cluster.Open{Name: "world", Key: 1, At: 1 << 62}, &cluster.Room{Key: old.rooms["world"]})
-	old.say(&cluster.Player{ID: p.ID(), Key: peer.PublicKey{1}, Joined: p.Now()})
+	old.say(&mesh.Open{Name: "world", Key: 1, At: 1 << 62}, &mesh.Room{Key: old.rooms["world"]})
+	old.say(&mesh.Player{ID: p.ID(), Key: peer.PublicKey{1}, Joined: p.Now()})
 	noError(t, p.Err())
-	old.say(&cluster.Player{ID: p.ID(), Key: peer.PublicKey{1}, Joined: 1})
+	old.say(&mesh.Player{ID: p.ID(), Key: peer.PublicKey{1}, Joined: 1})
 	if !refusedFor(p.Err(), peer.RefusedIDTaken) {
 		t.Errorf("got %v", p.Err())
 	}

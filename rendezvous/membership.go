@@ -1,140 +1,135 @@
 package rendezvous
 
 import (
+	"bytes"
+
 	"github.com/throngnet/throng/internal/secure"
 	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/rendezvous/internal/admission"
+	"github.com/throngnet/throng/rendezvous/internal/room"
+	"github.com/throngnet/throng/rendezvous/internal/session"
 )
 
-var (
-	replaced = wire.Closed{Reason: secure.CodeReplaced, Text: "this identity has joined from somewhere else"}
-	idTaken  = wire.Closed{Reason: secure.CodeIDTaken, Text: "the room holds a player with this ID and another key"}
-)
-
-// join takes in a connection whose first transport packet has come. It returns
-// nil if the player is turned away after all.
-func (c *core) join(a *secure.Accepted[ticket]) *session {
-	hello, id := &a.Ticket.hello, a.Identity.ID()
-	s := newSession(c, a)
-	// Much may have changed since the hello was answered.
-	if refusal := c.readmit(a); refusal != nil {
-		c.stats.Refusals++
-		c.part(s, wire.Closed{Reason: refusal.Code, Text: refusal.Text})
-		return nil
-	}
-	r := c.openRoom(hello.Room)
-	p, resumed := r.byID[id]
+// join gives an admitted connection its player. It returns nil if there is no session
+// after all.
+func (r *Room) join(a *secure.Accepted[admission.Ticket]) *session.Session {
+	s, hello, id := r.shard, &a.Ticket.Hello, a.Identity.ID()
+	p := r.Player(id)
+	resumed := p != nil
 	if !resumed {
-		p = r.addPlayer(id)
+		p = r.handle(r.state.Add(id))
 	}
-	sameKeys := resumed && p.incarnation == hello.Incarnation
-	if sameKeys && hello.Serial < p.serial {
-		return nil // a slow attempt, overtaken by a later one
+	old := p.state.Description()
+	sameKeys := resumed && old.Incarnation == hello.Incarnation
+	switch {
+	case sameKeys && hello.Serial < old.Serial:
+		return nil // This is a slow attempt, overtaken by a later one.
+	case sameKeys && hello.Again:
+		p.disconnect(nil)
+	default:
+		p.disconnect(&admission.Replaced)
 	}
-	if old := p.session; old != nil {
-		c.disconnect(old)
-		if !hello.Again || !sameKeys {
-			c.part(old, replaced)
+	if resumed && old.Run != hello.Run {
+		p.member.Expel(admission.Replaced)
+	}
+	p.session = session.Open(&s.sessions, &session.Config{
+		Secure: a.Session, Endpoint: a.Endpoint, Hello: hello, Player: p.state, Mailbox: &p.mailbox, Owner: (*playerEvents)(p),
+		Resumed: resumed, NewIncarnation: !sameKeys,
+		Login: room.Login{
+			Key: a.Identity, Run: hello.Run, Serial: hello.Serial, Returning: hello.Again, Profile: hello.Profile,
+			Incarnation: hello.Incarnation, Private: hello.Private, LinkVersion: min(hello.LinkVersion, wire.LinkVersion),
+			Token: s.key.PlayerToken(a.Ticket.Spelling, a.Identity, uint64(hello.Incarnation)),
+		},
+	})
+	s.front.Add(p.session)
+	s.joins++
+	p.member.Joined(hello.Again)
+	if !hello.Again && s.cluster.Overloaded() {
+		p.session.AskToMove()
+	}
+	s.cfg.Logger.Debug("player joined", "room", r.name, "id", id, "resumed", resumed)
+	hook := s.cfg.Hooks.Joined
+	if resumed {
+		hook = s.cfg.Hooks.Resumed
+	}
+	if hook != nil {
+		hook(p)
+	}
+	p.returnMessages()
+	return p.session // It is nil if a hook has kicked the player.
+}
+
+// removeLocals lets go of this node's players, who will look for another.
+func (r *Room) removeLocals() {
+	for p := range r.Players() {
+		if p.state.Local() {
+			p.remove(LeftShutdown, wire.Closed{})
 		}
 	}
-	if resumed && p.run != hello.Run {
-		c.expel(p, replaced)
-	}
-
-	p.local, p.session, s.player = true, s, p
-	p.incarnation, p.serial, p.profile = hello.Incarnation, hello.Serial, hello.Profile
-	p.run, p.returning, p.key = hello.Run, hello.Again, a.Identity
-	c.sessions.Put(uint64(a.Session.ID()), s)
-	c.stats.Joins++
-	if !sameKeys {
-		p.token = c.key.PlayerToken(a.Ticket.spelling, a.Identity, uint64(hello.Incarnation))
-		p.private, p.linkVersion = hello.Private, min(hello.LinkVersion, wire.LinkVersion)
-		p.setCard(s.card())
-		p.redescribe()
-	}
-	p.setHidden(p.spectator, false)
-	r.rosterChanged(p)
-	c.admitted(s)
-	c.beginFeed(s, resumed, hello.Again)
-	c.beginTalk(s, hello.Again)
-	c.clusterJoined(p)
-	if !hello.Again && c.overloaded() {
-		c.askToMove(s)
-	}
-
-	c.log.Debug("player joined", "room", r.name, "id", id, "resumed", resumed)
-	if hook := c.cfg.Hooks.Resumed; hook != nil && resumed {
-		hook(p)
-	}
-	if hook := c.cfg.Hooks.Joined; hook != nil && !resumed {
-		hook(p)
-	}
-	c.returnMessages(p)
-	return p.session // nil if a hook kicked it
 }
 
-// disconnect ends a session, and leaves its player as it is.
-func (c *core) disconnect(s *session) {
-	p := s.player
-	c.endFeed(s)
-	c.endTalk(s)
-	c.released(s)
-	s.control.Close()
-	c.sessions.Delete(uint64(s.secure.ID()))
-	p.session, s.player = nil, nil
-}
-
-// part tells a peer at once why its connection is over.
-func (c *core) part(s *session, why wire.Closed) { c.farewells.sayClosed(s.secure, s.addr, why) }
-
-// drop starts the grace of a player who has fallen silent.
-func (c *core) drop(p *Player) {
-	c.disconnect(p.session)
-	c.stats.Timeouts++
-	c.log.Debug("player dropped", "room", p.room.name, "id", p.id)
-	p.setHidden(p.spectator, true)
-	p.graceEnd = c.now + c.cfg.Grace
-	p.room.dropped = append(p.room.dropped, droppedPlayer{p, p.graceEnd})
-	if hook := c.cfg.Hooks.Dropped; hook != nil {
-		hook(p)
-	}
-}
-
-// remove gives up a local player for good. If its peer is still listening, it
-// gets its last messages and then the word.
-func (c *core) remove(p *Player, reason LeaveReason, word wire.Closed) {
-	var last *farewell
-	if s := p.session; s != nil {
-		if reason != LeftQuit {
-			last = newFarewell(c.now, s, word)
+// disconnect ends the player's session, if it has one. Unless why is nil, the peer is
+// told at once.
+func (p *Player) disconnect(why *wire.Closed) {
+	if s, front := p.session, p.room.shard.front; s != nil {
+		p.session = nil
+		if front.Remove(s); why != nil {
+			front.Lingering.SayClosed(s.Secure(), s.Endpoint(), *why)
 		}
-		c.disconnect(s)
 	}
+}
+
+// remove gives up a local player for good. If its peer is still listening, it gets its
+// last messages, and is then told why.
+func (p *Player) remove(reason LeaveReason, why wire.Closed) {
+	var remnant *session.Remnant
+	if p.session != nil && reason != LeftQuit {
+		remnant = p.session.Remnant(why, p.returnMessages)
+	}
+	p.disconnect(nil)
 	switch reason {
 	case LeftKicked:
-		if word.Reason != secure.CodeBanned {
-			c.expel(p, word)
+		if why.Reason != secure.CodeBanned {
+			p.member.Expel(why)
 		}
-		p.room.throwOut(p)
+		p.room.state.Evict(p.state)
 	case LeftTimedOut:
-		p.room.forget(p, wire.TimedOut)
+		p.room.state.Remove(p.state, wire.TimedOut)
 	default:
-		p.room.forget(p, wire.LeftRoom)
+		p.room.state.Remove(p.state, wire.LeftRoom)
 	}
-	c.clusterLeft(p, reason)
-	if last == nil {
-		c.closeTalk(p)
-		c.left(p, reason)
-		return
-	}
-	p.leaving = true
-	c.left(p, reason)
-	p.leaving = false
-	c.farewells.add(last)
+	p.member.Left(reason == LeftShutdown)
+	p.left(reason, remnant)
 }
 
-func (c *core) left(p *Player, reason LeaveReason) {
-	c.log.Debug("player left", "room", p.room.name, "id", p.id, "reason", reason)
-	if hook := c.cfg.Hooks.Left; hook != nil {
+// left tells the game that a player has left this node. With a remnant of its session,
+// the game can still send to it meanwhile.
+func (p *Player) left(reason LeaveReason, remnant *session.Remnant) {
+	s := p.room.shard
+	if p.leaving = remnant != nil; !p.leaving {
+		p.mailbox.Shut(p.returnMessages)
+	}
+	s.cfg.Logger.Debug("player left", "room", p.room.name, "id", p.ID(), "reason", reason)
+	if hook := s.cfg.Hooks.Left; hook != nil {
 		hook(p, reason)
+	}
+	if p.leaving = false; remnant != nil {
+		s.front.Lingering.Add(remnant)
+	}
+}
+
+// returnMessages hands back the messages that were given up on, unless another node can
+// send them.
+func (p *Player) returnMessages() {
+	for m, ok := p.mailbox.Returned(); ok; m, ok = p.mailbox.Returned() {
+		if ch, data := Channel(m.Channel), bytes.Clone(m.Data); m.Sent || p.state.Gone() || !p.member.Send(ch, data) {
+			p.unconfirmed(ch, data)
+		}
+	}
+}
+
+func (p *Player) unconfirmed(ch Channel, data []byte) {
+	if hook := p.room.shard.cfg.Hooks.Unconfirmed; hook != nil {
+		hook(p, ch, data)
 	}
 }

@@ -1,12 +1,24 @@
 package rendezvous
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/reliable"
+	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/predict"
+	"github.com/throngnet/throng/rendezvous/internal/room"
+)
+
+// Errors that a game can tell apart with [errors.Is].
+var (
+	// ErrTooLarge is a message, action or field over its limit.
+	ErrTooLarge = game.ErrTooLarge
+	// ErrQueueFull means that too much is waiting to be sent. Try again later.
+	ErrQueueFull = game.ErrQueueFull
+	// ErrNoSuchPlayer means that the player has left.
+	ErrNoSuchPlayer = game.ErrNoSuchPlayer
 )
 
 // Channel numbers an ordered stream of reliable messages, from 0 to
@@ -20,95 +32,92 @@ const (
 	MaxMessage = 65536 // bytes
 )
 
+// MaxAction is the most bytes that an action carries.
+const MaxAction = 64
+
+// The exported limits are written out, so that their documentation shows them.
+// This does not compile if one differs from the protocol's.
+var (
+	_ = [1]int{Channels - reliable.Channels: 0}
+	_ = [1]int{MaxMessage - reliable.MaxMessage: 0}
+	_ = [1]int{MaxAction - wire.MaxAction: 0}
+)
+
+func checkMessage(ch Channel, data []byte) error {
+	switch {
+	case ch >= Channels:
+		return invalidf("channel", "%d is not from 0 to %d", ch, Channels-1)
+	case len(data) > MaxMessage:
+		return fmt.Errorf("%w: a message of %d bytes, and the most is %d", ErrTooLarge, len(data), MaxMessage)
+	}
+	return nil
+}
+
 // Send queues a copy of data, which reaches the player once and in its channel's
 // order, or else comes back to [Hooks.Unconfirmed]. For a player within its
 // grace it waits. The errors are [ErrTooLarge], [ErrQueueFull] at 256 KiB,
 // [ErrNoSuchPlayer] and [ErrInvalidArgument]. For a player on another node of a
 // cluster, a full queue is no error here: the message goes to Unconfirmed there.
 func (p *Player) Send(ch Channel, data []byte) error {
-	switch {
-	case ch >= Channels:
-		return invalidf("channel", "%d is not from 0 to %d", ch, Channels-1)
-	case len(data) > MaxMessage:
-		return fmt.Errorf("%w: a message of %d bytes, and the most is %d", ErrTooLarge, len(data), MaxMessage)
-	case p.gone && !p.leaving:
-		return fmt.Errorf("%w: %v has left", ErrNoSuchPlayer, p.id)
-	case p.forwardMessage(ch, data):
+	switch err := checkMessage(ch, data); {
+	case err != nil:
+		return err
+	case p.state.Gone() && !p.leaving:
+		return fmt.Errorf("%w: %v has left", ErrNoSuchPlayer, p.ID())
+	case p.member.Send(ch, data):
 		return nil
-	case p.talk.conversation == 0:
-		return fmt.Errorf("%w: %v is not connected to any node in reach", ErrNoSuchPlayer, p.id)
+	case !p.mailbox.IsOpen():
+		return fmt.Errorf("%w: %v is not connected to any node in reach", ErrNoSuchPlayer, p.ID())
 	}
-	m := &p.talk.messages
-	if err := m.Send(reliable.Channel(ch), data); errors.Is(err, reliable.ErrQueueFull) {
-		return fmt.Errorf("%w: %d bytes for %v are unconfirmed", ErrQueueFull, m.Queued(), p.id)
+	if err := p.mailbox.Send(reliable.Channel(ch), data); errors.Is(err, reliable.ErrQueueFull) {
+		return fmt.Errorf("%w: %d bytes for %v are unconfirmed", ErrQueueFull, p.mailbox.Queued(), p.ID())
 	}
-	if c := p.room.core; p.session != nil {
-		if p.room.entities.world != nil {
-			p.session.entities.remark().addMessage(c.now, m, reliable.Channel(ch))
-		}
-		c.wheel.set(p.session, c.now)
+	if p.session != nil {
+		p.session.MessageQueued(reliable.Channel(ch))
 	}
 	return nil
 }
 
-// opened reports whether the session may carry messages yet.
-func (s *session) opened() bool {
-	if t := &s.talk; t.opening != 0 && s.control.Confirmed(0) >= t.opening {
-		t.opening = 0
-		s.player.talk.messages.Seed(s.control.RTT(), s.control.Loss())
+// Forward hands a player's message to [Hooks.Message] on the node that runs the
+// room's game. A game whose messages change entities starts that hook with
+//
+//	if r := from.Room(); !r.RunsGame() {
+//		r.Forward(from, ch, data)
+//		return
+//	}
+//
+// Messages keep their order. Those under way when a node crashes are lost.
+func (r *Room) Forward(from *Player, ch Channel, data []byte) error {
+	if r.RunsGame() {
+		return invalidf("Forward", "this node runs the game itself")
 	}
-	return s.talk.opening == 0
-}
-
-func (c *core) receiveMessages(s *session, frame []byte) error {
-	p := s.player
-	err := p.talk.messages.Receive(c.now, frame)
-	c.returnMessages(p)
-	for s.player != nil {
-		m, ok := p.talk.messages.Next()
-		if !ok {
-			break
-		}
-		if hook := c.cfg.Hooks.Message; hook != nil {
-			// A kick inside the hook would take the buffer back.
-			c.talk.message = append(c.talk.message[:0], m.Data...)
-			hook(p, Channel(m.Channel), c.talk.message)
-		}
+	err := checkMessage(ch, data)
+	if err == nil {
+		r.replica.Forward(from.member, ch, data)
 	}
 	return err
 }
 
-// returnMessages hands back what was given up on, unless another node can send it.
-func (c *core) returnMessages(p *Player) {
-	for {
-		m, ok := p.talk.messages.Returned()
-		if !ok {
-			return
-		}
-		ch, data := Channel(m.Channel), bytes.Clone(m.Data)
-		if !m.Sent && !p.gone && p.forwardMessage(ch, data) {
-			continue
-		}
-		if hook := c.cfg.Hooks.Unconfirmed; hook != nil {
-			hook(p, ch, data)
-		}
+// ActAround sends an action to every player within a radius of pos. It arrives
+// at most once, as an EventAction with ID zero: after the entry of the entities
+// spawned so far, and before the exit of those removed in this tick or later.
+func (r *Room) ActAround(pos predict.Vec3, radius float64, data []byte) error {
+	space := r.shard.cfg.Space
+	at := predict.State{Pos: space.ToVec(pos)}
+	switch err := at.Validate(); {
+	case err != nil:
+		return invalidf("pos", "%w", err)
+	case !(radius > 0):
+		return invalidf("radius", "%v is not above zero", radius)
+	case len(data) > MaxAction:
+		return fmt.Errorf("%w: an action of %d bytes, and the most is %d", ErrTooLarge, len(data), MaxAction)
 	}
-}
-
-// settleTalk holds back new messages to a player who is about to be moved, and
-// reports whether those under way are confirmed.
-func (c *core) settleTalk(s *session) bool {
-	m := &s.player.talk.messages
-	m.SetPaused(true)
-	return m.Settled()
-}
-
-// closeTalk ends the messages of a player who has left this node.
-func (c *core) closeTalk(p *Player) {
-	if t := &p.talk; t.conversation != 0 {
-		t.conversation = 0
-		t.messages.Abort()
-		c.returnMessages(p)
-		t.messages.Close()
+	a := room.Action{
+		Pos: at.Pos, Radius: min(space.ToMetres(radius), 4*predict.MaxCoordinate),
+		Action: wire.Action{Stamp: r.shard.pace.Stamp(), Data: data},
 	}
+	r.state.Spread(&a)
+	r.replica.FlushGame() // Other nodes must have the entities that it may be about.
+	r.replica.Broadcast(&a)
+	return nil
 }

@@ -2,6 +2,6 @@ package rendezvous
 
 // PaceAsIf has the server pace itself as if it had n more players.
 func (s *Server) PaceAsIf(n int) {
-	s.lock().wheel.ballast = n
+	s.lock().pace.Ballast = n
 	s.unlock()
 }

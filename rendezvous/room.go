@@ -5,132 +5,87 @@ import (
 	"iter"
 	"time"
 
+	"github.com/throngnet/throng/internal/entity"
 	"github.com/throngnet/throng/internal/host"
-	"github.com/throngnet/throng/internal/pool"
 	"github.com/throngnet/throng/internal/wire"
-	"github.com/throngnet/throng/tiers"
+	"github.com/throngnet/throng/rendezvous/internal/cluster"
+	"github.com/throngnet/throng/rendezvous/internal/room"
 )
 
 // Room is one world. It may be used only inside a hook or [Server.Do].
 type Room struct {
-	core *core
-	name string
-	cfg  RoomConfig
+	shard   *shard
+	name    string
+	cfg     RoomConfig
+	state   *room.Room
+	replica cluster.Replica
+	players room.Table[Player]
 
-	// One table of players, whether they are on this node or another. A player
-	// who has left stays in it until its handle is used again.
-	world   pool.World
-	players []*Player // by handle
-	pulses  []pulse   // likewise
-	byID    map[ID]*Player
-	always  []pool.Handle
-	maySee  func(viewer, subject pool.Handle) bool
-
-	dropped  []droppedPlayer // in the order in which their grace ends
-	hurries  bucket
-	ticked   time.Duration
-	nextTick time.Duration
-
-	reportTier tiers.Tier // the slowest at which a player may report
-	farFeed    tiers.Tier
-	speedLimit float64 // metres a second
-	maxSize    float64 // metres
-
-	feed     roomFeed
-	talk     roomTalk
-	entities roomEntities
-	cluster  roomCluster
-}
-
-type droppedPlayer struct {
-	player *Player
-	until  time.Duration
+	ticked, nextTick time.Duration
+	near             []*entity.Entity // scratch
 }
 
 const defaultMaxSize = 50 // metres
 
-// heartbeatTier is the tier of one report a second.
-const heartbeatTier tiers.Tier = 4
-
-// tierFor returns the slowest tier that is at least so many Hz.
-func tierFor(hz float64) tiers.Tier {
-	t := tiers.Distant
-	for t > tiers.Target && t.Hz() < hz {
-		t--
+// stateConfig converts the room's settings and the hooks that decide to the standard space.
+func (r *Room) stateConfig() room.Config {
+	c, e, space, hooks := &r.cfg, &r.cfg.Entities, r.shard.cfg.Space, &r.shard.cfg.Hooks
+	cfg := room.Config{
+		RosterLimit: c.RosterLimit, MinReportRate: c.MinReportRate, FarFeedRate: c.FarFeedRate,
+		SpeedLimit: space.ToMetres(c.SpeedLimit), MaxSize: cmp.Or(space.ToMetres(c.MaxSize), defaultMaxSize),
+		WakeChunks: e.WakeChunks,
+		Entities: entity.Limits{
+			Radius: space.ToMetres(e.Radius), Count: e.MaxShown, Budget: e.FeedLimit,
+			Rate: e.Rate, FullRateRadius: space.ToMetres(e.FullRateRadius),
+		},
 	}
-	return t
-}
-
-// openRoom returns a room, which it opens if need be.
-func (c *core) openRoom(name string) *Room {
-	if r := c.rooms[name]; r != nil {
-		return r
+	cfg.Fields, cfg.ReadOnly = rulesOf(c.Fields)
+	if hooks.CanSee != nil {
+		cfg.CanSee = func(viewer, subject *room.Player) bool { return hooks.CanSee(r.handle(viewer), r.handle(subject)) }
 	}
-	r := &Room{core: c, name: name, cfg: c.roomConfig(name), byID: map[ID]*Player{}, ticked: c.now, nextTick: c.now}
-	r.reportTier = min(tierFor(r.cfg.MinReportRate), heartbeatTier)
-	r.farFeed = tierFor(r.cfg.FarFeedRate)
-	r.speedLimit = c.cfg.Space.ToMetres(r.cfg.SpeedLimit)
-	r.maxSize = cmp.Or(c.cfg.Space.ToMetres(r.cfg.MaxSize), defaultMaxSize)
-	if canSee := c.cfg.Hooks.CanSee; canSee != nil {
-		r.maySee = func(viewer, subject pool.Handle) bool { return canSee(r.players[viewer], r.players[subject]) }
-	}
-	r.initTalk()
-	c.rooms[name], c.roomList, c.roomsAt = r, append(c.roomList, r), c.now
-	c.clusterOpened(r)
-	c.log.Info("room opened", "room", name)
-	if hook := c.cfg.Hooks.Opened; hook != nil {
-		hook(r)
-	}
-	return r
-}
-
-// roomConfig is the settings with which a room would open.
-func (c *core) roomConfig(name string) RoomConfig {
-	cfg := c.cfg.Room
-	if hook := c.cfg.Hooks.Configure; hook != nil {
-		hook(name, &cfg)
-		if err := cfg.settle(); err != nil {
-			c.log.Error("ignoring the settings that Hooks.Configure gave", "room", name, "error", err)
-			return c.cfg.Room
+	if hooks.CheckMove != nil {
+		cfg.CheckMove = func(p *room.Player, m room.Move) bool {
+			m.State = space.FromState(m.State)
+			return hooks.CheckMove(r.handle(p), Move(m))
 		}
 	}
 	return cfg
 }
 
-// closeRoom forgets a room, and reports that it did. The caller mends roomList.
-func (c *core) closeRoom(r *Room) bool {
-	if hook := c.cfg.Hooks.Closed; hook != nil {
-		hook(r)
+// handle returns the one Player that stands for a player of the room's state.
+func (r *Room) handle(state *room.Player) *Player {
+	p := r.players.Of(state)
+	if p.state == nil {
+		p.room, p.state, p.member = r, state, r.replica.Member(state)
 	}
-	delete(c.rooms, r.name)
-	c.clusterClosed(r)
-	c.log.Info("room closed", "room", r.name)
-	return true
+	return p
 }
 
-// tend does what is due in the room, and returns when more is.
-func (r *Room) tend() time.Duration {
-	c := r.core
-	for len(r.dropped) > 0 && r.dropped[0].until <= c.now {
-		d := r.dropped[0]
-		r.dropped[0], r.dropped = droppedPlayer{}, r.dropped[1:]
-		if p := d.player; p.local && !p.gone && p.session == nil && p.graceEnd == d.until {
-			c.remove(p, LeftTimedOut, wire.Closed{})
-		}
+// tick does what is due in the room, and returns when more is.
+func (r *Room) tick() time.Duration {
+	now, hook, entities := r.shard.pace.Now, r.shard.cfg.Hooks.Tick, r.state.Entities()
+	for p := r.state.Expired(); p != nil; p = r.state.Expired() {
+		r.handle(p).remove(LeftTimedOut, wire.Closed{})
 	}
-	if !r.ticks() {
+	if hook == nil && entities.World() == nil {
 		return host.Never
 	}
-	if c.now >= r.nextTick {
-		period := time.Duration(float64(time.Second) / r.cfg.TickRate)
-		elapsed := c.now - r.ticked
-		// After a stall the game gets one long tick rather than a burst.
-		r.ticked, r.nextTick = c.now, max(r.nextTick+period, c.now+period/2)
-		r.tick(elapsed)
-		if r.runsGame() && len(r.cluster.shares) > 0 {
-			c.hurryCluster()
-		}
+	if now < r.nextTick {
+		return r.nextTick
 	}
+	period, elapsed := time.Duration(float64(time.Second)/r.cfg.TickRate), now-r.ticked
+	// After a stall the game gets one long tick rather than a burst.
+	r.ticked, r.nextTick = now, max(r.nextTick+period, now+period/2)
+	if !r.RunsGame() {
+		period += cluster.TickSlack
+	} else if hook != nil {
+		hook(r, elapsed)
+	}
+	if w := entities.World(); w != nil {
+		w.Tick(r.Now(), period)
+		entities.Notify()
+	}
+	r.replica.Ticked()
 	return r.nextTick
 }
 
@@ -138,21 +93,41 @@ func (r *Room) tend() time.Duration {
 func (r *Room) Name() string { return r.name }
 
 // Now returns the room time.
-func (r *Room) Now() RoomTime { return r.core.roomTime() }
+func (r *Room) Now() RoomTime { return r.shard.pace.RoomTime() }
 
 // Len returns the number of players, with spectators and those within their grace.
-func (r *Room) Len() int { return len(r.byID) }
+func (r *Room) Len() int { return r.state.Len() }
 
 // Player returns a player, or nil if the room has none with that ID.
-func (r *Room) Player(id ID) *Player { return r.byID[id] }
+func (r *Room) Player(id ID) *Player {
+	if p := r.state.Player(id); p != nil {
+		return r.handle(p)
+	}
+	return nil
+}
 
 // Players yields every player. The loop may kick them.
 func (r *Room) Players() iter.Seq[*Player] {
 	return func(yield func(*Player) bool) {
-		for _, p := range r.players {
-			if !p.gone && !yield(p) {
+		for p := range r.state.Players() {
+			if !yield(r.handle(p)) {
 				return
 			}
 		}
 	}
+}
+
+// RunsGame reports whether this node runs the room's [Hooks.Tick] and can change
+// its entities. A server on its own always does. In a cluster it is the node that
+// has had the room open the longest; the others keep copies of the room's entities
+// and fields, and the next in line takes over from its copy if that node goes.
+func (r *Room) RunsGame() bool { return r.replica.Leads() }
+
+// Field returns one of the room's fields, as [Player.Field] does.
+func (r *Room) Field(name string) ([]byte, bool) { return r.state.Fields().Get(name) }
+
+// SetField writes one of the room's fields, which every player sees, as
+// [Player.SetField] does.
+func (r *Room) SetField(name string, value []byte) error {
+	return fieldError(r.replica.SetField(name, value))
 }

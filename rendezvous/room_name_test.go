@@ -7,12 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/throngnet/throng/internal/cluster"
 	"github.com/throngnet/throng/internal/lab/simtest"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous"
+	"github.com/throngnet/throng/rendezvous/internal/mesh"
 )
 
 // typedURL is the URL of a room as a player would edit it, without help from the server.
@@ -63,22 +63,22 @@ func TestABlankRoomNameIsNoName(t *testing.T) {
 // by their exact names.
 type oldNode struct {
 	*simCluster
-	mesh  *cluster.Mesh
-	other cluster.NodeID
-	rooms map[string]cluster.RoomKey // that the other node has open
+	mesh  *mesh.Mesh
+	other mesh.NodeID
+	rooms map[string]mesh.RoomKey // that the other node has open
 }
 
 func newOldNode(k *simCluster) *oldNode {
-	n := &oldNode{simCluster: k, mesh: cluster.NewMesh(1, k.hub.Open(1)), rooms: map[string]cluster.RoomKey{}}
+	n := &oldNode{simCluster: k, mesh: mesh.NewMesh(1, k.hub.Open(1)), rooms: map[string]mesh.RoomKey{}}
 	k.opened++
 	n.listen()
 	return n
 }
 
-func (n *oldNode) say(records ...cluster.Record) {
+func (n *oldNode) say(records ...mesh.Record) {
 	var batch []byte
 	for _, r := range records {
-		batch = cluster.Append(batch, r)
+		batch = mesh.Append(batch, r)
 	}
 	n.mesh.Send(n.Now(), n.other, batch)
 	n.listen()
@@ -90,10 +90,10 @@ func (n *oldNode) listen() {
 			n.other = e.Node
 			for r := wire.NewReader(e.Data); r.More(); {
 				kind, body := r.Record()
-				if m := new(cluster.Open); cluster.Kind(kind) == cluster.KindOpen && cluster.Read(body, m) {
+				if m := new(mesh.Open); mesh.Kind(kind) == mesh.KindOpen && mesh.Read(body, m) {
 					n.rooms[m.Name] = m.Key
 				}
-				if m := new(cluster.Close); cluster.Kind(kind) == cluster.KindClose && cluster.Read(body, m) {
+				if m := new(mesh.Close); mesh.Kind(kind) == mesh.KindClose && mesh.Read(body, m) {
 					delete(n.rooms, m.Name)
 				}
 			}
@@ -108,10 +108,10 @@ func TestANodeSharesARoomUnderAnOldNodesSpellings(t *testing.T) {
 	old := newOldNode(k)
 	spellings := []string{"world ", "world", " world"}
 	for i, name := range spellings {
-		old.say(&cluster.Open{Name: name, Key: cluster.RoomKey(i + 1), At: 1 << 62})
-		old.say(&cluster.Room{Key: old.rooms[name]}, &cluster.Player{ID: peer.ID(i + 1)})
+		old.say(&mesh.Open{Name: name, Key: mesh.RoomKey(i + 1), At: 1 << 62})
+		old.say(&mesh.Room{Key: old.rooms[name]}, &mesh.Player{ID: peer.ID(i + 1)})
 	}
-	old.say(&cluster.Close{Name: "world "}, &cluster.Room{Key: old.rooms[" world"]}, &cluster.Leave{ID: 3})
+	old.say(&mesh.Close{Name: "world "}, &mesh.Room{Key: old.rooms[" world"]}, &mesh.Leave{ID: 3})
 	k.do(0, func(r *rendezvous.Room) {
 		held := []bool{r.Player(1) != nil, r.Player(2) != nil, r.Player(3) != nil}
 		if want := []bool{true, true, false}; !slices.Equal(held, want) {

@@ -5,26 +5,31 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"math/rand/v2"
 	"net/netip"
 	"sync"
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/keys"
+	"github.com/throngnet/throng/internal/punch"
 	"github.com/throngnet/throng/internal/udp"
 )
 
 // Server is a rendezvous server. Its methods are safe from any goroutine, but
 // not from inside a hook.
 type Server struct {
-	mu   sync.Mutex // guards core; the host's own locks come after it
-	core core
+	mu    sync.Mutex // guards shard; the host's own locks come after it
+	shard shard
 
-	addr      netip.AddrPort
-	detached  bool
-	closers   []func() error // in the order of opening
-	closeOnce sync.Once
-	closeErr  error
+	addr        netip.AddrPort
+	host        host.Host
+	clusterAddr string
+	detached    bool
+	closers     []func() error // in the order of opening
+	closeOnce   sync.Once
+	closeErr    error
 }
 
 // Listen starts a server. ctx bounds the starting only.
@@ -39,39 +44,50 @@ func Listen(ctx context.Context, cfg Config) (*Server, error) {
 			return nil, fmt.Errorf("opening a UDP socket: %w", err)
 		}
 		if want := udp.ForServer.Buffer / 4; h.Buffer() < want {
-			cfg.Logger.Warn("the socket's receive buffer is small, so bursts from thousands of players may be lost; on Linux, raise net.core.rmem_max",
+			cfg.Logger.Warn("the socket's receive buffer is small, so bursts from thousands of players may be lost; on Linux, raise net.shard.rmem_max",
 				"granted", h.Buffer(), "wanted", want)
 		}
 		env.Host = h
 	}
 	s.closers, s.addr = []func() error{env.Host.Close}, reachable(env.Host.Addrs())
-	s.detached = env.Detached
-	if err := s.start(ctx, &cfg, env); err != nil {
+	s.host, s.detached, s.shard.cfg = env.Host, env.Detached, cfg
+	if err := s.start(ctx, env); err != nil {
 		return nil, errors.Join(err, s.release())
 	}
 	return s, nil
 }
 
-func (s *Server) start(ctx context.Context, cfg *Config, env host.Env) (err error) {
-	var key *keys.Server
+func (s *Server) start(ctx context.Context, env host.Env) (err error) {
+	cfg := &s.shard.cfg
 	if cfg.KeyFile != "" {
-		key, err = keys.LoadOrCreateServer(cfg.KeyFile, env.Host.Rand())
+		s.shard.key, err = keys.LoadOrCreateServer(cfg.KeyFile, s.host.Rand())
 	} else {
-		key, err = keys.NewServer(env.Host.Rand())
+		s.shard.key, err = keys.NewServer(s.host.Rand())
 	}
 	if err != nil {
 		return err
 	}
-	if err := s.core.init(cfg, env, key); err != nil {
+	var seed [32]byte
+	if _, err := io.ReadFull(s.host.Rand(), seed[:]); err != nil {
+		return fmt.Errorf("drawing random bytes: %w", err)
+	}
+	var stunPort uint16
+	if cfg.STUNPort >= 0 { // The spare STUN ports tell players their kind of NAT.
+		spares, err := punch.OpenSpares(s.host, uint16(cfg.STUNPort))
+		if err != nil {
+			return err
+		}
+		stunPort, s.closers = spares.Port, append(s.closers, spares.Close)
+	}
+	if err := s.shard.init(env, rand.New(rand.NewChaCha8(seed)), stunPort); err != nil {
 		return err
 	}
-	if err := s.startProbes(env); err != nil {
-		return err
+	if cfg.Cluster.Listen != "" {
+		if err := s.joinCluster(ctx); err != nil {
+			return err
+		}
 	}
-	if err := s.startCluster(ctx, env); err != nil {
-		return err
-	}
-	env.Host.Start((*node)(s))
+	s.host.Start((*node)(s))
 	return nil
 }
 
@@ -111,17 +127,16 @@ func (s *Server) Addr() netip.AddrPort { return s.addr }
 // Names that differ only in the white space around them, or in how their accents
 // are composed, are one room, whose name is trimmed and in Unicode's form NFC.
 func (s *Server) URL(room string) string {
-	at := cmp.Or(s.core.cfg.Advertise, s.addr.String())
-	return keys.URL{Hosts: []string{at}, Room: roomName(room), Key: s.core.key.Public()}.String()
+	at := cmp.Or(s.shard.cfg.Advertise, s.addr.String())
+	return keys.URL{Hosts: []string{at}, Room: roomName(room), Key: s.shard.key.Public()}.String()
 }
 
 func roomName(spelling string) string { return cmp.Or(keys.NormalRoom(spelling), DefaultRoom) }
 
 // Do runs f as if it were a hook, if the room is open, and reports whether it was.
 func (s *Server) Do(room string, f func(*Room)) bool {
-	c := s.lock()
 	defer s.unlock()
-	r := c.rooms[roomName(room)]
+	r := s.lock().rooms[roomName(room)]
 	if r != nil {
 		f(r)
 	}
@@ -147,17 +162,17 @@ func (s *Server) release() (err error) {
 	return err
 }
 
-// lock gives a method the core, brought up to the present.
-func (s *Server) lock() *core {
+// lock gives a method the shard, brought up to the present.
+func (s *Server) lock() *shard {
 	s.mu.Lock()
-	s.core.now = max(s.core.now, s.core.host.Now())
-	return &s.core
+	s.shard.pace.Now = max(s.shard.pace.Now, s.host.Now())
+	return &s.shard
 }
 
-// unlock has the core stepped, since what was done may have made work for it.
+// unlock has the shard stepped, since what was done may have made work for it.
 func (s *Server) unlock() {
 	s.mu.Unlock()
-	s.core.host.Wake()
+	s.host.Wake()
 }
 
 // node is the face that a Server shows to its host.
@@ -166,9 +181,9 @@ type node Server
 func (n *node) Step(now time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	began := n.core.host.Now()
-	next := n.core.step(now, in, out)
-	n.core.stats.Busy += n.core.host.Now() - began
+	began := n.host.Now()
+	next := n.shard.step(now, in, out)
+	n.shard.busy += n.host.Now() - began
 	return next
 }
 

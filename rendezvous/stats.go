@@ -1,11 +1,6 @@
 package rendezvous
 
-import (
-	"net/netip"
-	"time"
-
-	"github.com/throngnet/throng/internal/host"
-)
+import "time"
 
 // Stats is what a server holds now, and what it has done since it started.
 type Stats struct {
@@ -52,11 +47,6 @@ type ClusterStats struct {
 // Traffic counts datagrams, with their IP and UDP headers.
 type Traffic struct{ Packets, Bytes uint64 }
 
-func (t *Traffic) add(addr netip.AddrPort, data []byte) {
-	t.Packets++
-	t.Bytes += uint64(host.WireSize(addr, len(data)))
-}
-
 // Drops counts what a server threw away.
 type Drops struct {
 	Malformed uint64 // datagrams or records that are cut, or not Throng's
@@ -70,51 +60,36 @@ type Drops struct {
 func (s *Server) Stats() Stats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := &s.core
-	stats, gate := c.stats, c.gate.Stats()
-	stats.Players, stats.Rooms = c.sessions.Len(), len(c.rooms)
-	stats.RoundLag = c.wheel.lag()
-	stats.Refusals += gate.Refusals
-	stats.Dropped.Malformed += gate.Malformed
-	stats.Dropped.Forged += gate.Forged
-	stats.Dropped.Limited += gate.Throttled
-	stats.Ready = c.cluster.ready && !c.drain.begun && !c.closed
-	stats.Refused = map[string]uint64{}
-	for code, n := range c.admission.refused {
+	sh := &s.shard
+	front, node := sh.front.Stats(), sh.cluster.Stats()
+	stats := Stats{
+		Players: sh.pace.Local, Rooms: len(sh.rooms), Ready: sh.cluster.Ready() && !sh.closed,
+		Joins: sh.joins, Refusals: front.Refusals, Timeouts: sh.timeouts, Refused: map[string]uint64{},
+		Sent: Traffic(front.Sent), Received: Traffic(front.Received), Dropped: Drops(front.Dropped),
+		Busy: sh.busy, RoundLag: sh.pace.Timers.Lag(),
+		Cluster: ClusterStats{
+			Nodes: node.Nodes, Players: sh.pace.Local + sh.pace.Remote,
+			BytesSent: node.BytesSent, BytesReceived: node.BytesReceived, Resent: node.Resent, LinksLost: node.Resets,
+		},
+	}
+	stats.Dropped.Malformed += node.Malformed
+	for code, n := range sh.policy.Refused {
 		stats.Refused[code.String()] = n
 	}
-	stats.Cluster = c.clusterStats()
-	for _, r := range c.roomList {
+	for _, r := range sh.roomList {
 		stats.Entities.add(r)
 	}
 	return stats
 }
 
 func (e *EntityStats) add(r *Room) {
-	if r.entities.world == nil {
+	if r.entities() == nil {
 		return
 	}
-	for _, p := range r.players {
-		if s := p.session; s != nil && s.entities.sender != nil {
-			pressure := s.entities.sender.Pressure()
-			e.Hidden += pressure.Hidden
-			e.Delayed += pressure.Delayed
-			e.Lag = max(e.Lag, pressure.Lag)
+	for p := range r.Players() {
+		if p.session != nil {
+			pressure := p.session.EntityPressure()
+			e.Hidden, e.Delayed, e.Lag = e.Hidden+pressure.Hidden, e.Delayed+pressure.Delayed, max(e.Lag, pressure.Lag)
 		}
 	}
-}
-
-func (c *core) clusterStats() ClusterStats {
-	k := &c.cluster
-	stats := ClusterStats{Nodes: 1, Players: c.sessions.Len() + k.elsewhere}
-	for _, n := range k.nodes {
-		if !n.alien {
-			stats.Nodes++
-		}
-	}
-	if k.mesh != nil {
-		m := k.mesh.Stats()
-		stats.BytesSent, stats.BytesReceived, stats.Resent, stats.LinksLost = m.BytesSent, m.BytesReceived, m.Resent, m.Resets
-	}
-	return stats
 }

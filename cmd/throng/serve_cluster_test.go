@@ -15,7 +15,7 @@ import (
 
 	"github.com/throngnet/throng/internal/lab/bots"
 	"github.com/throngnet/throng/internal/lab/load"
-	"github.com/throngnet/throng/internal/pool"
+	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 )
@@ -148,11 +148,11 @@ func (p *party) recall(seconds int) (light, full float64) {
 			}
 			slices.Sort(distances)
 			for _, other := range shown[i] {
-				if truth[other.ID].Sub(truth[one.ID()]).Len() <= distances[pool.Size] {
+				if truth[other.ID].Sub(truth[one.ID()]).Len() <= distances[wire.PoolSize] {
 					found++
 				}
 			}
-			wanted += pool.Size
+			wanted += wire.PoolSize
 		}
 	}
 	after := p.crowd.Status()
@@ -216,7 +216,7 @@ func TestLongCluster(t *testing.T) {
 	p.locked(func() {
 		t.Logf("longest silence of a 16 Hz direct link %v, fewest shown %d", p.longestGap.Round(time.Millisecond), p.fewestShown)
 		// A link that depended on its node would be silent for over three seconds.
-		if p.longestGap > time.Second || p.fewestShown < pool.Size*9/10 {
+		if p.longestGap > time.Second || p.fewestShown < wire.PoolSize*9/10 {
 			t.Error("a direct link had a gap, or players vanished")
 		}
 	})

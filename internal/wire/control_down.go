@@ -272,3 +272,6 @@ func (r *Reader) Addrs() (addrs []netip.AddrPort) {
 	}
 	return addrs
 }
+
+// PoolSize is how many of its nearest players a viewer is promised.
+const PoolSize = 510

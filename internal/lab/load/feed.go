@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/game"
-	"github.com/throngnet/throng/internal/pool"
 	"github.com/throngnet/throng/internal/wire"
 )
 
@@ -71,7 +70,7 @@ func (f *feed) dist2(p wire.Point) float32 {
 // wantAt is what a peer would ask for a player who is fed: the tier of its rank
 // on the ladder. A light client keeps no positions, so it judges rank by distance.
 func (f *feed) wantAt(p wire.Point) wire.Want {
-	rank := uint(min(f.dist2(p)/(f.edge2+1), 1) * float32(max(min(f.shown, pool.Size)-1, 0)))
+	rank := uint(min(f.dist2(p)/(f.edge2+1), 1) * float32(max(min(f.shown, wire.PoolSize)-1, 0)))
 	return wire.Want(bits.Len(rank+2) - 2)
 }
 
@@ -170,7 +169,7 @@ func (c *Crowd) applyAdd(cl *client, frame *wire.Frame, r *wire.Reader) {
 	if r.Add(frame, &add); cl.ids != nil {
 		cl.ids[s] = add.ID
 	}
-	if d := cl.dist2(add.Sample.Pos); d > cl.edge2 && cl.shown <= pool.Size {
+	if d := cl.dist2(add.Sample.Pos); d > cl.edge2 && cl.shown <= wire.PoolSize {
 		cl.edge2 = d
 	} else if cl.adds%sampled == 0 {
 		cl.edge2 += (d - cl.edge2) / 8

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/throngnet/throng/internal/pool"
+	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/predict"
 )
 
@@ -65,8 +65,8 @@ func (c *Crowd) checkViewer(viewer *client) {
 	slices.Sort(r.shown)
 	// The true nearest lie within the nearest shown, which spares sorting everyone.
 	bound := math.MaxFloat64
-	if len(r.shown) >= pool.Size {
-		bound = min(r.shown[pool.Size-1], bound)
+	if len(r.shown) >= wire.PoolSize {
+		bound = min(r.shown[wire.PoolSize-1], bound)
 	}
 	r.nearer = r.nearer[:0]
 	for i, pos := range r.truth {
@@ -75,7 +75,7 @@ func (c *Crowd) checkViewer(viewer *client) {
 		}
 	}
 	slices.Sort(r.nearer)
-	want, found := min(len(r.nearer), pool.Size), 0
+	want, found := min(len(r.nearer), wire.PoolSize), 0
 	for found < min(want, len(r.shown)) && r.shown[found] <= r.nearer[want-1] {
 		found++
 	}

@@ -1,0 +1,312 @@
+// Package feed keeps what one viewer has been told of its room, and decides what to
+// send it next and when.
+//
+// A flush has up to three parts. Changed values (fields, teams, the roster) are written
+// to the reliable control stream. A round works out the viewer's pool, and who entered
+// or left it goes on that stream too. A scan picks the states that are due, which the
+// caller puts in packets with [Updates.Append]. Entities have a stream of their own.
+package feed
+
+import (
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/throngnet/throng/internal/entity"
+	"github.com/throngnet/throng/internal/game"
+	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/keys"
+	"github.com/throngnet/throng/internal/prefetch"
+	"github.com/throngnet/throng/internal/reliable"
+	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/rendezvous/internal/interest"
+	"github.com/throngnet/throng/rendezvous/internal/pacing"
+	"github.com/throngnet/throng/rendezvous/internal/room"
+)
+
+const (
+	// PlaceWait is how long a joiner has to say where it is. After that it is shown
+	// the world as seen from the origin.
+	PlaceWait = 500 * time.Millisecond
+	// fastFlush is twice as fast as the fastest tier, so that no state of it is missed.
+	fastFlush = 28 * time.Millisecond
+	// smallRound is the gap between rounds in a small room, where they are cheap.
+	smallRound = 250 * time.Millisecond
+	// maxGone bounds the missing players that a viewer has yet to be told of.
+	maxGone = 32
+)
+
+// Shared is what all the feeds of a shard have in common, scratch memory included.
+// They use it one at a time.
+type Shared struct {
+	Pace   *pacing.Pacer
+	Rand   *rand.Rand
+	Pairer *keys.Pairer
+	Log    *slog.Logger
+	// Limit is the most bytes a second sent to one viewer.
+	Limit int
+	// Settled reports whether players who lost their server have had time to come back.
+	Settled func() bool
+
+	batch    batch
+	updates  Updates
+	fed      [interest.MaxSlots]interest.Slot
+	entities entity.Output
+	record   []byte
+}
+
+// Conn is the connection that carries a feed.
+type Conn struct {
+	Control *reliable.Conn
+	Timer   *pacing.Timer
+	Budget  *pacing.Budget
+	Notices Notices
+}
+
+// Notices writes the connection's own control records, which ride on the feed's batches.
+type Notices interface {
+	// AppendAddress appends the viewer's address, if that is news to it.
+	AppendAddress([]byte) []byte
+	// AppendNodes appends the news of the cluster.
+	AppendNodes([]byte) []byte
+}
+
+// Feed is one viewer's feed. It implements [room.Feed].
+type Feed struct {
+	shared *Shared
+	conn   Conn
+	player *room.Player
+	view   *room.View
+
+	flushAt, flushedAt time.Duration
+	roundAt, roundedAt time.Duration
+	scanAt, flushEvery time.Duration
+	soonAt             time.Duration // the flush that FlushSoon last asked for
+
+	idle      bool // it is flushed only by its rounds and its reports; see package pacing
+	started   bool // it has had a round
+	returning bool // its peer has players from an earlier connection
+	complete  bool // it has been told that its set is whole
+	owed      bool // the feed limit has held back states that were due
+	jumped    bool // its viewpoint has jumped since its last round
+	urgent    bool // the next batch should be acknowledged at once
+
+	chooser  chooser
+	pass     pass
+	own      own
+	entities entityStream
+	known    known // last, since its end is read only by a round
+}
+
+// Init readies the feed for the calls of [room.Feed]. Open follows once the view is open.
+func (f *Feed) Init(shared *Shared, conn Conn, p *room.Player, view *room.View, hello *wire.Hello) {
+	*f = Feed{shared: shared, conn: conn, player: p, view: view, returning: hello.Again, own: own{noEcho: hello.NoEcho}}
+}
+
+// Open sends the first batch, which has all that the peer's Join waits for.
+func (f *Feed) Open(resumed bool, stream wire.StreamID) {
+	settings := f.view.RoomSettings(resumed)
+	f.shared.record = f.own.appendValues(stream.Append(settings.Append(f.shared.record[:0])), f.player, true)
+	f.send(f.shared.record, false)
+	f.roundAt, f.flushEvery = f.shared.Pace.Now+PlaceWait, wire.Heartbeat
+	f.FlushNow()
+}
+
+// Close forgets all that the viewer knows.
+func (f *Feed) Close() {
+	f.player.Room().World().Clear(&f.known.set)
+	f.known, f.entities = known{}, entityStream{}
+}
+
+// Idle reports whether the viewer is flushed only by its rounds and its reports.
+func (f *Feed) Idle() bool { return f.idle }
+
+// Backlogged reports whether changes wait for room in the control stream.
+func (f *Feed) Backlogged() bool { return len(f.known.backlog) > 0 }
+
+// RoundAt returns when the viewer's next round is due.
+func (f *Feed) RoundAt() time.Duration { return f.roundAt }
+
+// FlushNow has the viewer told at once of whatever has changed.
+func (f *Feed) FlushNow() {
+	f.urgent = true
+	f.flushBy(f.shared.Pace.Now)
+}
+
+// FlushSoon brings the next flush forward, but keeps flushes fastFlush apart.
+func (f *Feed) FlushSoon() {
+	if now := f.shared.Pace.Now; f.soonAt < now {
+		f.soonAt = max(now, f.soonAt+fastFlush)
+	} else if f.flushAt > f.soonAt {
+		f.soonAt += fastFlush // That flush has run already.
+	}
+	f.urgent = true
+	f.flushBy(f.soonAt)
+}
+
+func (f *Feed) flushBy(when time.Duration) {
+	f.flushAt = min(f.flushAt, when)
+	f.conn.Timer.Set(f.flushAt)
+}
+
+// ExpediteRound brings the next round forward, unless the viewer has yet to say where it is.
+func (f *Feed) ExpediteRound(delay time.Duration) {
+	if f.started || f.jumped {
+		f.roundAt, f.urgent = min(f.roundAt, max(f.shared.Pace.Now+delay, f.roundedAt+room.MinRoundGap)), true
+		f.flushBy(f.roundAt)
+	}
+}
+
+// Moved has the pool made afresh after the viewer's first position, or a jump.
+func (f *Feed) Moved(jumped bool) {
+	if jumped || !f.started {
+		f.jumped = true
+		f.ExpediteRound(0)
+	}
+}
+
+// Refresh has something sent again about every player that the viewer knows.
+func (f *Feed) Refresh(what room.Stale) {
+	f.pass.stale |= what
+	f.ExpediteRound(0)
+}
+
+// Gone has the viewer told that a player has left.
+func (f *Feed) Gone(id game.ID) { f.own.addGone(id) }
+
+// Missing is Gone for a player whom the viewer tried to reach. After a restart it says
+// nothing for a while, since that player may only not have returned yet.
+func (f *Feed) Missing(id game.ID) {
+	if (!f.returning || f.shared.Settled()) && f.own.addGone(id) {
+		f.FlushSoon()
+	}
+}
+
+// Wrote counts one of the viewer's writes to its own fields. A peer takes a write that
+// is counted to have been made whole, unless it is sent all its fields.
+func (f *Feed) Wrote(whole bool) {
+	if f.own.writes++; !whole {
+		f.own.refusedWrite = true
+		f.FlushSoon()
+	}
+}
+
+// Serve queues the control records that are due, and returns the states that are,
+// which are valid until any feed is next served. Round forces a whole flush.
+func (f *Feed) Serve(round bool) *Updates {
+	now, u := f.shared.Pace.Now, &f.shared.updates
+	u.reset(f)
+	switch {
+	case round || now >= f.flushAt:
+		f.flush(true)
+	case f.idle && now-f.flushedAt >= wire.Heartbeat/2:
+		f.flush(false)
+	case f.Backlogged():
+		f.shared.batch.begin(f).sendChanges(nil)
+	}
+	return u
+}
+
+// Served follows the sending of the packets, and returns when the next flush is due.
+func (f *Feed) Served() time.Duration {
+	u := &f.shared.updates
+	if f.owed = f.owed || u.n > 0; u.Left() {
+		f.flushAt = min(f.flushAt, max(f.conn.Budget.ReadyAt(), f.shared.Pace.Now+fastFlush))
+	}
+	return f.flushAt
+}
+
+// flush queues the viewer's control records, and picks the states that are due.
+// Unless it is whole, it leaves what can wait for an idle viewer's round.
+func (f *Feed) flush(whole bool) {
+	now, r, b := f.shared.Pace.Now, f.player.Room(), f.shared.batch.begin(f)
+	if hasRoom(f.conn.Control) {
+		b.bytes = f.view.AppendTeleport(f.conn.Notices.AppendAddress(b.bytes))
+		b.bytes = f.conn.Notices.AppendNodes(f.own.appendNews(b.bytes, r))
+		b.spill()
+	}
+	finished := f.pass.run(b)
+	var changes []interest.Change
+	if !f.Backlogged() && hasRoom(f.conn.Control) {
+		// A round that is nearly due rides on this flush, rather than need its own.
+		if whole && (f.roundAt <= now || f.started && f.roundAt-now < min(f.flushEvery, wire.Heartbeat)/2) {
+			changes = f.round()
+		} else {
+			changes = r.World().Sweep(&f.known.set)
+		}
+	}
+	b.sendChanges(changes)
+	if whole || f.scanDue() {
+		f.scan()
+	}
+	f.flushedAt, f.urgent = now, f.urgent && !whole
+	switch {
+	case !f.idle:
+		f.flushAt = now + f.flushEvery - pacing.Grain + 1
+	case whole:
+		f.flushAt = host.Never
+	}
+	if !finished {
+		f.flushAt = min(f.flushAt, max(f.pass.credit.ReadyAt(passBurst), now+fastFlush))
+	}
+	if !f.started {
+		f.flushAt = min(f.flushAt, max(f.roundAt, now+fastFlush))
+	} else if f.idle && whole {
+		if f.roundAt <= now { // The control stream had no room for the round.
+			f.roundAt = now + wire.Heartbeat
+		}
+		f.conn.Timer.SetRound(f.roundAt)
+	}
+}
+
+// round works out the viewer's pool, and sets the time of the next round.
+func (f *Feed) round() []interest.Change {
+	pace, r, in := f.shared.Pace, f.player.Room(), f.view.Interest(&f.known.set)
+	in.Teleported = f.jumped
+	f.known.release(r.World())
+	changes, wait := r.World().Round(pace.Now, &f.known.set, in)
+	if pace.Busy() {
+		period := pace.Period(wait)
+		latest := pace.Now + period/3 + period
+		f.roundAt = latest - (latest-r.Phase(f.player, period, f.shared.Rand))%period
+	} else {
+		if r.Len() <= room.Small {
+			wait = smallRound
+		}
+		if !f.started { // Those who joined together must not stay in step.
+			wait -= time.Duration(f.shared.Rand.Int64N(int64(wait) / 2))
+		}
+		f.roundAt = pace.Now + wait
+	}
+	f.started, f.roundedAt, f.jumped = true, pace.Now, f.jumped && len(changes) > 0
+	return changes
+}
+
+// send queues one batch on the control stream. A lazy one may be acknowledged late.
+func (f *Feed) send(records []byte, lazy bool) {
+	send := f.conn.Control.Send
+	if lazy {
+		send = f.conn.Control.SendLazy
+	}
+	// The window keeps the queue far from full, so this is a bug if it fails.
+	if err := send(0, records); err != nil {
+		f.shared.Log.Error("a control batch was lost", "error", err)
+		return
+	}
+	f.known.batch++
+}
+
+// frame returns what the states in the viewer's records are relative to.
+func (f *Feed) frame() wire.Frame {
+	return wire.Frame{Stamp: f.shared.Pace.Stamp(), Origin: wire.PointOf(f.view.Viewpoint())}
+}
+
+// PrefetchRound asks for the memory that a round will touch.
+func (f *Feed) PrefetchRound() {
+	k := &f.known
+	k.set.Prefetch()
+	prefetch.Slice(k.deleted)
+	prefetch.Slice(k.wants)
+	prefetch.Slice(k.sent)
+	prefetch.Slice(k.samples)
+}

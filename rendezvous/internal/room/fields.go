@@ -1,0 +1,84 @@
+package room
+
+import "github.com/throngnet/throng/internal/fields"
+
+// setField writes a field or, for nil, deletes it.
+func setField(set *fields.Set, name string, value []byte) (changed bool, err error) {
+	before := set.Version()
+	if value != nil {
+		err = set.Put(name, value)
+	} else if !set.Delete(name) {
+		err = fields.CheckName(name)
+	}
+	return set.Version() != before, err
+}
+
+// SetField is the server's write to a field of p, or of the room if p is nil. A nil
+// value deletes the field.
+func (r *Room) SetField(p *Player, name string, value []byte) (changed bool, err error) {
+	if changed, err = setField(r.fieldsOf(p), name, value); changed {
+		r.fieldsChanged(p)
+		flushSoon(p)
+	}
+	return changed, err
+}
+
+// ApplyFields takes another node's changes to the fields of p, or of the room if p is nil.
+func (r *Room) ApplyFields(p *Player, changes []byte) (err error) {
+	if r.scratch.changed, err = r.fieldsOf(p).Apply(changes, r.scratch.changed[:0]); len(r.scratch.changed) > 0 {
+		r.fieldsChanged(p)
+	}
+	return err
+}
+
+// Write takes a player's changes to its own fields, and reports whether all were made.
+func (v *View) Write(changes []byte) (whole bool, err error) {
+	p, r := v.player, v.player.room
+	if r.scratch.changed, err = p.fields.ApplyOwner(changes, r.scratch.changed[:0]); len(r.scratch.changed) > 0 {
+		r.fieldsChanged(p)
+	}
+	v.restoreBy = 0
+	v.release(&v.held)
+	return err == nil && !p.fields.Ignores(changes), err
+}
+
+func (r *Room) fieldsOf(p *Player) *fields.Set {
+	if p == nil {
+		return &r.fields
+	}
+	return &p.fields
+}
+
+// fieldsChanged has a small room told at once, and in any room those who are paying
+// attention to p. The others hear at their next flush, within a second.
+func (r *Room) fieldsChanged(p *Player) {
+	if r.Len() <= Small {
+		for q := range r.Players() {
+			flushSoon(q)
+		}
+	}
+	if p == nil {
+		return
+	}
+	p.hadFields = true
+	r.revise(p)
+	var watching []*Player
+	if v := p.view; v != nil {
+		watching = v.watching[:]
+		for _, id := range v.settings.Targets {
+			flushSoon(r.byID[id])
+		}
+	}
+	flushSoon(p.watchers...)
+	flushSoon(p.targetedBy...)
+	flushSoon(watching...)
+}
+
+// flushSoon skips players who are nil or not connected here.
+func flushSoon(players ...*Player) {
+	for _, p := range players {
+		if p != nil && p.view != nil {
+			p.view.Feed.FlushSoon()
+		}
+	}
+}

@@ -1,0 +1,53 @@
+package session
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/throngnet/throng/internal/game"
+	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/secure"
+	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/rendezvous/internal/feed"
+	"github.com/throngnet/throng/rendezvous/internal/messaging"
+	"github.com/throngnet/throng/rendezvous/internal/room"
+	"github.com/throngnet/throng/rendezvous/internal/roomtest"
+)
+
+// owner records what a session tells it.
+type owner struct {
+	Owner // The tests call for nothing else of it.
+	acted func()
+	lost  bool
+}
+
+func (o *owner) Acted(game.RoomTime, []byte) { o.acted() }
+
+func (o *owner) Lost() { o.lost = true }
+
+func open(o *owner) (*roomtest.Room, *Session) {
+	r := roomtest.New(room.Config{}, nil)
+	shared := &Shared{Shared: feed.Shared{Pace: r.Pace, Rand: rand.New(rand.NewPCG(1, 1)), Limit: 48_000}}
+	return r, Open(shared, &Config{Hello: &wire.Hello{}, Player: r.Add(1), Mailbox: new(messaging.Mailbox), Owner: o})
+}
+
+func TestAFloodOfActionsIsLimited(t *testing.T) {
+	calls := 0
+	r, s := open(&owner{acted: func() { calls++ }})
+	for range 200 {
+		s.ReceivePacket(&host.Datagram{}, secure.Packet{Payload: wire.AppendAround(nil, 0, &wire.Action{Stamp: r.Pace.Stamp()})})
+	}
+	if calls != 129 || s.shared.Dropped.Limited != 71 {
+		t.Errorf("%d passed, and %d were dropped", calls, s.shared.Dropped.Limited)
+	}
+}
+
+func TestASilentPeerIsLost(t *testing.T) {
+	o := new(owner)
+	r, _ := open(o)
+	r.Pace.Now += wire.PlayerTimeout + time.Second
+	if r.Pace.Timers.Run(r.Pace.Now, 0); !o.lost {
+		t.Error("the session lived on")
+	}
+}

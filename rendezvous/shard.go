@@ -1,0 +1,234 @@
+package rendezvous
+
+import (
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/keys"
+	"github.com/throngnet/throng/internal/secure"
+	"github.com/throngnet/throng/rendezvous/internal/admission"
+	"github.com/throngnet/throng/rendezvous/internal/cluster"
+	"github.com/throngnet/throng/rendezvous/internal/feed"
+	"github.com/throngnet/throng/rendezvous/internal/frontend"
+	"github.com/throngnet/throng/rendezvous/internal/mesh"
+	"github.com/throngnet/throng/rendezvous/internal/pacing"
+	"github.com/throngnet/throng/rendezvous/internal/room"
+	"github.com/throngnet/throng/rendezvous/internal/session"
+)
+
+// shard puts the server's parts together, and owns its rooms. It has no socket or clock:
+// it takes datagrams and the time, and gives datagrams and its next deadline.
+type shard struct {
+	cfg Config
+	key *keys.Server
+
+	pace     pacing.Pacer
+	sessions session.Shared
+	policy   *admission.Policy
+	front    *frontend.Frontend
+	cluster  *cluster.Node
+	drain    drain
+
+	rooms      map[string]*Room
+	roomList   []*Room       // in the order of opening
+	tickAt     time.Duration // when tickRooms next has work
+	complaints []complaint
+	message    []byte // scratch
+	closed     bool
+
+	joins, timeouts uint64
+	busy            time.Duration
+}
+
+// complaint is a call of [Hooks.Misbehaved] that waits for the end of the step.
+type complaint struct {
+	player *Player
+	limit  string
+}
+
+func (s *shard) init(env host.Env, random *rand.Rand, stunPort uint16) (err error) {
+	s.rooms, s.drain.done, s.pace.Now = map[string]*Room{}, make(chan struct{}), env.Host.Now()
+	// Anchored to Unix time, the room clock goes on from where an earlier run left it.
+	s.pace.Offset = time.Duration(max(env.Host.Wall().UnixNano(), int64(time.Hour))) - s.pace.Now
+	s.pace.Timers.Run(s.pace.Now, 0)
+
+	log, a := s.cfg.Logger, &s.cfg.Admission
+	s.cluster = cluster.New(cluster.Config{Pace: &s.pace, Log: log, Host: s, Grace: s.cfg.Grace})
+	s.sessions.Shared = feed.Shared{
+		Pace: &s.pace, Rand: random, Pairer: s.key.NewPairer(), Log: log, Limit: s.cfg.FeedLimit, Settled: s.cluster.Settled,
+	}
+	s.sessions.Nodes, s.sessions.Pool.NoParity = s.cluster.Servers, env.NoParity
+	s.policy = admission.New(admission.Config{
+		RequireToken: a.RequireToken, MaxPlayers: a.MaxPlayers, MaxRooms: a.MaxRooms, MaxPerAddress: a.MaxPerAddress, JoinRate: a.JoinRate,
+		GameVersion: s.cfg.GameVersion, Key: s.key, Pace: &s.pace, Wall: env.Host.Wall, Log: log,
+	}, s)
+	for id, reason := range a.Banned {
+		s.policy.Bans.Merge(s.policy.Bans.Decide(s.pace.RoomTime(), id, true, reason))
+	}
+	s.front, err = frontend.New(frontend.Config{
+		Key: s.key, Rand: env.Host.Rand(), STUNPort: stunPort, Sessions: &s.sessions, Policy: s.policy,
+		Join: func(a *secure.Accepted[admission.Ticket]) *session.Session { return s.openRoom(a.Ticket.Room).join(a) },
+	})
+	return err
+}
+
+// step does all that is due, and returns when it next wants to run.
+func (s *shard) step(now time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
+	s.pace.Now = max(s.pace.Now, now)
+	s.front.BeginStep(out)
+	defer s.front.EndStep()
+	if s.closed {
+		return host.Never
+	}
+	s.front.Receive(in) // handshakes, and the players' packets
+	s.cluster.Receive() // the other nodes' changes
+	next := s.drain.step(s)
+	s.tickRooms()                          // the game's ticks, and the end of grace periods
+	s.pace.Timers.Run(s.pace.Now, len(in)) // each session that is due: its round, its feed, its packets
+	s.reportComplaints()
+	return min(next, s.front.Lingering.Step(), s.cluster.Flush(), s.tickAt, s.pace.Timers.Next())
+}
+
+func (s *shard) tickRooms() {
+	if s.pace.Now < s.tickAt {
+		return
+	}
+	s.tickAt = s.pace.Now + time.Second
+	s.front.Expire()
+	s.pace.Shed(s.busy)
+	for _, r := range s.roomList {
+		s.tickAt = min(s.tickAt, r.tick())
+	}
+	s.roomList = slices.DeleteFunc(s.roomList, func(r *Room) bool {
+		idle := r.state.Locals() == 0 && (s.drain.emptied || r.replica.Idle(s.cfg.Hooks.Tick != nil))
+		if idle {
+			s.closeRoom(r)
+		}
+		return idle
+	})
+}
+
+func (s *shard) reportComplaints() {
+	for _, c := range s.complaints {
+		s.cfg.Logger.Debug("player misbehaved", "id", c.player.ID(), "limit", c.limit)
+		if hook := s.cfg.Hooks.Misbehaved; hook != nil && !c.player.state.Gone() {
+			hook(c.player, c.limit)
+		}
+	}
+	s.complaints = nil
+}
+
+// openRoom returns a room, which it opens if need be.
+func (s *shard) openRoom(name string) *Room {
+	if r := s.rooms[name]; r != nil {
+		return r
+	}
+	r := &Room{shard: s, name: name, cfg: s.cfg.Room, ticked: s.pace.Now, nextTick: s.pace.Now}
+	if hook := s.cfg.Hooks.Configure; hook != nil {
+		hook(name, &r.cfg)
+		if err := r.cfg.settle(); err != nil {
+			s.cfg.Logger.Error("ignoring the settings that Hooks.Configure gave", "room", name, "error", err)
+			r.cfg = s.cfg.Room
+		}
+	}
+	r.state = room.New(r.stateConfig(), &s.pace, (*roomEvents)(r), &r.replica)
+	s.rooms[name], s.roomList, s.tickAt = r, append(s.roomList, r), s.pace.Now
+	s.cluster.Open(&r.replica, name, r.state, (*roomEvents)(r))
+	s.cfg.Logger.Info("room opened", "room", name)
+	if hook := s.cfg.Hooks.Opened; hook != nil {
+		hook(r)
+	}
+	return r
+}
+
+// closeRoom forgets a room. The caller takes it out of roomList.
+func (s *shard) closeRoom(r *Room) {
+	if hook := s.cfg.Hooks.Closed; hook != nil {
+		hook(r)
+	}
+	delete(s.rooms, r.name)
+	r.replica.Close()
+	r.state.Close()
+	s.cfg.Logger.Info("room closed", "room", r.name)
+}
+
+// close ends every connection in a way that has its peer look for a server again.
+func (s *shard) close() {
+	s.closed = true
+	s.drain.finish()
+	for _, r := range s.roomList {
+		r.removeLocals()
+		s.front.Lingering.Abandon()
+		s.closeRoom(r)
+	}
+	s.front.Lingering.Abandon() // These are of rooms that had already closed.
+	s.roomList = nil
+}
+
+// connected yields the players who have a session here.
+func (s *shard) connected(yield func(*Player) bool) {
+	for _, r := range s.roomList {
+		for p := range r.Players() {
+			if p.session != nil && !yield(p) {
+				return
+			}
+		}
+	}
+}
+
+// setBan makes a decision about a ban, for every node.
+func (s *shard) setBan(id ID, banned bool, reason string) {
+	ban := s.policy.Bans.Decide(s.pace.RoomTime(), id, banned, reason)
+	s.ApplyBan(ban)
+	s.cluster.Announce(ban)
+}
+
+// These implement cluster.Host.
+
+func (s *shard) OpenRoom(name string) { s.openRoom(name) }
+
+func (s *shard) Bans() []mesh.Ban { return s.policy.Bans.All() }
+
+func (s *shard) ApplyExpel(e *mesh.Expel) { s.policy.Bans.Expel(s.pace.Now, e) }
+
+func (s *shard) ApplyBan(ban *mesh.Ban) {
+	if !s.policy.Bans.Merge(ban) {
+		return
+	}
+	s.cfg.Logger.Info("ban changed", "id", ban.ID, "banned", ban.Banned, "reason", ban.Reason)
+	why, banned := s.policy.Bans.Banned(ban.ID)
+	for _, r := range s.roomList {
+		switch p := r.Player(ban.ID); {
+		case p == nil || !banned:
+		case p.state.Local():
+			p.remove(LeftKicked, why)
+		case !p.member.HasHome():
+			r.state.Evict(p.state)
+		}
+	}
+}
+
+// These implement admission.Rooms.
+
+func (s *shard) CaughtUp(name string) bool { return s.cluster.CaughtUp(name) }
+
+func (s *shard) Occupancy(name string, id ID) admission.Occupancy {
+	o := admission.Occupancy{Draining: s.drain.begun, Rooms: len(s.rooms)}
+	if r := s.rooms[name]; r != nil {
+		o.Open, o.Players, o.MaxPlayers, o.Held = true, r.Len(), r.cfg.MaxPlayers, r.state.Player(id)
+		if p := r.Player(id); p != nil && p.session != nil {
+			o.Addr = p.session.Endpoint().Addr
+		}
+	}
+	return o
+}
+
+func (s *shard) Approve(t *admission.Ticket, from netip.AddrPort, resuming bool) error {
+	if hook := s.cfg.Hooks.Admit; hook != nil {
+		return hook(Request{ID: t.Key.ID(), PublicKey: t.Key, Room: t.Room, Addr: from, Profile: t.Profile, Resuming: resuming, Returning: t.Again})
+	}
+	return nil
+}
