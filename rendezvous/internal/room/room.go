@@ -113,7 +113,6 @@ type gracePeriod struct {
 func New(cfg Config, pace *pacing.Pacer, owner Owner, observer Observer) *Room {
 	r := &Room{cfg: cfg, pace: pace, owner: owner, observer: observer, byID: map[game.ID]*Player{}}
 	r.reportTier, r.entities.room = min(tierFor(cfg.MinReportRate), HeartbeatTier), r
-	r.expedites.Spend(0, time.Second) // It starts empty at time zero.
 	if cfg.CanSee != nil {
 		r.maySee = func(viewer, subject interest.Handle) bool { return cfg.CanSee(r.players[viewer], r.players[subject]) }
 	}

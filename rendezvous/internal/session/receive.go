@@ -64,7 +64,7 @@ func (s *Session) ReceivePacket(d *host.Datagram, p secure.Packet) {
 		s.challenge(d)
 	}
 	camera := false
-	for r := wire.NewReader(p.Payload); r.More() && s.player != nil; {
+	for r := wire.NewReader(p.Payload); r.More(); {
 		t, body := r.Record()
 		// A camera record follows each report for as long as there is a camera.
 		if camera = camera || t == wire.TypeCamera; t == wire.TypeReport && p.Newest && !camera {
@@ -73,9 +73,8 @@ func (s *Session) ReceivePacket(d *host.Datagram, p secure.Packet) {
 		if s.handleRecord(d, t, body) != nil || r.Err() != nil {
 			s.shared.Dropped.Malformed++
 		}
-		s.dispatch()
 	}
-	if s.player == nil {
+	if s.dispatch(); s.player == nil {
 		return
 	}
 	if s.deaf = min(s.deaf+min(gap, wire.Heartbeat), s.control.Unanswered(now)); s.deaf > deafAfter {
@@ -91,8 +90,8 @@ func (s *Session) ReceivePacket(d *host.Datagram, p secure.Packet) {
 	}
 }
 
-// dispatch does the part of a packet's work that runs the game's code, which may close
-// the session at any point.
+// dispatch follows the reading of a whole packet, and does the work that runs the game's
+// code. That code may close the session at any point.
 func (s *Session) dispatch() {
 	s.view.Judge()
 	for _, a := range s.shared.actions {
@@ -162,9 +161,6 @@ func (s *Session) handleBatches() (err error) {
 		for r := wire.NewReader(s.shared.batch); r.More(); {
 			t, body := r.Record()
 			err = cmp.Or(s.handleControl(t, body), r.Err(), err)
-			if s.dispatch(); s.player == nil {
-				return err
-			}
 		}
 	}
 	return err

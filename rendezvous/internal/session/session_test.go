@@ -2,6 +2,7 @@ package session
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -30,6 +31,23 @@ func open(o *owner) (*roomtest.Room, *Session) {
 	r := roomtest.New(room.Config{}, nil)
 	shared := &Shared{Shared: feed.Shared{Pace: r.Pace, Rand: rand.New(rand.NewPCG(1, 1)), Limit: 48_000}}
 	return r, Open(shared, &Config{Hello: &wire.Hello{}, Player: r.Add(1), Mailbox: new(messaging.Mailbox), Owner: o})
+}
+
+func TestTheGameRunsOnlyOnceAPacketIsRead(t *testing.T) {
+	o, calls := new(owner), 0
+	r, s := open(o)
+	o.acted = func() {
+		if calls++; s.shared.Dropped.Malformed != 1 {
+			t.Error("the game ran before the last record was read")
+		}
+		s.Close() // The game kicks the player.
+	}
+	action := wire.AppendAround(nil, 0, &wire.Action{Stamp: r.Pace.Stamp()})
+	cut := wire.AppendRecord(nil, wire.TypeReport, nil)
+	s.ReceivePacket(&host.Datagram{}, secure.Packet{Payload: slices.Concat(action, action, cut)})
+	if calls != 1 || len(s.shared.actions) != 0 {
+		t.Errorf("%d calls, and %d actions left for the next session", calls, len(s.shared.actions))
+	}
 }
 
 func TestAFloodOfActionsIsLimited(t *testing.T) {
