@@ -1,13 +1,11 @@
-// Package flat is a hash table that finds an entry with one cache miss, which
-// can be prefetched. A Go map that is out of the cache takes five in a row.
+// Package flat is a hash table that finds an entry with one cache miss.
+// A Go map that is out of the cache takes five in a row.
 package flat
 
 import (
 	"iter"
 	"math/bits"
 	"slices"
-
-	"github.com/throngnet/throng/internal/prefetch"
 )
 
 // Map holds values under keys other than zero. The zero value is empty. Keys that
@@ -34,13 +32,6 @@ func (m *Map[K, V]) slot(key K) int {
 		i = (i + 1) & (len(m.entries) - 1)
 	}
 	return i
-}
-
-// Prefetch says that key is about to be looked up.
-func (m *Map[K, V]) Prefetch(key K) {
-	if m.n > 0 {
-		prefetch.Value(&m.entries[m.home(key)])
-	}
 }
 
 // Get returns the value under key.

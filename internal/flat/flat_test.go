@@ -35,7 +35,6 @@ func TestAgreesWithAMap(t *testing.T) {
 					t.Fatalf("it lists %v, want those of %v", got, want)
 				}
 				for _, k := range append(keys, 0) {
-					m.Prefetch(k)
 					value, there := want[k]
 					if got, ok := m.Get(k); got != value || ok != there || m.Len() != len(want) {
 						t.Fatalf("%d gives %d, %v among %d; want %v", k, got, ok, m.Len(), want)

@@ -163,13 +163,6 @@ func (a *Agent) Invited(now time.Duration, p *Path, invited bool) {
 // Lookup finds the link that an unnamed packet from addr belongs to.
 func (a *Agent) Lookup(addr netip.AddrPort) (Slot, bool) { return a.index.get(addr) }
 
-// Prefetch says that addr is about to be looked up.
-func (a *Agent) Prefetch(addr netip.AddrPort) {
-	if addr.Addr().Is4() {
-		a.index.by4.Prefetch(key4(addr))
-	}
-}
-
 func (a *Agent) unregister(p *Path) {
 	l := &a.links[p.slot]
 	a.index.release(p.addr, p.slot)

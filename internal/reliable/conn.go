@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
-	"github.com/throngnet/throng/internal/prefetch"
 )
 
 // Limits of the protocol.
@@ -80,22 +79,6 @@ func (c *Conn) DelayLazyAcks(d time.Duration) { c.slack = max(d-LazyDelay, 0) }
 
 // AwaitLazyAcks is the far end's side of DelayLazyAcks.
 func (c *Conn) AwaitLazyAcks(d time.Duration) { c.remoteSlack = max(d-LazyDelay, 0) }
-
-// Prefetch hints that an acknowledgement is about to come. It touches memory three
-// pointers deep, so call this with steps 0, 1 and 2, and other work between them.
-func (c *Conn) Prefetch(step int) {
-	switch {
-	case c.out == nil:
-	case step == 0:
-		prefetch.Value(c.out)
-	case step == 1:
-		prefetch.Slice(c.out.flight)
-	default:
-		for i := range min(len(c.out.flight), 8) {
-			prefetch.Value(c.out.flight[i].m)
-		}
-	}
-}
 
 // RefuseUpTo rejects the far end's epochs up to this one. Call it right after Init. Where
 // epochs are times, passing the time at which this process began keeps it from delivering

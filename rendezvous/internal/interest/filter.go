@@ -16,8 +16,8 @@ const (
 	coreShare = 0.97
 )
 
-// distanceFilter finds the hits that need a decision. The others, most of a pool, are in
-// its core, are shown already, and have the link that they should.
+// distanceFilter finds which of the grid's hits need a decision. The others, most of a
+// pool, lie well inside it (in its core), are shown already, and have the right link.
 type distanceFilter struct {
 	round note
 	mine  traits

@@ -1,7 +1,7 @@
 // Package mesh connects the nodes of a cluster. A [Transport] finds them and
 // carries messages that may be lost or reordered; a [Mesh] makes one ordered
-// stream of batches to each node out of that. What the batches say is the
-// server's business.
+// stream of batches to each node out of that. Each batch is a run of [Record]
+// values, whose meaning is package cluster's business.
 package mesh
 
 import (
