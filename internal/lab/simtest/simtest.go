@@ -61,7 +61,6 @@ func New(t testing.TB, cfg Config) *World {
 	t.Helper()
 	cfg.Link.Latency = cmp.Or(cfg.Link.Latency, Latency)
 	w := &World{Network: simnet.New(simnet.Config{Seed: cfg.Seed, Link: cfg.Link}), t: t, cfg: cfg}
-	w.pin()
 	if cfg.Server.KeyFile == "" {
 		// A file lets the server restart. Its key is seeded like everything else.
 		w.cfg.Server.KeyFile = filepath.Join(t.TempDir(), "server.key")
