@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/throngnet/throng/internal/lab/battle"
 	"github.com/throngnet/throng/internal/lab/live"
 	"github.com/throngnet/throng/internal/lab/scenario"
 	"github.com/throngnet/throng/internal/lab/watch"
@@ -30,6 +31,7 @@ type swarmOptions struct {
 	policy    tiers.Policy
 	predictor predict.Builtin
 	maxDirect int
+	private   bool
 
 	json, watch             bool
 	watchListen             string
@@ -50,6 +52,7 @@ against true positions.`,
 		Example: `  throng swarm                                   511 peers on loopback, for 30 s
   throng swarm --watch                           the same, live in a browser
   throng swarm --net sim --loss 5 --hard-nat 20  on poor links, in virtual time
+  throng swarm --net sim --scenario battle       a shooter of 300 players
   throng swarm --net sim --trace match.csv --report match.html
   throng swarm --net sim --min recall=0.99 --max error_deg.mean=4`,
 		Args: cobra.NoArgs,
@@ -68,11 +71,12 @@ against true positions.`,
 	f.DurationVar(&o.cfg.Duration, "duration", o.cfg.Duration, "measured time")
 	f.Uint64Var(&o.cfg.Seed, "seed", o.cfg.Seed, "fixes the movement, and on sim the whole run")
 	f.Float64Var(&o.cfg.Area, "area", o.cfg.Area, "square metres (`M2`) per player")
-	f.StringVar(&o.cfg.Scenario, "scenario", "crowd", "`NAME|FILE`: crowd, duel, celebrity, dogpile, churn, migration, or your own")
+	f.StringVar(&o.cfg.Scenario, "scenario", "crowd", "`NAME|FILE`: crowd, duel, celebrity, dogpile, churn, migration, battle, or your own")
 	f.StringVar(&o.cfg.Trace, "trace", "", "replay the recorded tracks of a CSV `FILE` in place of the bots")
 	f.TextVar(&o.policy, "policy", o.policy, "how senders spend packets: `adaptive|ladder|uniform`")
 	f.TextVar(&o.predictor, "predictor", o.predictor, "how states are carried forward: `auto|linear|hold`")
 	f.IntVar(&o.maxDirect, "max-direct", 0, "keep only `N` links of each peer direct (default all)")
+	f.BoolVar(&o.private, "private", false, "make every peer Private, so that all goes through the server")
 	f.Float64Var(&o.cfg.Server.Room.FarFeedRate, "far-feed", 0, "have the server feed tiers 5 to 7 at `HZ`, 1 or 2 (default off)")
 	f.StringVar(&o.cfg.ServerURL, "server", "", "join the running server at `URL` (default its own)")
 	f.DurationVar(&o.sim.Latency, "latency", 30*time.Millisecond, "on sim: delay one way")
@@ -81,6 +85,9 @@ against true positions.`,
 	f.Var((*percent)(&o.sim.Duplicate), "duplicate", "on sim: datagrams delivered twice")
 	f.Var((*percent)(&o.sim.Reorder), "reorder", "on sim: datagrams held back by up to 200ms")
 	f.Var((*percent)(&o.sim.HardNAT), "hard-nat", "on sim: players behind symmetric NATs, the rest port-restricted (default no NATs)")
+	f.BoolVar(&o.cfg.Battle.ActAround, "act-around", false, "in the battle: send shots with ActAround in place of cues")
+	f.BoolVar(&o.cfg.Battle.Target, "target", false, "in the battle: each player calls Target for its enemy")
+	f.Float64Var(&o.cfg.Battle.AimNoiseDeg, "aim-noise", 0, "in the battle: the standard deviation of the aim, in `DEGREES`")
 	f.BoolVar(&o.json, "json", false, "print JSON in place of a table")
 	f.StringVar(&o.report, "report", "", "write a page of plots to `FILE.html`")
 	f.StringVar(&o.record, "record", "", "write the measured movement to `FILE` as a trace")
@@ -112,9 +119,13 @@ func (o *swarmOptions) configure(cmd *cobra.Command) (err error) {
 			return fmt.Errorf("--players is %d, and it takes 2 to see each other", o.players)
 		}
 	}
+	o.sim.NAT = given("hard-nat")
+	if err := o.configureBattle(given); err != nil {
+		return err
+	}
 	switch o.net {
 	case "sim":
-		o.sim.NAT, o.cfg.Sim = given("hard-nat"), &o.sim
+		o.cfg.Sim = &o.sim
 	case "loopback":
 		for _, flag := range []string{"latency", "jitter", "loss", "duplicate", "reorder", "hard-nat"} {
 			if given(flag) {
@@ -131,6 +142,8 @@ func (o *swarmOptions) configure(cmd *cobra.Command) (err error) {
 		return errors.New("--server needs --net loopback: a simulated network cannot reach a running server")
 	case given("server") && given("far-feed"):
 		return errors.New("--far-feed sets the swarm's own server, and cannot go with --server")
+	case o.private && given("max-direct"):
+		return errors.New("--private peers have no direct links for --max-direct to limit")
 	case given("watch-listen") && !o.watch:
 		return errors.New("--watch-listen needs --watch")
 	}
@@ -138,7 +151,7 @@ func (o *swarmOptions) configure(cmd *cobra.Command) (err error) {
 		return err
 	}
 	o.cfg.Configure = func(_ int, cfg *peer.Config) {
-		cfg.Policy, cfg.Predictor = o.policy, o.predictor
+		cfg.Policy, cfg.Predictor, cfg.Private = o.policy, o.predictor, cfg.Private || o.private
 		if !cfg.Private {
 			cfg.MaxDirect = o.maxDirect
 		}
@@ -148,6 +161,32 @@ func (o *swarmOptions) configure(cmd *cobra.Command) (err error) {
 	}
 	o.thresholds, err = parseThresholds(o.atLeast, o.atMost)
 	return err
+}
+
+// configureBattle gives the battle its own network, as far as no flag says otherwise.
+func (o *swarmOptions) configureBattle(given func(flag string) bool) error {
+	if o.cfg.Scenario != battle.Name {
+		for _, flag := range []string{"act-around", "target", "aim-noise"} {
+			if given(flag) {
+				return fmt.Errorf("--%s needs --scenario battle", flag)
+			}
+		}
+		return nil
+	}
+	if given("area") {
+		return fmt.Errorf("--area cannot go with --scenario battle, which has %d m² a player", battle.Area)
+	}
+	usual := peertest.BattleConditions()
+	if o.sim.NAT = usual.NAT; !given("latency") {
+		o.sim.Latency = usual.Latency
+	}
+	if !given("jitter") {
+		o.sim.Jitter = usual.Jitter
+	}
+	if !given("loss") {
+		o.sim.Loss = usual.Loss
+	}
+	return nil
 }
 
 func (o *swarmOptions) run(ctx context.Context, stdout, stderr io.Writer) error {

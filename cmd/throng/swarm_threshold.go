@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/throngnet/throng/internal/lab/battle"
 	"github.com/throngnet/throng/peer/peertest"
 	"github.com/throngnet/throng/tiers"
 )
@@ -57,7 +58,8 @@ func figures(r *peertest.Report, all bool) map[string]float64 {
 }
 
 func figureKeys() []string {
-	return slices.Sorted(maps.Keys(figures(&peertest.Report{Tiers: make([]peertest.TierReport, tiers.Count)}, true)))
+	whole := peertest.Report{Tiers: make([]peertest.TierReport, tiers.Count), Hits: make([]peertest.HitReport, len(battle.Ranges))}
+	return slices.Sorted(maps.Keys(figures(&whole, true)))
 }
 
 func completeFigures(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
@@ -89,8 +91,8 @@ func (t *threshold) parse(text string) (err error) {
 		return errors.New("write KEY=VALUE, such as recall=0.95")
 	}
 	// "tiers.0.got_hz" needs no quoting in any shell.
-	if parts := strings.Split(key, "."); len(parts) == 3 && parts[0] == "tiers" {
-		key = fmt.Sprintf("tiers[%s].%s", parts[1], parts[2])
+	if parts := strings.Split(key, "."); len(parts) == 3 && (parts[0] == "tiers" || parts[0] == "hits") {
+		key = fmt.Sprintf("%s[%s].%s", parts[0], parts[1], parts[2])
 	}
 	if keys := figureKeys(); !slices.Contains(keys, key) {
 		near := slices.DeleteFunc(keys, func(k string) bool { return !strings.HasPrefix(k, key+".") })

@@ -24,9 +24,12 @@ var ErrInvalidConfig = errors.New("invalid setting")
 
 // Config describes a swarm. Start from [DefaultConfig].
 type Config struct {
-	// Scenario is crowd, duel, celebrity, dogpile, churn, migration, or the path
-	// of a scenario file. Empty means crowd.
+	// Scenario is crowd, duel, celebrity, dogpile, churn, migration, battle, or the
+	// path of a scenario file. Empty means crowd.
 	Scenario string
+	// Battle varies the scenario "battle". That one sets its own Area, the peers'
+	// profiles, and the room's rules and hooks.
+	Battle BattleConfig
 	// Players is the swarm's size. Zero means the scenario's own, or else 511.
 	Players int
 	// Area is the square metres of arena for each player.

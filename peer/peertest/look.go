@@ -20,6 +20,9 @@ const (
 // Most peers draw in one frame of each second, and catch up now if that frame was
 // skipped. The few that measure smoothness draw in every frame.
 func (s *swarm) look(first, end int64) error {
+	if s.battle != nil {
+		s.battle.Frame(s.net.now())
+	}
 	s.updateMotions(s.net.now())
 	for i := range s.seats[:s.joined] {
 		st := &s.seats[i]
@@ -36,7 +39,7 @@ func (s *swarm) look(first, end int64) error {
 		if err := p.peer.Err(); err != nil {
 			return fmt.Errorf("player %d: %w", i, err)
 		}
-		if s.cfg.Frame == nil {
+		if s.cfg.Frame == nil && s.battle == nil {
 			s.events = p.peer.Events(s.events[:0])
 		}
 		s.measurePool(st)

@@ -58,6 +58,9 @@ func (s *swarm) join(ctx context.Context, st *seat, wait bool) error {
 	if s.cfg.Configure != nil {
 		s.cfg.Configure(st.index, &cfg)
 	}
+	if s.battle != nil {
+		cfg.Profile, cfg.Space = s.battle.Profile(st.index), predict.Space{}
+	}
 	h, err := s.net.peerHost(st.index)
 	if err != nil {
 		return err
@@ -87,6 +90,9 @@ func (s *swarm) join(ctx context.Context, st *seat, wait bool) error {
 	clear(st.drawn)
 	s.budget = max(s.budget, kbps(int64(cfg.Budget.OrDefault().Bytes), 1))
 	s.truthAt = -time.Hour
+	if s.battle != nil {
+		return s.battle.Join(p.peer, now)
+	}
 	return nil
 }
 
@@ -101,6 +107,9 @@ func (s *swarm) after(now, mean time.Duration) time.Duration {
 
 // play is one player's tick.
 func (s *swarm) play(ctx context.Context, st *seat) error {
+	if s.battle != nil {
+		return s.playBattle(st)
+	}
 	now, begun := s.net.now(), s.stage.WarmupEnd != host.Never
 	if begun && now >= st.player.leaveAt {
 		s.depart(st, now)
@@ -115,11 +124,8 @@ func (s *swarm) play(ctx context.Context, st *seat) error {
 		s.abandonFilling(st, now)
 		p.actor.Jump(now)
 		p.jumpAt, p.filling = s.after(now, st.group.Teleport), true
-		st.arrived, s.steadyFrom[st.index] = now, now+teleportSettling
-		set, s.truthAt = p.peer.Teleport, -time.Hour
-		if s.record != nil {
-			s.record.End(p.id)
-		}
+		st.arrived, set = now, p.peer.Teleport
+		s.jumped(st, now)
 	}
 	if st.targetGroup >= 0 {
 		s.aim(st, now)
@@ -144,6 +150,14 @@ func (s *swarm) play(ctx context.Context, st *seat) error {
 		return err
 	}
 	return nil
+}
+
+// jumped keeps a teleport from being measured or recorded as movement.
+func (s *swarm) jumped(st *seat, now time.Duration) {
+	s.steadyFrom[st.index], s.truthAt = now+teleportSettling, -time.Hour
+	if s.record != nil {
+		s.record.End(st.player.id)
+	}
 }
 
 // aim keeps the seat's target. Two groups that target each other pair off.
@@ -175,6 +189,9 @@ func (s *swarm) aim(st *seat, now time.Duration) {
 }
 
 func (s *swarm) trueState(st *seat, now time.Duration) predict.State {
+	if s.battle != nil {
+		return s.battle.State(st.index, now)
+	}
 	state := st.player.actor.At(now)
 	if st.group.Face && st.target >= 0 {
 		to := s.seats[st.target].player.actor.At(now).Pos.Sub(state.Pos)

@@ -95,6 +95,10 @@ type Report struct {
 		CrashS Waits `json:"crash_s"`
 	} `json:"churn,omitzero"`
 
+	// Hits, for 10, 50 and 150 m, and Battle are filled in the scenario "battle".
+	Hits   []HitReport  `json:"hits,omitzero"`
+	Battle BattleReport `json:"battle,omitzero"`
+
 	// CPUCores is the process's CPU time over wall time.
 	CPUCores float64 `json:"cpu_cores"`
 	// KeptUp is false if the machine could not hold real time. On a simulated

@@ -11,6 +11,7 @@ import (
 
 	"github.com/throngnet/throng/internal/flat"
 	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/lab/battle"
 	"github.com/throngnet/throng/internal/lab/bots"
 	"github.com/throngnet/throng/internal/lab/cputime"
 	"github.com/throngnet/throng/internal/lab/live"
@@ -60,6 +61,7 @@ type swarm struct {
 	cfg      Config
 	scenario *scenario.Scenario
 	stage    scenario.Stage
+	battle   *battle.Battle // nil in any other scenario
 	rng      *rand.Rand
 	net      network
 	record   *trace.Writer
@@ -114,15 +116,19 @@ func newSwarm(cfg Config) (*swarm, error) {
 		return nil, err
 	}
 	cfg.Players = cmp.Or(cfg.Players, chosen.Players, defaultPlayers)
-	if err := cfg.validate(); err != nil {
+	if err := cmp.Or(cfg.validate(), cfg.validateBattle()); err != nil {
 		return nil, err
 	}
 	sizes, err := chosen.Sizes(cfg.Players)
 	if err != nil {
 		return nil, invalid("%w", err)
 	}
+	var game *battle.Battle
+	if cfg.Scenario == battle.Name {
+		game = newBattle(&cfg)
+	}
 	s := &swarm{
-		cfg: cfg, scenario: chosen, rng: rand.New(rand.NewPCG(cfg.Seed, 0)),
+		cfg: cfg, battle: game, scenario: chosen, rng: rand.New(rand.NewPCG(cfg.Seed, 0)),
 		stage: scenario.Stage{Seed: cfg.Seed, Arena: bots.ArenaFor(cfg.Players, cfg.Area), WarmupEnd: host.Never},
 		seats: make([]seat, 0, cfg.Players),
 		gone:  map[peer.ID]*departure{},
@@ -260,6 +266,9 @@ func (s *swarm) beginMeasuring(now time.Duration) {
 	}
 	s.net.missed()
 	s.measuring = true
+	if s.battle != nil {
+		s.battle.BeginMeasuring()
+	}
 	s.stats = &stats{began: now, beganWall: time.Now(), beganCPU: cputime.Used()}
 }
 

@@ -23,7 +23,7 @@ func (s *swarm) extendTrails() {
 	}
 	for i, trail := range s.trails {
 		if len(trail) < trailPoints {
-			s.trails[i] = append(trail, s.seats[i*len(s.seats)/len(s.trails)].player.actor.At(s.net.now()).Pos)
+			s.trails[i] = append(trail, s.trueState(&s.seats[i*len(s.seats)/len(s.trails)], s.net.now()).Pos)
 		}
 	}
 }

@@ -198,6 +198,9 @@ func (s *swarm) report() *Report {
 		}
 	}
 	s.reportSeats(r, now, seconds)
+	if s.battle != nil {
+		r.addBattle(s.battle.Results())
+	}
 	return r
 }
 

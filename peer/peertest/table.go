@@ -51,6 +51,7 @@ func (r *Report) findings() (list []finding) {
 	if r.Targets.Viewers > 0 {
 		add("targets", "%.1f Hz for %d viewers, at worst %.1f Hz", r.Targets.MeanHz, r.Targets.Viewers, r.Targets.MinHz)
 	}
+	r.battleFindings(add)
 	wait("new target", "at 16 Hz", r.Targets.AcquireS)
 	wait("arrival", "nearest 30 shown", r.Churn.Nearest30S)
 	wait("arrival", "whole pool shown", r.Churn.PoolS)

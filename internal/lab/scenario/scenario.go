@@ -76,7 +76,9 @@ type Group struct {
 var builtin embed.FS
 
 // Names lists the built-in scenarios.
-func Names() []string { return []string{"crowd", "duel", "celebrity", "dogpile", "churn", "migration"} }
+func Names() []string {
+	return []string{"crowd", "duel", "celebrity", "dogpile", "churn", "migration", "battle"}
+}
 
 // ErrUnknown is a name that is neither a built-in scenario nor a file.
 var ErrUnknown = errors.New("unknown scenario")
