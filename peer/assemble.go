@@ -18,6 +18,7 @@ import (
 	"github.com/throngnet/throng/peer/internal/feed"
 	"github.com/throngnet/throng/peer/internal/links"
 	"github.com/throngnet/throng/peer/internal/messaging"
+	"github.com/throngnet/throng/peer/internal/riding"
 	"github.com/throngnet/throng/peer/internal/roster"
 	"github.com/throngnet/throng/peer/internal/route"
 	"github.com/throngnet/throng/peer/internal/socket"
@@ -51,16 +52,20 @@ func (e *engine) assemble(cfg *Config, env host.Env, dial uplink.DialConfig, stu
 	e.speed, e.position = audit.NewSpeed(clk, table, offences), audit.NewPosition(clk, table, offences, id)
 	e.asks, e.blocks = audit.NewAsks(clk, offences, cfg.Budget.Packets), audit.Blocks{}
 
+	e.riders = riding.NewRiders(riding.Config{
+		Clock: clk, Table: table, Model: e.model, Avatar: e.avatar, View: e.view, Entities: e.entities, Dismounted: e.speed.Place,
+	})
+
 	download := attention.NewDownload(clk, e.socket, cfg.DownloadLimit)
 	e.ranking = attention.New(attention.Config{
-		Clock: clk, Table: table, View: e.view, Avatar: e.avatar, Model: e.model, Download: download, Observer: env.Observer,
+		Clock: clk, Table: table, View: e.view, Avatar: e.avatar, Model: e.model, Download: download, Riders: e.riders, Observer: env.Observer,
 		Policy: cfg.Policy, Packets: cfg.Budget.Packets,
 	})
 
 	dial.Rand = rand.New(rand.NewChaCha8(seed))
 	e.links = links.New(links.Config{
 		Clock: clk, Table: table, Socket: e.socket, Events: e.events, Avatar: e.avatar, Ranking: e.ranking,
-		Asks: e.asks, Reporter: offences, Rand: dial.Rand, Policy: cfg.Policy,
+		Asks: e.asks, Reporter: offences, Excused: func() bool { return e.seat.Excused() }, Rand: dial.Rand, Policy: cfg.Policy,
 	})
 	e.addresses = links.NewAddresses(links.AddressConfig{
 		Links: e.links, Host: env.Host, Expedite: func() { e.uplink.Expedite() },
@@ -85,15 +90,17 @@ func (e *engine) assemble(cfg *Config, env host.Env, dial uplink.DialConfig, stu
 		Clock: clk, Table: table, Socket: e.socket, Events: e.events, Uplink: e.uplink, Links: e.links, Pool: pool,
 		Reporter: offences, Self: id, Share: cfg.MessageShare, Interact: e.ranking.Interact, Wake: e.wake,
 	})
+	e.seat = riding.NewOwn(e.riders, e.messenger.Fields)
+	e.reporter.seat = e.seat
 	e.roster = roster.New(clk, e.events, e.messenger.Streams, id)
 	e.router = route.New(route.Config{
 		Table: table, Events: e.events, View: e.view, Ranking: e.ranking, Download: download, Links: e.links, Feed: e.feed,
-		Speed: e.speed, Position: e.position, Server: e.uplink,
+		Speed: e.speed, Position: e.position, Riders: e.riders, Server: e.uplink,
 	})
 	e.crowd = crowd.New(crowd.Config{
 		Clock: clk, Table: table, Events: e.events, Avatar: e.avatar, View: e.view, Roster: e.roster, Feed: e.feed,
 		Links: e.links, Ranking: e.ranking, Download: download, Router: e.router,
-		Speed: e.speed, Position: e.position, Blocks: e.blocks, Server: e.uplink, Observer: env.Observer,
+		Speed: e.speed, Position: e.position, Riders: e.riders, Blocks: e.blocks, Server: e.uplink, Observer: env.Observer,
 	})
 	return nil
 }

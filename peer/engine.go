@@ -18,6 +18,7 @@ import (
 	"github.com/throngnet/throng/peer/internal/links"
 	"github.com/throngnet/throng/peer/internal/messaging"
 	"github.com/throngnet/throng/peer/internal/players"
+	"github.com/throngnet/throng/peer/internal/riding"
 	"github.com/throngnet/throng/peer/internal/roster"
 	"github.com/throngnet/throng/peer/internal/route"
 	"github.com/throngnet/throng/peer/internal/socket"
@@ -52,6 +53,8 @@ type engine struct {
 	view      *view.Players
 	entities  *view.Entities
 	roster    *roster.Roster
+	riders    *riding.Riders
+	seat      *riding.Own
 	messenger *messaging.Messenger
 
 	speed    *audit.Speed
@@ -119,7 +122,7 @@ func (e *engine) receiveLink(at time.Duration, d *host.Datagram) {
 		return
 	}
 	if a.Newest {
-		e.crowd.DirectState(a.From, &a.Packet)
+		e.crowd.DirectState(a.From, &a.Packet, a.Excused)
 	}
 	for r, from := wire.NewReader(a.Records), e.table.ID(a.From); r.More() && !e.blocks[from]; {
 		t, body := r.Record()
@@ -152,6 +155,8 @@ func (e *engine) send() {
 	e.addresses.Tick()
 	e.links.Tick()
 	e.crowd.Expire()
+	e.riders.Tick()
+	e.seat.Tick()
 	if e.router.Rank() && e.addresses.Known() {
 		e.quota.Rebalance()
 	}

@@ -63,5 +63,6 @@ func (e *engine) drawEntities(dst []Entity, at time.Duration) []Entity {
 
 func (e *engine) drawEntity(shown *view.Entity, at time.Duration, out *Entity) {
 	out.ID, out.Kind, out.Updates, out.Age = shown.ID, shown.Kind, shown.Updates, max(at-shown.Track.Sampled(), 0)
-	e.draw(&shown.Track, at, &out.State)
+	shown.Track.Draw(e.model, at, &out.State)
+	e.toGame(&out.State)
 }

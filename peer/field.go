@@ -1,6 +1,8 @@
 package peer
 
 import (
+	"fmt"
+
 	"github.com/throngnet/throng/internal/fields"
 )
 
@@ -21,6 +23,9 @@ func (p *Peer) SetField(name string, value []byte) error {
 	if err := e.usable(); err != nil {
 		return err
 	}
+	if err := fields.CheckUnreserved(name); err != nil {
+		return fmt.Errorf("%w: %w", ErrInvalidArgument, err)
+	}
 	return e.messenger.Fields.Set(name, value)
 }
 
@@ -31,7 +36,7 @@ func (p *Peer) Field(id ID, name string) ([]byte, bool) {
 	e := p.lock()
 	defer p.unlock()
 	if set := e.fieldsOf(id); set != nil {
-		if value, ok := set.Get(name); ok {
+		if value, ok := set.Get(name); ok && !fields.Reserved(name) {
 			return append([]byte{}, value...), true
 		}
 	}
@@ -45,7 +50,9 @@ func (p *Peer) Fields(dst []Field, id ID) []Field {
 	defer p.unlock()
 	if set := e.fieldsOf(id); set != nil {
 		for name, value := range set.All() {
-			dst = append(dst, Field{name, append([]byte{}, value...)})
+			if !fields.Reserved(name) {
+				dst = append(dst, Field{name, append([]byte{}, value...)})
+			}
 		}
 	}
 	return dst

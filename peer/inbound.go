@@ -3,7 +3,9 @@ package peer
 import (
 	"cmp"
 	"net/netip"
+	"slices"
 
+	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/wire"
 )
 
@@ -90,7 +92,7 @@ func (e *inbound) applyCrowd(t wire.Type, body []byte, frame *wire.Frame) error 
 		}
 	case wire.TypeFields:
 		if i, ok := e.feed.At(r.Slot()); ok && r.Err() == nil {
-			return e.view.ChangeFields(i, r.Rest())
+			return e.crowd.ChangeFields(i, r.Rest())
 		}
 	case wire.TypeDelete:
 		slot, why := r.Delete()
@@ -131,7 +133,7 @@ func (e *inbound) applyOwn(t wire.Type, body []byte) error {
 			e.resumed = s.Resumed
 			e.avatar.Resume(&s, !e.uplink.Joined())
 			e.router.SetFarFeed(s.FarFeed)
-			e.speed.SetLimit(s.SpeedLimit)
+			e.speed.SetLimit(s.SpeedLimit, slices.Contains(s.ReadOnly, fields.SpeedLimit))
 			e.messenger.Fields.SetReadOnly(s.ReadOnly)
 			return e.uplink.Apply(t, body)
 		}
@@ -148,6 +150,7 @@ func (e *inbound) applyOwn(t wire.Type, body []byte) error {
 		return e.messenger.Fields.ApplyRoom(body)
 	case wire.TypeTeleport:
 		if to := r.Report(); r.Err() == nil {
+			e.seat.Dismount()
 			(*engine)(e).avatarChanged(e.avatar.Obey(&to))
 		}
 	case wire.TypeObserved:

@@ -55,6 +55,8 @@ type Player struct {
 	Age time.Duration
 	// State is predicted and smoothed. It jumps only at a teleport.
 	predict.State
+	// Parent is what it is drawn riding on, or zero. See [Peer.SetStateOn].
+	Parent ID
 }
 
 // Players appends the players in view to dst, as they should be drawn now, and
@@ -91,19 +93,20 @@ func (p *Peer) Player(id ID) (player Player, ok bool) {
 func (p *Peer) DrawnAt(id ID, at RoomTime) (predict.State, bool) {
 	e := p.lock()
 	defer p.unlock()
-	var track *predict.Track
-	if i, ok := e.view.Find(id); ok {
-		track = e.view.At(i).Track()
-	} else if entity := e.entities.Find(id); entity != nil {
-		track = &entity.Track
-	}
 	// Another player's clock, which may have stamped the moment, can run a little ahead.
 	var s predict.State
 	local, now := e.clock.Local(at), e.clock.Now()
-	if track == nil || local < now-predict.TrackHistory || local > now+clock.StepForward {
+	if local < now-predict.TrackHistory || local > now+clock.StepForward {
 		return s, false
 	}
-	e.draw(track, local, &s)
+	if i, ok := e.view.Find(id); ok {
+		e.riders.Draw(i, local, &s)
+	} else if entity := e.entities.Find(id); entity != nil {
+		entity.Track.Draw(e.model, local, &s)
+	} else {
+		return s, false
+	}
+	e.toGame(&s)
 	return s, true
 }
 
@@ -134,12 +137,13 @@ func (e *engine) drawPlayer(i players.Index, at time.Duration, out *Player) {
 	p := e.view.At(i)
 	out.ID, out.Tier, out.Path, out.Team = e.table.ID(i), e.ranking.Tier(i), pathOf(e.router.Direct(i)), p.Team()
 	out.Updates, out.Age = p.Updates(), max(at-p.Track().Sampled(), 0)
-	e.draw(p.Track(), at, &out.State)
+	out.Parent, _ = e.riders.Parent(i)
+	e.riders.Draw(i, at, &out.State)
+	e.toGame(&out.State)
 }
 
-// draw gives a track's state at a local time, in the game's space.
-func (e *engine) draw(track *predict.Track, at time.Duration, out *predict.State) {
-	if track.Draw(e.model, at, out); e.cfg.Space != (predict.Space{}) {
-		*out = e.cfg.Space.FromState(*out)
+func (e *engine) toGame(s *predict.State) {
+	if e.cfg.Space != (predict.Space{}) {
+		*s = e.cfg.Space.FromState(*s)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/throngnet/throng/peer/internal/feed"
 	"github.com/throngnet/throng/peer/internal/links"
 	"github.com/throngnet/throng/peer/internal/players"
+	"github.com/throngnet/throng/peer/internal/riding"
 	"github.com/throngnet/throng/peer/internal/view"
 )
 
@@ -16,6 +17,7 @@ import (
 type reporter struct {
 	*view.Entities // for their acknowledgements
 	avatar         *avatar.Avatar
+	seat           *riding.Own
 	players        *view.Players
 	feed           *feed.Set
 	addresses      *links.Addresses
@@ -29,7 +31,10 @@ type reporter struct {
 func (r *reporter) Ready() bool { return r.addresses.Settled() }
 
 func (r *reporter) AppendReport(b []byte, horizon time.Duration) []byte {
-	return r.feed.AppendWatch(r.avatar.AppendReport(b, horizon))
+	if !r.seat.Boarding() {
+		b = r.avatar.AppendReport(b, horizon)
+	}
+	return r.feed.AppendWatch(b)
 }
 
 func (r *reporter) AppendControl(b []byte) []byte {

@@ -42,6 +42,7 @@ func (p *Peer) Teleport(s predict.State) error {
 	defer p.unlock()
 	err := e.standardise(&s)
 	if err == nil {
+		e.seat.Dismount()
 		e.avatarChanged(e.avatar.Teleport(&s))
 	}
 	return err
@@ -50,6 +51,7 @@ func (p *Peer) Teleport(s predict.State) error {
 func (e *engine) setState(s *predict.State, at time.Duration) error {
 	err := e.standardise(s)
 	if err == nil {
+		e.seat.Dismount()
 		e.avatarChanged(e.avatar.SetState(s, at))
 	}
 	return err

@@ -41,7 +41,8 @@ func rulesOf(cfg map[string]FieldRule) (rules fields.Rules, readOnly []string) {
 			readOnly = append(readOnly, name)
 		}
 	}
-	return rules, readOnly
+	rules[fields.SpeedLimit] = fields.Rule{ServerOnly: true}
+	return rules, append(readOnly, fields.SpeedLimit)
 }
 
 func checkFieldRules(cfg map[string]FieldRule) error {

@@ -3,6 +3,7 @@ package rendezvous
 import (
 	"fmt"
 
+	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/secure"
 	"github.com/throngnet/throng/internal/wire"
@@ -89,6 +90,26 @@ func (p *Player) Teleport(s predict.State) error {
 	return err
 }
 
+// Parent returns the player or entity that this player rides on, or zero.
+func (p *Player) Parent() ID { return room.ParentOf(p.state) }
+
+// SetSpeedLimit gives the player a limit of its own in place of
+// [RoomConfig.SpeedLimit], such as a driver's. Zero goes back to the room's, and
+// infinity is no limit. Riders need none: they are held to their seats. It takes 10
+// of the bytes that the player's fields may have.
+func (p *Player) SetSpeedLimit(limit float64) error {
+	var value []byte
+	if !(limit >= 0) {
+		return invalidf("speed limit", "%v is not zero or more", limit)
+	} else if limit > 0 {
+		value = wire.AppendSpeedLimit(nil, p.room.shard.cfg.Space.ToMetres(limit))
+	}
+	if p.state.Gone() {
+		return nil
+	}
+	return fieldError(p.member.SetField(fields.SpeedLimit, value))
+}
+
 // Field returns one of the player's fields. Do not change the value, which is
 // valid until the field is next written.
 func (p *Player) Field(name string) ([]byte, bool) { return p.state.Fields().Get(name) }
@@ -99,6 +120,9 @@ func (p *Player) Field(name string) ([]byte, bool) { return p.state.Fields().Get
 func (p *Player) SetField(name string, value []byte) error {
 	if p.state.Gone() {
 		return fmt.Errorf("%w: %v has left", ErrNoSuchPlayer, p.ID())
+	}
+	if err := fields.CheckUnreserved(name); err != nil {
+		return fieldError(err)
 	}
 	return fieldError(p.member.SetField(name, value))
 }

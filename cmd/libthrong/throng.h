@@ -207,6 +207,15 @@ throng_status throng_set_state(throng_peer peer, const throng_state *state, thro
 /* The same, but viewers snap to it. */
 throng_status throng_teleport(throng_peer peer, const throng_state *state);
 
+/* throng_set_state for a player who rides on a parent: a player or an entity in view.
+ * `offset` is in the parent's frame, which turns with its yaw. `world` gets the
+ * player's state in the world. throng_set_state and throng_teleport dismount. After
+ * an error the player is on foot: THRONG_ERR_NO_PLAYER says that the parent has gone. */
+throng_status throng_set_state_on(throng_peer peer, throng_id parent, const throng_state *offset, throng_state *world);
+
+/* Gives what a player in view is drawn riding on, or THRONG_NONE. */
+throng_status throng_get_parent(throng_peer peer, throng_id id, throng_id *parent);
+
 /* Asks for these players, who must be in view, at the fastest rate. Only the first
  * THRONG_MAX_TARGETS count. A count of 0 clears the targets. */
 throng_status throng_target(throng_peer peer, const throng_id *ids, size_t count);

@@ -143,6 +143,15 @@ static void states(throng_peer a, throng_peer b, throng_id ida) {
     SOON(throng_drawn_at(b, ida, self_of(b).now, &drawn) == THRONG_OK);
     CHECK(drawn.pos.x == seen.state.pos.x && throng_drawn_at(b, ida, 1, &drawn) == THRONG_NONE);
 
+    throng_state seat = THRONG_INIT(throng_state), world = THRONG_INIT(throng_state);
+    throng_id parent = 0;
+    throng_self rider = THRONG_INIT(throng_self);
+    OK(throng_get_self(b, &rider));
+    FAILS(throng_set_state_on(b, 12345, &seat, &world), THRONG_ERR_NO_PLAYER, "not in view");
+    SOON(throng_set_state_on(b, ida, &seat, &world) == THRONG_OK && throng_get_parent(a, rider.id, &parent) == THRONG_OK);
+    CHECK(parent == ida && throng_get_parent(b, ida, &parent) == THRONG_NONE);
+    OK(throng_set_state(b, &world, 0));
+
     state.pos.x = 900;
     OK(throng_teleport(a, &state));
     SOON(throng_get_player(b, ida, &seen) == THRONG_OK && seen.state.pos.x == 9);

@@ -13,6 +13,7 @@ import (
 	"github.com/throngnet/throng/peer/internal/avatar"
 	"github.com/throngnet/throng/peer/internal/clock"
 	"github.com/throngnet/throng/peer/internal/players"
+	"github.com/throngnet/throng/peer/internal/riding"
 	"github.com/throngnet/throng/peer/internal/view"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/tiers"
@@ -36,6 +37,7 @@ type Config struct {
 	Avatar   *avatar.Avatar
 	Model    *predict.Model
 	Download *Download
+	Riders   *riding.Riders
 	Observer host.Observer // may be nil
 
 	Policy  tiers.Policy
@@ -200,8 +202,10 @@ func (k *Ranking) Rank(farFed bool) []players.Index {
 	k.round++
 	stepped := k.cfg.Download.steer(&k.ranker.Throttle, k.cfg.View.Len(), farFed)
 	k.locate(now)
+	k.cfg.Riders.Locate(k.subjects)
 	camera := k.cfg.Avatar.View()
 	k.ranker.Rank(camera, k.subjects)
+	k.cfg.Riders.Promote(k.subjects)
 	k.looksAhead = camera.Dir.Dot(predict.Space{}.Facing(own.Yaw, own.Pitch)) > camera.Dir.Len()/2
 
 	k.refreshed = k.refreshed[:0]

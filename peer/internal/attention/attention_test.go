@@ -11,6 +11,7 @@ import (
 	"github.com/throngnet/throng/peer/internal/clock"
 	"github.com/throngnet/throng/peer/internal/events"
 	"github.com/throngnet/throng/peer/internal/players"
+	"github.com/throngnet/throng/peer/internal/riding"
 	"github.com/throngnet/throng/peer/internal/socket"
 	"github.com/throngnet/throng/peer/internal/view"
 	"github.com/throngnet/throng/predict"
@@ -28,7 +29,7 @@ func line(t *testing.T) *Ranking {
 	v := view.NewPlayers(c, table, events.NewQueue(c), model)
 	k := New(Config{
 		Clock: c, Table: table, View: v, Avatar: avatar.New(1000, c, model, nil), Model: model, Packets: tiers.DefaultPackets,
-		Download: NewDownload(c, socket.New(c, tiers.Budget{}.OrDefault()), 0),
+		Riders: riding.NewRiders(riding.Config{Table: table}), Download: NewDownload(c, socket.New(c, tiers.Budget{}.OrDefault()), 0),
 	})
 	for id := game.ID(1); id <= 200; id++ {
 		i, _ := table.Add(id)

@@ -52,12 +52,12 @@ func TestASpeederIsDistrustedUntilTheServerVouchesAgain(t *testing.T) {
 	r := newRig()
 	a := NewSpeed(&r.clock, &r.table, r.reporter)
 	i, _ := r.table.Add(suspect)
-	a.SetLimit(10)
+	a.SetLimit(10, true)
 	a.Vouch(i, r.at(0), 0)
-	if r.wait(time.Second / 10); !a.Allow(i, r.at(0.9), 0) {
+	if r.wait(time.Second / 10); !a.Allow(i, r.at(0.9), 0, false) {
 		t.Fatal("a move within the limit was refused")
 	}
-	if r.wait(time.Second / 10); a.Allow(i, r.at(90), 0) || !a.Distrusted(i) || !slices.Equal(r.reports(), []string{"speed"}) {
+	if r.wait(time.Second / 10); a.Allow(i, r.at(90), 0, false) || !a.Distrusted(i) || !slices.Equal(r.reports(), []string{"speed"}) {
 		t.Fatal("a leap passed")
 	}
 	r.wait(DistrustFor)

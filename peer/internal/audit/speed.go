@@ -3,10 +3,12 @@ package audit
 import (
 	"time"
 
+	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/referee"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/peer/internal/clock"
 	"github.com/throngnet/throng/peer/internal/players"
+	"github.com/throngnet/throng/predict"
 )
 
 const (
@@ -15,6 +17,8 @@ const (
 	DistrustFor = 10 * time.Second
 	// maxLead is how far ahead of our clock a state may be stamped under a speed limit.
 	maxLead = 500 * time.Millisecond
+	// roomLimit stands for the limit of a player who has none of its own.
+	roomLimit = -1
 )
 
 // Speed holds the direct states of the players in view to the room's speed limit.
@@ -22,8 +26,12 @@ type Speed struct {
 	clock    *clock.Clock
 	table    *players.Table
 	reporter *Reporter
-	limit    float64        // metres a second, or 0
-	records  []*speedRecord // nil until the server has vouched for a state
+	limit    float64 // the room's, in metres a second, or 0
+	// limits holds those of players who have their own. They count only if the server
+	// keeps players from writing them, as one of the first release does not.
+	limits    []float64
+	ownLimits bool
+	records   []*speedRecord // nil until the server has vouched for a state
 }
 
 type speedRecord struct {
@@ -38,14 +46,35 @@ type speedRecord struct {
 func NewSpeed(c *clock.Clock, table *players.Table, r *Reporter) *Speed {
 	a := &Speed{clock: c, table: table, reporter: r}
 	players.Attach(table, &a.records, nil)
+	players.Attach(table, &a.limits, roomLimit)
 	return a
 }
 
-// SetLimit takes the room's limit in metres a second. Zero is none.
-func (a *Speed) SetLimit(limit float64) { a.limit = limit }
+// SetLimit takes the room's limit in metres a second, where zero is none, and whether
+// players may have their own.
+func (a *Speed) SetLimit(limit float64, ownLimits bool) { a.limit, a.ownLimits = limit, ownLimits }
 
-// Limited reports whether the room has a limit.
-func (a *Speed) Limited() bool { return a.limit > 0 }
+// FieldsChanged looks for a limit among a player's fields, which may be nil.
+func (a *Speed) FieldsChanged(i players.Index, set *fields.Set) {
+	a.limits[i] = wire.SpeedLimitOf(set, roomLimit)
+}
+
+func (a *Speed) limitOf(i players.Index) float64 {
+	if a.ownLimits && a.limits[i] != roomLimit {
+		return a.limits[i]
+	}
+	return a.limit
+}
+
+// Limited reports whether a player has a limit.
+func (a *Speed) Limited(i players.Index) bool { return a.limitOf(i) > 0 }
+
+// Place has a player's next move measured from a position.
+func (a *Speed) Place(i players.Index, pos predict.Vec3) {
+	if r := a.records[i]; r != nil {
+		r.allowance.Place(a.clock.RoomNow(), pos)
+	}
+}
 
 // Distrusted reports whether a player must be taken from the feed.
 func (a *Speed) Distrusted(i players.Index) bool {
@@ -53,24 +82,35 @@ func (a *Speed) Distrusted(i players.Index) bool {
 }
 
 // Forget drops the record of a player who has gone out of view.
-func (a *Speed) Forget(i players.Index) { a.records[i] = nil }
+func (a *Speed) Forget(i players.Index) { a.records[i], a.limits[i] = nil, roomLimit }
 
 // Allow reports whether a direct state of a player in view may be drawn. Newest is
 // the stamp of the newest that has been.
-func (a *Speed) Allow(i players.Index, s *wire.Sample, newest wire.Stamp) bool {
+// An excused player who is too fast is not reported, and is fed for a moment only.
+func (a *Speed) Allow(i players.Index, s *wire.Sample, newest wire.Stamp, excused bool) bool {
 	r := a.records[i]
 	switch {
-	case !a.Limited():
+	case !a.Limited(i):
+		if r != nil { // Its limit has been lifted.
+			a.setDistrusted(i, false)
+			a.records[i] = nil
+		}
 		return true
-	case r == nil || s.Stamp <= newest || a.clock.Now() < r.until:
+	case r == nil: // Its limit is new, and the server has checked it up to here.
+		a.Vouch(i, s, newest)
+		return true
+	case s.Stamp <= newest || a.clock.Now() < r.until:
 		return false
-	case s.Stamp.Sub(a.clock.Stamp()) <= maxLead && r.allowance.Allow(a.limit, s):
+	case s.Stamp.Sub(a.clock.Stamp()) <= maxLead && r.allowance.Allow(a.limitOf(i), s):
 		r.teleports = s.Teleports
 		a.setDistrusted(i, false)
 		return true
 	}
 	r.until, r.jumped = a.clock.Now()+DistrustFor, s.Teleports != r.teleports
-	if a.setDistrusted(i, true); !r.jumped {
+	a.setDistrusted(i, true)
+	if excused {
+		r.until = a.clock.Now() + wire.Heartbeat
+	} else if !r.jumped {
 		a.reporter.Report(a.table.ID(i), "speed")
 	}
 	return false
@@ -79,7 +119,7 @@ func (a *Speed) Allow(i players.Index, s *wire.Sample, newest wire.Stamp) bool {
 // Vouch takes a state from the feed, which the server has checked, as the place to
 // measure from.
 func (a *Speed) Vouch(i players.Index, s *wire.Sample, newest wire.Stamp) {
-	if !a.Limited() || a.records[i] != nil && s.Stamp <= newest {
+	if !a.Limited(i) || a.records[i] != nil && s.Stamp <= newest {
 		return
 	}
 	if a.records[i] == nil {
@@ -90,7 +130,7 @@ func (a *Speed) Vouch(i players.Index, s *wire.Sample, newest wire.Stamp) {
 		r.until = 0
 	}
 	r.teleports = s.Teleports
-	if r.allowance.Vouch(a.limit, s); a.clock.Now() >= r.until {
+	if r.allowance.Vouch(a.limitOf(i), s); a.clock.Now() >= r.until {
 		a.setDistrusted(i, false)
 	}
 }

@@ -132,6 +132,9 @@ func (a *Avatar) Obey(to *wire.Report) Change {
 	return Jumped
 }
 
+// Ordered reports whether the game's states are being ignored, until it hears of a teleport by the server.
+func (a *Avatar) Ordered() bool { return a.order.unread && a.clock.Now() < a.order.until }
+
 // ReadOrder returns where the server has put the player, once.
 func (a *Avatar) ReadOrder() (predict.State, bool) {
 	unread := a.order.unread

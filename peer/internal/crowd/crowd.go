@@ -17,6 +17,7 @@ import (
 	"github.com/throngnet/throng/peer/internal/feed"
 	"github.com/throngnet/throng/peer/internal/links"
 	"github.com/throngnet/throng/peer/internal/players"
+	"github.com/throngnet/throng/peer/internal/riding"
 	"github.com/throngnet/throng/peer/internal/roster"
 	"github.com/throngnet/throng/peer/internal/route"
 	"github.com/throngnet/throng/peer/internal/view"
@@ -50,6 +51,7 @@ type Config struct {
 	Router   *route.Router
 	Speed    *audit.Speed
 	Position *audit.Position
+	Riders   *riding.Riders
 	Blocks   audit.Blocks
 	Server   Server
 	Observer host.Observer // may be nil
@@ -123,7 +125,20 @@ func (c *Crowd) Add(a *wire.Add) error {
 	}
 	c.FedState(i, &a.Sample)
 	k.Roster.Present(a.ID)
+	defer c.fieldsChanged(i, entering)
 	return k.View.ReplaceFields(i, a.Fields, entering)
+}
+
+// ChangeFields takes changes to a player's fields.
+func (c *Crowd) ChangeFields(i players.Index, encoded []byte) error {
+	defer c.fieldsChanged(i, false)
+	return c.cfg.View.ChangeFields(i, encoded)
+}
+
+// fieldsChanged passes on the fields that are Throng's own.
+func (c *Crowd) fieldsChanged(i players.Index, entering bool) {
+	c.cfg.Speed.FieldsChanged(i, c.cfg.View.At(i).Fields())
+	c.cfg.Riders.FieldsChanged(i, entering)
 }
 
 // Link takes the server's offer of a link.
@@ -137,7 +152,7 @@ func (c *Crowd) Link(i players.Index, o *wire.Offer) {
 func (c *Crowd) Delete(i players.Index, why wire.Departure) {
 	now, link := c.cfg.Clock.Now(), c.cfg.Links.At(i)
 	switch {
-	case why == wire.TimedOut && !c.cfg.Speed.Limited() && link.Working() && now-link.HeardAt() < tiers.Distant.Period()+time.Second:
+	case why == wire.TimedOut && !c.cfg.Speed.Limited(i) && link.Working() && now-link.HeardAt() < tiers.Distant.Period()+time.Second:
 		c.cfg.Feed.Vacate(i)
 		c.members[i].strayUntil = now + strayLimit
 	case why == wire.TimedOut || why == wire.LeftRoom:
@@ -231,6 +246,7 @@ func (c *Crowd) hide(i players.Index, kind events.Kind) {
 	}
 	k.View.SetShown(i, false)
 	k.Speed.Forget(i)
+	k.Riders.Forget(i)
 	if k.Roster.Lists(id) && !k.Feed.Has(i) && k.Server.Connected() {
 		kind = events.Exited // Only its link has gone quiet, unless the roster agrees.
 	}

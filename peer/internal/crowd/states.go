@@ -16,7 +16,8 @@ func (c *Crowd) FedState(i players.Index, s *wire.Sample) {
 }
 
 // DirectState takes the state in a link's newest packet.
-func (c *Crowd) DirectState(i players.Index, packet *wire.LinkPacket) {
+// Excused is the sender's word that its speed may look wrong for a moment.
+func (c *Crowd) DirectState(i players.Index, packet *wire.LinkPacket, excused bool) {
 	k, s, p := &c.cfg, &packet.Sample, c.cfg.View.At(i)
 	if !packet.Long {
 		if s.Stamp <= p.Stamp() {
@@ -28,7 +29,8 @@ func (c *Crowd) DirectState(i players.Index, packet *wire.LinkPacket) {
 		}
 	}
 	k.Position.SawDirect(k.Table.ID(i), s)
-	if !p.Shown() || k.Speed.Allow(i, s, p.Stamp()) {
+	// The position of a rider is not drawn, and the server has checked its seat.
+	if parent, _ := k.Riders.Parent(i); parent != 0 || !p.Shown() || k.Speed.Allow(i, s, p.Stamp(), excused) {
 		c.update(i, s)
 	}
 }

@@ -110,6 +110,9 @@ func (q *Queue) Emit(kind Kind, id game.ID) { q.Push(Event{Kind: kind, ID: id}) 
 // FieldsChanged queues an event for each of the named fields of a set.
 func (q *Queue) FieldsChanged(id game.ID, set *fields.Set, names ...string) {
 	for _, name := range names {
+		if fields.Reserved(name) {
+			continue
+		}
 		_, exists := set.Get(name)
 		q.Push(Event{Kind: Field, ID: id, Name: name, created: set.Created(name), deleted: !exists})
 	}

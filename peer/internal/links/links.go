@@ -34,6 +34,8 @@ type Config struct {
 	Reporter *audit.Reporter
 	Rand     *rand.Rand
 	Policy   tiers.Policy
+	// Excused says when packets should carry [wire.TypeExcuse].
+	Excused func() bool
 }
 
 // Links holds a link for each player, which is closed until the server offers it.

@@ -27,6 +27,7 @@ type Arrival struct {
 	// Newest is false for a packet that was overtaken, of which only the records count.
 	Newest  bool
 	Records []byte
+	Excused bool // it has a [wire.TypeExcuse]
 }
 
 // Receive takes a datagram that arrived at a local time, and reports whether it
@@ -53,7 +54,7 @@ func (k *Links) Receive(at time.Duration, from netip.AddrPort, b []byte, a *Arri
 		return false
 	}
 	var proof punch.Proof
-	if err != nil || !readOwnRecords(a.Records, &p.Sample.Extra, &proof) {
+	if err != nil || !a.readOwnRecords(&proof) {
 		drops.Malformed++
 		return false
 	}
@@ -84,13 +85,15 @@ func (k *Links) find(id game.ID, from netip.AddrPort) (players.Index, bool) {
 
 // readOwnRecords reads the records that belong to the link itself, and checks
 // that all the others are whole.
-func readOwnRecords(records []byte, extra *predict.Extra, proof *punch.Proof) bool {
-	r := wire.NewReader(records)
+func (a *Arrival) readOwnRecords(proof *punch.Proof) bool {
+	r := wire.NewReader(a.Records)
 	for r.More() {
 		var err error
 		switch t, body := r.Record(); t {
 		case wire.TypeExtra:
-			*extra, err = predict.NewExtra(body)
+			a.Packet.Sample.Extra, err = predict.NewExtra(body)
+		case wire.TypeExcuse:
+			a.Excused = true
 		case wire.TypeProof:
 			*proof, err = punch.ParseProof(body)
 		}

@@ -17,7 +17,7 @@ const (
 	// MinGap is the least time between two packets of a link.
 	MinGap = time.Duration(minGap) * time.Millisecond
 	// largestSize is the largest packet without the game's records, over IPv6.
-	largestSize = wire.LinkSize + wire.LongSize + wire.NamedSize + 2 + punch.ProofSize + 48
+	largestSize = wire.LinkSize + wire.LongSize + wire.NamedSize + 2 + punch.ProofSize + 2 + 48
 )
 
 // Rider has records that ride on state packets.
@@ -103,6 +103,10 @@ func (k *Links) send(g tiers.Grant) bool {
 	if !route.Proof.IsZero() {
 		size += 2 + punch.ProofSize
 	}
+	excused := k.cfg.Excused()
+	if excused {
+		size += 2
+	}
 	if l.riding && !route.Bare {
 		riding = k.rider.RiderSize(i)
 		if l.riding = riding > 0; size+riding > host.MaxDatagram {
@@ -127,6 +131,9 @@ func (k *Links) send(g tiers.Grant) bool {
 		var start int
 		b, start = wire.Begin(b, wire.TypeProof)
 		b = wire.End(route.Proof.Append(b), start)
+	}
+	if excused {
+		b = wire.AppendRecord(b, wire.TypeExcuse, nil)
 	}
 	if riding > 0 {
 		b = k.rider.AppendRider(b, i, riding)

@@ -88,6 +88,12 @@ func (f *Fields) Set(name string, value []byte) error {
 	return nil
 }
 
+// Pending reports whether the server has yet to count a write to a field.
+func (f *Fields) Pending(name string) bool {
+	_, pending := f.pending[name]
+	return pending
+}
+
 // ApplyRoom takes changes to the room's fields.
 func (f *Fields) ApplyRoom(encoded []byte) error { return f.apply(&f.room, 0, encoded) }
 

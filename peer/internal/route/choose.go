@@ -27,6 +27,9 @@ type Inputs struct {
 	Referred, Distrusted bool
 	// Audited says that one fed state is wanted, to compare with the direct ones.
 	Audited bool
+	// Riding says that the player is drawn on its parent, and Looking that its own
+	// states still give the way that it faces.
+	Riding, Looking bool
 }
 
 // Choice is the path of one player.
@@ -41,6 +44,12 @@ type Choice struct {
 // Choose prefers a link that works, unless there is a reason against it and a feed
 // to take its place.
 func Choose(in Inputs) Choice {
+	if in.Shown && in.Riding && (!in.Looking || in.Tier > tiers.Near) {
+		if in.LinkWorks {
+			return Choice{Direct: true, Muted: true, Want: wire.Direct}
+		}
+		return Choice{Muted: true, Want: wire.Fed(tiers.Distant)}
+	}
 	farFed := in.Tier >= firstFarTier && in.FarFeed < tiers.Distant
 	muted := !in.Shown || in.CanFeed && (farFed || in.Referred || in.Distrusted)
 	switch direct := in.LinkWorks && !muted; {

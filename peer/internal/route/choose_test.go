@@ -22,6 +22,9 @@ func TestChoose(t *testing.T) {
 		"the same under a download limit": {func(in *Inputs) { in.FarFeed, in.Slowdown = 3, 2 }, Choice{Muted: true, Want: wire.Fed(5)}},
 		"never slower than the floor":     {func(in *Inputs) { in.FarFeed, in.Slowdown = 3, 9 }, Choice{Muted: true, Want: wire.Fed(7)}},
 		"a near player in that room":      {func(in *Inputs) { in.FarFeed, in.Tier = 3, 4 }, direct},
+		"a passenger":                     {func(in *Inputs) { in.Riding, in.Tier = true, 0 }, Choice{Direct: true, Muted: true, Want: wire.Direct}},
+		"a fed passenger":                 {func(in *Inputs) { in.Riding, in.LinkWorks = true, false }, Choice{Muted: true, Want: wire.Fed(7)}},
+		"a near passenger who aims":       {func(in *Inputs) { in.Riding, in.Looking, in.Tier = true, true, 2 }, direct},
 		"an audit":                        {func(in *Inputs) { in.Audited = true }, Choice{Direct: true, Want: wire.DefaultWant}},
 		"a player who only watches us":    {func(in *Inputs) { in.Shown = false }, Choice{Muted: true, Want: wire.Fed(6)}},
 	} {

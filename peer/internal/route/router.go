@@ -11,6 +11,7 @@ import (
 	"github.com/throngnet/throng/peer/internal/feed"
 	"github.com/throngnet/throng/peer/internal/links"
 	"github.com/throngnet/throng/peer/internal/players"
+	"github.com/throngnet/throng/peer/internal/riding"
 	"github.com/throngnet/throng/peer/internal/view"
 	"github.com/throngnet/throng/tiers"
 )
@@ -26,6 +27,7 @@ type Config struct {
 	Feed     *feed.Set
 	Speed    *audit.Speed
 	Position *audit.Position
+	Riders   *riding.Riders
 	Server   Server
 }
 
@@ -88,6 +90,8 @@ func (r *Router) update(i players.Index) {
 	if c.Ranking.Throttled(i) {
 		in.Slowdown = c.Download.Slowdown()
 	}
+	parent, looking := c.Riders.Parent(i)
+	in.Riding, in.Looking = parent != 0, looking
 	choice := Choose(in)
 	if c.Links.SetMuted(i, choice.Muted); !in.Shown {
 		return

@@ -61,6 +61,7 @@ func (r *Room) fieldsChanged(p *Player) {
 		return
 	}
 	p.hadFields = true
+	r.seatChanged(p)
 	r.revise(p)
 	var watching []*Player
 	if v := p.view; v != nil {

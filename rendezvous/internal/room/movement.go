@@ -63,9 +63,10 @@ func (v *View) judge(report *wire.Report) {
 	if s.Stamp.Sub(now) > maxLead {
 		s.Stamp = now
 	}
-	checked := r.cfg.SpeedLimit > 0 || r.cfg.CheckMove != nil
+	checked := speedLimit(p) > 0 || r.cfg.CheckMove != nil
 	switch {
 	case report.Moves != p.movement.moves || s.Stamp <= p.sample.Stamp || now.Sub(s.Stamp) > wire.MaxSkew:
+		// It is from before a teleport by the server, or overtaken, or too old to judge.
 	case !p.placed && r.pace.Now < v.restoreBy:
 		v.held = new(*report)
 	case checked && p.desc.Spectator:
@@ -79,14 +80,14 @@ func (v *View) judge(report *wire.Report) {
 
 // checkMove reports whether a state stands, and otherwise puts the player back.
 func (r *Room) checkMove(p *Player, s *wire.Sample) bool {
-	m, limit := &p.movement, r.cfg.SpeedLimit
+	m, limit := &p.movement, speedLimit(p)
 	speed, moves, free := m.speed, m.moves, p.placed && !m.pending
 	move := Move{State: s.State(), At: s.Stamp.Time(), Teleport: free && s.Teleports != p.sample.Teleports}
 	if limit > 0 {
 		if free && m.speed.At() < p.sample.Stamp.Time() {
 			speed.Vouch(limit, &p.sample) // Another node took that report.
 		}
-		move.TooFast = !speed.Allow(limit, s)
+		move.TooFast = !p.ride.allow(r, &speed, limit, s)
 	}
 	ok := !move.TooFast
 	if r.cfg.CheckMove != nil {
@@ -159,10 +160,7 @@ func (p *Player) likelyPos() predict.Vec3 {
 
 // StateAt returns where the player was at a moment, if that is known.
 func (p *Player) StateAt(at game.RoomTime) (predict.State, bool) {
-	if newest := p.sample.Stamp.Time(); p.placed && at >= newest {
-		return referee.Carry(p.sample.State(), at.Sub(newest)), true
-	}
-	return p.movement.history.At(at)
+	return stateAt(p, at, 0)
 }
 
 // Teleport orders a local player to a place. Its reports are ignored until it obeys.

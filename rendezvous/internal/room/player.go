@@ -55,6 +55,7 @@ type Player struct {
 	departure wire.Departure
 	demand    demand
 	movement  movement
+	ride      *ride // nil until it first rides
 
 	desc Description
 	// These are the revisions of its last change that needs a whole ADD record, and
