@@ -38,8 +38,8 @@ func (e *engine) assemble(cfg *Config, env host.Env, dial uplink.DialConfig, stu
 		return invalidf("Predictor", err)
 	}
 	id, clk, table, pool := dial.Identity.ID(), &e.clock, &e.table, &reliable.Pool{NoParity: env.NoParity}
-	e.cfg, e.host, e.settled = *cfg, env.Host, make(chan struct{})
-	e.settle = sync.OnceFunc(func() { close(e.settled) })
+	e.cfg, e.host, e.answered = *cfg, env.Host, make(chan struct{})
+	e.answerJoin = sync.OnceFunc(func() { close(e.answered) })
 	clk.Advance(env.Host.Now())
 
 	e.socket, e.events = socket.New(clk, cfg.Budget), events.NewQueue(clk)

@@ -100,8 +100,8 @@ func invalidf(what string, problem error) error {
 	return fmt.Errorf("%w: %s: %w", ErrInvalidArgument, what, problem)
 }
 
-// settle checks the settings, fills in the defaults, and parses the URL.
-func (c *Config) settle() (keys.URL, error) {
+// complete checks the settings, fills in the defaults, and parses the URL.
+func (c *Config) complete() (keys.URL, error) {
 	url, err := keys.ParseURL(c.URL)
 	if err != nil {
 		return url, invalidf("URL", err)

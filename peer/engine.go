@@ -65,11 +65,11 @@ type engine struct {
 	population int
 	resumed    bool
 
-	nextTick time.Duration
-	woken    bool // something should not wait for the tick
-	finished bool
-	settled  chan struct{} // closed when Join has its answer
-	settle   func()
+	nextTick   time.Duration
+	woken      bool // something should not wait for the tick
+	finished   bool
+	answered   chan struct{} // closed when Join has its answer
+	answerJoin func()
 }
 
 // step is all that a host asks of a peer. It returns when it next wants to run.
@@ -85,7 +85,7 @@ func (e *engine) step(hostNow time.Duration, in []host.Datagram, out *host.Outbo
 		e.router.Update()
 	}
 	if e.uplink.Joined() {
-		e.settle()
+		e.answerJoin()
 	}
 	if e.uplink.Err() != nil {
 		e.finish()
@@ -148,7 +148,8 @@ func (e *engine) send() {
 	e.messenger.Streams.BeginTick()
 	e.socket.UpdateRates()
 	e.avatar.Tick()
-	if e.uplink.Tick(); e.uplink.Err() != nil {
+	e.uplink.Tick()
+	if e.uplink.Err() != nil {
 		return
 	}
 	e.socket.AdaptBudget()
@@ -163,7 +164,8 @@ func (e *engine) send() {
 	e.position.Tick(e.router)
 	e.router.Update()
 
-	if e.uplink.Send(); e.clock.Synced() {
+	e.uplink.Send()
+	if e.clock.Synced() {
 		e.links.SendProbes()
 		e.messenger.Send()
 		e.links.SendStates()
@@ -189,7 +191,7 @@ func (e *engine) finish() {
 		e.messenger.Streams.Abort()
 		e.events.Emit(events.Closed, 0)
 	}
-	e.settle()
+	e.answerJoin()
 }
 
 // usable is the error for a method that is called after the end.

@@ -55,6 +55,7 @@ const (
 	EventClosed
 )
 
+// The kinds are listed in the same order in package events and in throng.h.
 var eventNames = [...]string{
 	EventEntered: "entered", EventExited: "exited", EventJoined: "joined", EventLeft: "left",
 	EventField: "field", EventAction: "action", EventMessage: "message", EventUnconfirmed: "unconfirmed",

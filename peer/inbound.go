@@ -10,7 +10,8 @@ import (
 )
 
 // inbound hands what the server says to the part that it concerns. It is the
-// [uplink.Handler], and the place to add a record.
+// [uplink.Handler], and the place to add a record about the game. The uplink keeps
+// those about the connection itself, such as Pong and Closed.
 type inbound engine
 
 func (e *inbound) Dialling(server netip.AddrPort) { e.addresses.Discover(server) }

@@ -30,7 +30,7 @@ type Peer struct {
 // [context.Canceled] alone; if its deadline passes, ErrUnreachable too. A refusal is
 // a [*RefusedError]. Others see the player from its first [Peer.SetState] on.
 func Join(ctx context.Context, cfg Config) (*Peer, error) {
-	url, err := cfg.settle()
+	url, err := cfg.complete()
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func Join(ctx context.Context, cfg Config) (*Peer, error) {
 	if env.Detached {
 		return p, nil
 	}
-	if err = env.Host.Await(ctx, p.engine.settled); err != nil {
+	if err = env.Host.Await(ctx, p.engine.answered); err != nil {
 		e := p.lock()
 		err = cmp.Or(cancellation(ctx), fmt.Errorf("%w: %w", e.uplink.Unreachable(), err))
 		p.unlock()

@@ -38,7 +38,7 @@ func (r *reporter) AppendReport(b []byte, horizon time.Duration) []byte {
 }
 
 func (r *reporter) AppendControl(b []byte) []byte {
-	if b = r.asks.AppendReport(b); r.viewUntold {
+	if b = r.asks.AppendAbuseReport(b); r.viewUntold {
 		b, r.viewUntold = r.view.Append(b), false
 	}
 	return r.feed.AppendAsks(r.addresses.AppendCandidates(b), func(i players.Index) bool { return r.players.At(i).Shown() })

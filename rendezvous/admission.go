@@ -27,7 +27,7 @@ type AdmissionConfig struct {
 	JoinRate float64
 }
 
-func (a *AdmissionConfig) settle() error {
+func (a *AdmissionConfig) complete() error {
 	a.MaxPlayers, a.MaxRooms = cmp.Or(a.MaxPlayers, 100_000), cmp.Or(a.MaxRooms, 10_000)
 	return cmp.Or(
 		within("Admission.MaxPlayers", float64(a.MaxPlayers), 1, 1e9),

@@ -32,7 +32,7 @@ type ClusterConfig struct {
 	TookOver func(*Room)
 }
 
-func (k *ClusterConfig) settle(cfg *Config) error {
+func (k *ClusterConfig) complete(cfg *Config) error {
 	switch {
 	case k.Listen == "" && (len(k.Join) > 0 || k.Advertise != ""):
 		return invalidf("Cluster", "to join a cluster, a server needs a cluster address to listen on")

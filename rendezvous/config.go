@@ -101,8 +101,8 @@ func within(what string, x, least, most float64) error {
 	return nil
 }
 
-// settle checks the settings, and fills in the defaults.
-func (c *Config) settle() error {
+// complete checks the settings, and fills in the defaults.
+func (c *Config) complete() error {
 	c.Grace = max(cmp.Or(c.Grace, time.Minute), 0)
 	c.FeedLimit = cmp.Or(c.FeedLimit, 48_000)
 	if c.Logger == nil {
@@ -118,11 +118,11 @@ func (c *Config) settle() error {
 		within("the length of GameVersion", float64(len(c.GameVersion)), 0, wire.MaxGameVersion),
 		within("STUNPort", float64(max(c.STUNPort, 0)), 0, 65533),
 		within("FeedLimit, in bytes a second", float64(c.FeedLimit), 1500, 1e9),
-		c.Room.settle(), c.Admission.settle(), c.Cluster.settle(c),
+		c.Room.complete(), c.Admission.complete(), c.Cluster.complete(c),
 	)
 }
 
-func (c *RoomConfig) settle() error {
+func (c *RoomConfig) complete() error {
 	c.RosterLimit = cmp.Or(c.RosterLimit, 64)
 	c.TickRate = cmp.Or(c.TickRate, 30)
 	if r := c.FarFeedRate; r != 0 && r != 1 && r != 2 {

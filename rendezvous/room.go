@@ -61,7 +61,8 @@ func (r *Room) handle(state *room.Player) *Player {
 	return p
 }
 
-// tick does what is due in the room, and returns when more is.
+// tick ends grace periods and runs the game, and returns when the game is next due.
+// The shard calls it at least once a second in any case.
 func (r *Room) tick() time.Duration {
 	now, hook, entities := r.shard.pace.Now, r.shard.cfg.Hooks.Tick, r.state.Entities()
 	for p := r.state.Expired(); p != nil; p = r.state.Expired() {

@@ -34,7 +34,7 @@ type Server struct {
 
 // Listen starts a server. ctx bounds the starting only.
 func Listen(ctx context.Context, cfg Config) (*Server, error) {
-	if err := cfg.settle(); err != nil {
+	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
 	s, env := new(Server), host.From(ctx)

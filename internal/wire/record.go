@@ -18,6 +18,9 @@ var ErrMalformed = errors.New("malformed packet")
 // Type says what a record holds. Link packets, transport packets and control
 // batches share one numbering. A reader skips types that it does not know, and
 // ignores bytes after the fields that it knows.
+//
+// Some types are declared beside their codecs, in other files. docs/protocol.md
+// lists them all, and docs/contributing.md says how to add one.
 type Type uint8
 
 // Records on a link.

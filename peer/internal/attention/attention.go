@@ -179,9 +179,10 @@ func (k *Ranking) Facing(other *wire.Sample) float32 {
 // Due reports whether it is time to call Rank.
 func (k *Ranking) Due() bool { return k.cfg.Clock.Now() >= k.due }
 
-// stagger holds, for each tier, one less than the number of rankings in which its
-// players have one turn. Most players are far, where a second's movement matters
-// little, and the cost of ranking is the memory that it touches.
+// stagger spreads work on slow tiers over several rankings, since a second's movement
+// matters little far away. It holds a bit mask for each tier: with 3, a player has a
+// turn in one ranking of four. Eight neighbouring indexes share their turn, because
+// the cost of ranking is the memory that it touches.
 type stagger [tiers.Count]uint8
 
 var (

@@ -65,7 +65,9 @@ func (d *Download) steer(throttle *float64, shown int, farFed bool) bool {
 	if limit == 0 {
 		// Only states count: messages and entities are the game's own choice.
 		states, times := d.rate, usualDownload
-		if farFed { // The muted links still carry the floor, mostly states that we have.
+		if farFed {
+			// Fed players still send on their links at the floor. Those states are seldom
+			// the newest, so Count has not been told of them.
 			states, times = states+float64(shown)*tiers.Distant.Hz()*socket.StateSize, farFedDownload
 		}
 		rate, limit = min(rate, states), times*d.budget

@@ -66,8 +66,8 @@ func (a *Asks) Grant(id game.ID, ask, ours tiers.Tier) tiers.Tier {
 	return ask
 }
 
-// AppendReport appends the report of a suspect, if one is waiting.
-func (a *Asks) AppendReport(b []byte) []byte {
+// AppendAbuseReport appends the report of a suspect, if one is waiting.
+func (a *Asks) AppendAbuseReport(b []byte) []byte {
 	if a.suspect != 0 {
 		b, a.suspect = wire.AppendAbuseReport(b, a.suspect), 0
 	}

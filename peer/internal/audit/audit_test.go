@@ -91,7 +91,7 @@ func TestAFarPlayerIsCurbedOnlyIfItAsksEveryone(t *testing.T) {
 			r.wait(time.Second / 4)
 			a.Grant(suspect, tiers.Target, tiers.Far)
 		}
-		if !bytes.Equal(a.AppendReport(nil), wire.AppendAbuseReport(nil, suspect)) {
+		if !bytes.Equal(a.AppendAbuseReport(nil), wire.AppendAbuseReport(nil, suspect)) {
 			t.Fatal("the server was not asked")
 		}
 		if a.Counted(wire.AbuseCount{ID: suspect, Peers: peers}); a.Grant(suspect, tiers.Target, tiers.Far) != want {

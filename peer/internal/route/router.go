@@ -93,13 +93,15 @@ func (r *Router) update(i players.Index) {
 	parent, looking := c.Riders.Parent(i)
 	in.Riding, in.Looking = parent != 0, looking
 	choice := Choose(in)
-	if c.Links.SetMuted(i, choice.Muted); !in.Shown {
+	c.Links.SetMuted(i, choice.Muted)
+	if !in.Shown {
 		return
 	}
 	if choice.Direct != r.direct[i] && player.Updates() > 1 {
 		c.Events.Emit(events.Path, id)
 	}
-	if r.direct[i] = choice.Direct; c.Feed.SetWant(i, choice.Want, !choice.Direct, in.Audited) {
+	r.direct[i] = choice.Direct
+	if c.Feed.SetWant(i, choice.Want, !choice.Direct, in.Audited) {
 		c.Server.Expedite()
 	}
 }

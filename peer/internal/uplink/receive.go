@@ -23,7 +23,7 @@ type connection struct {
 	echo    wire.Challenge // owed to the server
 
 	begun    bool // the room's settings have come
-	open     bool // so has the name of its stream of messages
+	open     bool // the StreamID record has come, so messages may pass
 	draining bool // the server wants us to go elsewhere, once our messages are confirmed
 	ending   bool // we are looking for another server, though this one answers
 	stale    bool // see Uplink.Resync

@@ -27,7 +27,7 @@ const (
 	compactBeyond = 20
 )
 
-func hasRoom(control *reliable.Conn) bool { return control.Queued() < controlWindow }
+func windowOpen(control *reliable.Conn) bool { return control.Queued() < controlWindow }
 
 // batch gathers control records for one viewer, and sends them each time they fill a message.
 type batch struct {
@@ -103,7 +103,7 @@ func (b *batch) sendChanges(changes []interest.Change) {
 	k.fit()
 	pairs := b.pairKeys(changes)
 	for i := 0; i < len(changes); {
-		if !hasRoom(f.conn.Control) {
+		if !windowOpen(f.conn.Control) {
 			if len(k.backlog) == 0 {
 				changes = slices.Clone(changes)
 			}

@@ -1,10 +1,12 @@
 // Package feed keeps what one viewer has been told of its room, and decides what to
 // send it next and when.
 //
-// A flush has up to three parts. Changed values (fields, teams, the roster) are written
-// to the reliable control stream. A round works out the viewer's pool, and who entered
-// or left it goes on that stream too. A scan picks the states that are due, which the
-// caller puts in packets with [Updates.Append]. Entities have a stream of their own.
+// A flush is one turn at working out what a viewer lacks, and has up to three parts.
+// A pass writes changed values (fields, teams, the roster) to the reliable control
+// stream. A round works out the viewer's pool, and who entered or left it goes on that
+// stream too; between rounds, a sweep only drops those who have left the room. A scan
+// picks the states that are due, which the caller puts in packets with
+// [Updates.Append]. Entities have a stream of their own.
 package feed
 
 import (
@@ -67,8 +69,8 @@ type Conn struct {
 type Notices interface {
 	// AppendAddress appends the viewer's address, if that is news to it.
 	AppendAddress([]byte) []byte
-	// AppendNodes appends the news of the cluster.
-	AppendNodes([]byte) []byte
+	// AppendNodesAndDrain appends the news of the cluster.
+	AppendNodesAndDrain([]byte) []byte
 }
 
 // Feed is one viewer's feed. It implements [room.Feed].
@@ -220,14 +222,14 @@ func (f *Feed) Served() time.Duration {
 // Unless it is whole, it leaves what can wait for an idle viewer's round.
 func (f *Feed) flush(whole bool) {
 	now, r, b := f.shared.Pace.Now, f.player.Room(), f.shared.batch.begin(f)
-	if hasRoom(f.conn.Control) {
+	if windowOpen(f.conn.Control) {
 		b.bytes = f.view.AppendTeleport(f.conn.Notices.AppendAddress(b.bytes))
-		b.bytes = f.conn.Notices.AppendNodes(f.own.appendNews(b.bytes, r))
+		b.bytes = f.conn.Notices.AppendNodesAndDrain(f.own.appendNews(b.bytes, r))
 		b.spill()
 	}
 	finished := f.pass.run(b)
 	var changes []interest.Change
-	if !f.Backlogged() && hasRoom(f.conn.Control) {
+	if !f.Backlogged() && windowOpen(f.conn.Control) {
 		// A round that is nearly due rides on this flush, rather than need its own.
 		if whole && (f.roundAt <= now || f.started && f.roundAt-now < min(f.flushEvery, wire.Heartbeat)/2) {
 			changes = f.round()

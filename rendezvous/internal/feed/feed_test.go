@@ -30,7 +30,7 @@ type noNotices struct{}
 
 func (noNotices) AppendAddress(b []byte) []byte { return b }
 
-func (noNotices) AppendNodes(b []byte) []byte { return b }
+func (noNotices) AppendNodesAndDrain(b []byte) []byte { return b }
 
 func TestAViewerIsToldWhoComesChangesMovesAndGoes(t *testing.T) {
 	r := roomtest.New(room.Config{RosterLimit: 1}, nil)

@@ -35,7 +35,7 @@ type pass struct {
 // next regular flush.
 func (p *pass) run(b *batch) (finished bool) {
 	f, control, now := b.feed, b.feed.conn.Control, b.feed.shared.Pace.Now
-	if !hasRoom(control) {
+	if !windowOpen(control) {
 		return true // The viewer is not acknowledging, so there is no use in coming back early.
 	}
 	if lastLeft := int(f.known.batch-p.lastBatch) >= control.Unsent(0); !lastLeft || !p.credit.Ready(now, passBurst) {
@@ -49,7 +49,7 @@ func (p *pass) run(b *batch) (finished bool) {
 				p.lastBatch++
 			}
 		}
-		return p.credit.Ready(now, passBurst) && hasRoom(control)
+		return p.credit.Ready(now, passBurst) && windowOpen(control)
 	}
 	resumed := p.underWay
 	if !resumed {

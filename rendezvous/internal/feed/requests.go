@@ -50,7 +50,7 @@ func (f *Feed) HandleWatch(r *wire.Reader) {
 // HandleAbuseReport takes the viewer's report of a peer, and answers with the count of
 // such reports once there are enough.
 func (f *Feed) HandleAbuseReport(id game.ID) {
-	if peers := f.view.ReportAbuse(id, &f.known.set); peers >= wire.MinAbuseReports && hasRoom(f.conn.Control) {
+	if peers := f.view.ReportAbuse(id, &f.known.set); peers >= wire.MinAbuseReports && windowOpen(f.conn.Control) {
 		f.send(wire.AbuseCount{ID: id, Peers: peers}.Append(f.shared.record[:0]), true)
 	}
 }

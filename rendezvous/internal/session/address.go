@@ -125,8 +125,8 @@ func (s *Session) AskToMove() {
 	}
 }
 
-// AppendNodes tells the peer where the other nodes are, and when to go there.
-func (s *Session) AppendNodes(b []byte) []byte {
+// AppendNodesAndDrain tells the peer where the other nodes are, and when to go there.
+func (s *Session) AppendNodesAndDrain(b []byte) []byte {
 	n := &s.nodes
 	if addrs, edition := s.shared.Nodes(); n.edition != edition {
 		b, n.edition = wire.AppendAddrs(b, wire.TypeNodes, addrs...), edition

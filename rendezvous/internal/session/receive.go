@@ -186,7 +186,7 @@ func (s *Session) handleControl(t wire.Type, body []byte) error {
 		if s.feed.Wrote(whole); !errors.Is(err, fields.ErrTooLarge) {
 			return err
 		}
-		s.shared.Dropped.Limited++ // The server's own writes had taken the room.
+		s.shared.Dropped.Limited++ // The server's own writes had used up the player's 4 KiB.
 	}
 	return r.Err()
 }
