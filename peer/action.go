@@ -23,17 +23,46 @@ func (p *Peer) Act(to ID, data []byte) error {
 }
 
 // ActAround is Act for everyone within a radius of the player, up to the nearest
-// 1,000. It is sent once, and the server passes it on.
+// 1,000. It is sent once, and the server passes it on, unless the room's game
+// refuses it. The room may also cap the radius.
 func (p *Peer) ActAround(radius float64, data []byte) error {
 	e := p.lock()
 	defer p.unlock()
+	metres, err := e.around(radius)
+	if err != nil {
+		return err
+	}
+	return e.messenger.Actions.Queue(0, metres, data)
+}
+
+// Cue gives a cosmetic event, such as a tracer or a footstep, to those within a
+// radius who see the player. It arrives as an [EventCue], and may be lost. It rides
+// the direct links, and the server passes it on only to viewers whom it feeds.
+//
+// Listeners within a third of the radius get each cue promptly. Those farther off
+// hear in about a second, and cues of the same radius and size that have gathered
+// meanwhile come as one event, with the newest data and their Count.
+//
+// The errors are [ErrTooLarge] beyond [MaxAction], and [ErrQueueFull] beyond 32 a second.
+func (p *Peer) Cue(radius float64, data []byte) error {
+	e := p.lock()
+	defer p.unlock()
+	metres, err := e.around(radius)
+	if err != nil {
+		return err
+	}
+	return e.messenger.Cues.Queue(metres, data)
+}
+
+// around returns a radius around the player in metres, or why there can be none.
+func (e *engine) around(radius float64) (float64, error) {
 	switch err := e.usable(); {
 	case err != nil:
-		return err
+		return 0, err
 	case !(radius > 0):
-		return invalidf("radius", fmt.Errorf("%v is not above zero", radius))
+		return 0, invalidf("radius", fmt.Errorf("%v is not above zero", radius))
 	case !e.avatar.Visible():
-		return fmt.Errorf("%w: a spectator, or a player before its first SetState, has no place to act around", ErrInvalidArgument)
+		return 0, fmt.Errorf("%w: a spectator, or a player before its first SetState, has no place to act around", ErrInvalidArgument)
 	}
-	return e.messenger.Actions.Queue(0, min(e.cfg.Space.ToMetres(radius), math.MaxInt32), data)
+	return min(e.cfg.Space.ToMetres(radius), math.MaxInt32), nil
 }

@@ -77,7 +77,7 @@ func (e *engine) assemble(cfg *Config, env host.Env, dial uplink.DialConfig, stu
 		Radius: cfg.Space.ToMetres(cfg.ViewRadius), Size: cfg.Space.ToMetres(cfg.Size),
 	}}
 	dial.Hello = wire.Hello{
-		Private: cfg.Private, NoEcho: true, RateCodes: true, LinkVersion: wire.LinkVersion,
+		Private: cfg.Private, NoEcho: true, Compact: true, RateCodes: true, LinkVersion: wire.LinkVersion,
 		Room: dial.URL.Room, GameVersion: cfg.GameVersion, Token: cfg.Token, Profile: cfg.Profile,
 	}
 	e.uplink = uplink.New(uplink.Config{
@@ -88,7 +88,7 @@ func (e *engine) assemble(cfg *Config, env host.Env, dial uplink.DialConfig, stu
 
 	e.messenger = messaging.New(messaging.Config{
 		Clock: clk, Table: table, Socket: e.socket, Events: e.events, Uplink: e.uplink, Links: e.links, Pool: pool,
-		Reporter: offences, Self: id, Share: cfg.MessageShare, Interact: e.ranking.Interact, Wake: e.wake,
+		Ranking: e.ranking, Avatar: e.avatar, Reporter: offences, Self: id, Share: cfg.MessageShare, Wake: e.wake,
 	})
 	e.seat = riding.NewOwn(e.riders, e.messenger.Fields)
 	e.reporter.seat = e.seat

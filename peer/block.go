@@ -1,7 +1,7 @@
 package peer
 
-// Block drops a player's actions and messages, and closes the direct link to it.
-// It is still drawn, from the server's feed. What was unconfirmed comes back.
+// Block drops a player's actions, cues and messages, and closes the direct link to
+// it. It is still drawn, from the server's feed. What was unconfirmed comes back.
 func (p *Peer) Block(id ID) {
 	e := p.lock()
 	defer p.unlock()

@@ -53,6 +53,10 @@ const (
 	EventReconnected
 	// EventClosed: the server has turned this peer away for good. See [Peer.Err].
 	EventClosed
+	// EventCue: ID gave Count cues, of which the newest was Data at Time.
+	EventCue
+	// EventUnreliable: ID sent Data at Time, by SendUnreliable. ID is zero for the server.
+	EventUnreliable
 )
 
 // The kinds are listed in the same order in package events and in throng.h.
@@ -61,6 +65,7 @@ var eventNames = [...]string{
 	EventField: "field", EventAction: "action", EventMessage: "message", EventUnconfirmed: "unconfirmed",
 	EventTeleported: "teleported", EventPath: "path", EventMisbehaved: "misbehaved",
 	EventDisconnected: "disconnected", EventReconnected: "reconnected", EventClosed: "closed",
+	EventCue: "cue", EventUnreliable: "unreliable",
 }
 
 func (k EventKind) String() string {
@@ -75,7 +80,8 @@ type Event struct {
 	Kind    EventKind
 	Channel Channel
 	ID      ID
-	// Time is when an action was done, or else when this peer learned of the event.
+	// Time is when an action, a cue or an unreliable message was made, or else when
+	// this peer learned of the event.
 	Time RoomTime
 	Name string
 	// Data is the game's to keep.
@@ -84,6 +90,8 @@ type Event struct {
 	// Removed says, in the EventExited of an entity, that the server removed it
 	// and that it did not just go out of view.
 	Removed bool
+	// Count is how many cues an EventCue stands for, from 1 to 255.
+	Count int
 }
 
 // Events appends what has happened since the last call to dst, and returns it.
@@ -92,7 +100,8 @@ type Event struct {
 // Changes to one field between two calls are one event. Once thousands of events
 // wait, those that cancel out are left out, such as the entry and exit of a
 // player whom the game never heard of, and only the newest 4,096 actions and
-// reports of misbehaviour are kept. Messages wait for as long as it takes.
+// reports of misbehaviour are kept, and as many cues and unreliable messages.
+// Reliable messages wait for as long as it takes.
 func (p *Peer) Events(dst []Event) []Event {
 	e := p.lock()
 	defer p.unlock()
@@ -108,7 +117,7 @@ func (p *Peer) Events(dst []Event) []Event {
 		if v.Kind == events.Left {
 			e.messenger.Streams.DrainPlayer(v.ID, appendMessage)
 		}
-		if event := (Event{Kind: EventKind(v.Kind), ID: v.ID, Time: v.Time, Name: v.Name, Data: v.Data, Removed: v.Removed}); event.Kind == EventClosed {
+		if event := (Event{Kind: EventKind(v.Kind), ID: v.ID, Time: v.Time, Name: v.Name, Data: v.Data, Removed: v.Removed, Count: int(v.Count)}); event.Kind == EventClosed {
 			closed = event // It comes after the last messages.
 		} else {
 			dst = append(dst, event)

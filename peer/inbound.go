@@ -45,18 +45,44 @@ func (e *inbound) Record(t wire.Type, body []byte) error {
 		}
 	case wire.TypeEntities, wire.TypeRemovals:
 		return e.entities.Receive(t, body)
+	case wire.TypeActions, wire.TypeCues:
+		for batch, base := r.Broadcasts(e.clock.Stamp()); r.More(); {
+			if b := r.Broadcast(t, base); r.Err() == nil {
+				e.broadcast(t, batch, &b)
+			}
+		}
 	case wire.TypeRelay:
 		for from := r.ID(); r.More(); {
 			if t, body := r.Record(); t == wire.TypeInvite && len(body) > 0 {
 				e.links.Invited(from, body[0] != 0)
-			} else if from != 0 && from != e.avatar.ID() && !from.IsEntity() && !e.blocks[from] {
-				e.messenger.Receive(from, t, body, true)
+			} else if e.hears(from) || from == 0 && t == wire.TypeUnreliable {
+				e.messenger.Receive(from, t, body, true) // A node of the first release wraps the server's own too.
 			}
 		}
 	default:
 		e.messenger.Receive(0, t, body, false)
 	}
 	return r.Err()
+}
+
+// hears reports whether an ID is that of another player, who is not blocked.
+func (e *inbound) hears(from ID) bool {
+	return from != 0 && from != e.avatar.ID() && !from.IsEntity() && !e.blocks[from]
+}
+
+// broadcast takes an action or a cue that the server has passed on.
+func (e *inbound) broadcast(t wire.Type, batch wire.BatchNumber, b *wire.Broadcast) {
+	if i, ok := e.feed.Since(b.Slot, batch); ok && b.Slot != wire.ByID {
+		b.From = e.table.ID(i)
+	}
+	if !e.hears(b.From) {
+		return
+	}
+	if t == wire.TypeActions {
+		e.messenger.Actions.Deliver(b.From, b.Action)
+	} else if i, shown := e.view.Find(b.From); shown && !e.router.Direct(i) {
+		e.messenger.Cues.Deliver(i, b.Cue, true)
+	}
 }
 
 // Batch takes a control batch.

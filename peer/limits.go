@@ -15,5 +15,6 @@ var (
 	_ = [1]int{MaxProfile - wire.MaxProfile: 0}
 	_ = [1]int{MaxHorizon - wire.MaxHorizon: 0}
 	_ = [1]int{MaxTargets - wire.MaxTargets: 0}
-	_ = [1]int{EventClosed - EventKind(events.Closed): 0}
+	_ = [1]int{MaxUnreliable - wire.MaxUnreliable: 0}
+	_ = [1]int{EventUnreliable - EventKind(events.Unreliable): 0}
 )

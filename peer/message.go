@@ -42,6 +42,24 @@ func (p *Peer) SendToServer(ch Channel, data []byte) error {
 	return e.messenger.Streams.Queue(0, ch, data)
 }
 
+// MaxUnreliable is the most bytes that an unreliable message carries.
+const MaxUnreliable = 1000
+
+// SendUnreliable sends voice, input or a snapshot to one player, or with an ID of
+// zero to the server's Unreliable hook. It arrives at most once and in any order,
+// as an [EventUnreliable] stamped with the present room time. One that has waited
+// half a second for the budget is dropped. The errors are [ErrTooLarge] beyond
+// [MaxUnreliable], [ErrQueueFull] with 32 waiting or beyond 256 a second, and
+// [ErrNoSuchPlayer].
+func (p *Peer) SendUnreliable(to ID, data []byte) error {
+	e := p.lock()
+	defer p.unlock()
+	if err := e.checkRecipient(to, true); err != nil {
+		return err
+	}
+	return e.messenger.Unreliable.Queue(to, 0, data)
+}
+
 // checkRecipient says why nothing can be sent to an ID. Zero is the server, where that is allowed.
 func (e *engine) checkRecipient(id ID, server bool) error {
 	if err := e.usable(); err != nil || id == 0 && server {

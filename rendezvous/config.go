@@ -84,6 +84,9 @@ type RoomConfig struct {
 	// MaxSize is the most that a player may claim as its size, in the game's
 	// units, since a large one is near to everyone. Zero means 50 m.
 	MaxSize float64
+	// MaxActionRadius caps the radius of a player's ActAround, in the game's units.
+	// Zero is no limit.
+	MaxActionRadius float64
 	// Fields gives rules to fields by name. Any other is written by its owner
 	// and seen by all.
 	Fields   map[string]FieldRule
@@ -135,6 +138,7 @@ func (c *RoomConfig) complete() error {
 		within("Room.MinReportRate", c.MinReportRate, 0, 16),
 		within("Room.MaxSize", c.MaxSize, 0, 1e9),
 		within("Room.SpeedLimit", c.SpeedLimit, 0, 1e9),
+		within("Room.MaxActionRadius", c.MaxActionRadius, 0, 1e9),
 		checkFieldRules(c.Fields), c.Entities.check(),
 	)
 }

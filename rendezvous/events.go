@@ -44,6 +44,12 @@ func (e *playerEvents) Acted(at RoomTime, data []byte) {
 	}
 }
 
+func (e *playerEvents) Unreliable(at RoomTime, data []byte) {
+	if hook := e.room.shard.cfg.Hooks.Unreliable; hook != nil {
+		hook((*Player)(e), at, data)
+	}
+}
+
 func (e *playerEvents) Roam(from, to netip.AddrPort) bool { return e.room.shard.policy.Roam(from, to) }
 
 // roomEvents is the face that a Room shows to its state and its replica. It implements

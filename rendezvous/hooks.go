@@ -46,11 +46,18 @@ type Hooks struct {
 	Unconfirmed func(to *Player, ch Channel, data []byte)
 	// Action sees each action that a player sends to the server, or to all around it.
 	Action func(from *Player, at RoomTime, data []byte)
+	// Unreliable gets an unreliable message, and the time at which it was sent. The
+	// data is valid until it returns.
+	Unreliable func(from *Player, at RoomTime, data []byte)
 
 	// CanSee hides a player from a viewer by returning false, and the two then
 	// have no direct link. It is asked of every nearby pair every second or two,
 	// so it must be fast, and it must change nothing.
 	CanSee func(viewer, subject *Player) bool
+	// CheckAction refuses a player's ActAround by returning false. It then reaches
+	// neither other players nor Action. The radius is already within
+	// [RoomConfig.MaxActionRadius].
+	CheckAction func(from *Player, radius float64, data []byte) bool
 	// CheckMove refuses a reported state by returning false, and the player is
 	// put back. Without it, moves that are TooFast are refused. It binds only
 	// what the server believes and feeds: on direct links, viewers apply

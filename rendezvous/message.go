@@ -35,12 +35,16 @@ const (
 // MaxAction is the most bytes that an action carries.
 const MaxAction = 64
 
+// MaxUnreliable is the most bytes that an unreliable message carries.
+const MaxUnreliable = 1000
+
 // The exported limits are written out, so that their documentation shows them.
 // This does not compile if one differs from the protocol's.
 var (
 	_ = [1]int{Channels - reliable.Channels: 0}
 	_ = [1]int{MaxMessage - reliable.MaxMessage: 0}
 	_ = [1]int{MaxAction - wire.MaxAction: 0}
+	_ = [1]int{MaxUnreliable - wire.MaxUnreliable: 0}
 )
 
 func checkMessage(ch Channel, data []byte) error {
@@ -75,6 +79,24 @@ func (p *Player) Send(ch Channel, data []byte) error {
 	if p.session != nil {
 		p.session.MessageQueued(reliable.Channel(ch))
 	}
+	return nil
+}
+
+// SendUnreliable sends the player a copy of data, such as a snapshot. It arrives at
+// most once and in any order, as an EventUnreliable with ID zero. It is dropped if
+// the player is within its grace, or 8 KiB are waiting for [Config.FeedLimit]. The
+// errors are [ErrTooLarge] beyond [MaxUnreliable], and [ErrNoSuchPlayer].
+func (p *Player) SendUnreliable(data []byte) error {
+	s := p.room.shard
+	switch {
+	case len(data) > MaxUnreliable:
+		return fmt.Errorf("%w: an unreliable message of %d bytes, and the most is %d", ErrTooLarge, len(data), MaxUnreliable)
+	case p.state.Gone():
+		return fmt.Errorf("%w: %v has left", ErrNoSuchPlayer, p.ID())
+	}
+
+	m := wire.Action{Stamp: s.pace.Stamp(), Data: data}
+	p.state.Relay(0, m.AppendUnreliable(nil))
 	return nil
 }
 

@@ -33,7 +33,7 @@ func (r *Room) stateConfig() room.Config {
 	cfg := room.Config{
 		RosterLimit: c.RosterLimit, MinReportRate: c.MinReportRate, FarFeedRate: c.FarFeedRate,
 		SpeedLimit: space.ToMetres(c.SpeedLimit), MaxSize: cmp.Or(space.ToMetres(c.MaxSize), defaultMaxSize),
-		WakeChunks: e.WakeChunks,
+		WakeChunks: e.WakeChunks, MaxActionRadius: space.ToMetres(c.MaxActionRadius),
 		Entities: entity.Limits{
 			Radius: space.ToMetres(e.Radius), Count: e.MaxShown, Budget: e.FeedLimit,
 			Rate: e.Rate, FullRateRadius: space.ToMetres(e.FullRateRadius),
@@ -42,6 +42,11 @@ func (r *Room) stateConfig() room.Config {
 	cfg.Fields, cfg.ReadOnly = rulesOf(c.Fields)
 	if hooks.CanSee != nil {
 		cfg.CanSee = func(viewer, subject *room.Player) bool { return hooks.CanSee(r.handle(viewer), r.handle(subject)) }
+	}
+	if hooks.CheckAction != nil {
+		cfg.CheckAction = func(p *room.Player, radius float64, data []byte) bool {
+			return hooks.CheckAction(r.handle(p), radius/space.ToMetres(1), data)
+		}
 	}
 	if hooks.CheckMove != nil {
 		cfg.CheckMove = func(p *room.Player, m room.Move) bool {

@@ -80,7 +80,8 @@ func TestConstantsAgree(t *testing.T) {
 	refusal := func(r peer.Refusal) int { return header["ERR_REFUSED"] - int(r) }
 	want := map[string]any{
 		"MAX_TARGETS": peer.MaxTargets, "MAX_HORIZON": peer.MaxHorizon, "MAX_EXTRA": predict.MaxExtra, "MAX_ACTION": peer.MaxAction,
-		"MAX_NAME": fields.MaxName, "MAX_PROFILE": peer.MaxProfile, "MAX_MESSAGE": peer.MaxMessage, "CHANNELS": peer.Channels,
+		"MAX_UNRELIABLE": peer.MaxUnreliable,
+		"MAX_NAME":       fields.MaxName, "MAX_PROFILE": peer.MaxProfile, "MAX_MESSAGE": peer.MaxMessage, "CHANNELS": peer.Channels,
 		"AXES_Z_UP": predict.ZUp, "AXES_Z_UP_LEFT": predict.ZUpLeft, "AXES_Y_UP": predict.YUp, "AXES_Y_UP_LEFT": predict.YUpLeft, "AXES_SCREEN": predict.Screen,
 		"POLICY_ADAPTIVE": tiers.Adaptive, "POLICY_LADDER": tiers.Ladder, "POLICY_UNIFORM": tiers.Uniform,
 		"PREDICTOR_AUTO": predict.Auto, "PREDICTOR_LINEAR": predict.Linear, "PREDICTOR_HOLD": predict.Hold,

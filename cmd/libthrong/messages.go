@@ -37,6 +37,16 @@ func throng_act_around(h C.throng_peer, radius C.double, in *C.const_void, size 
 	return withData(h, in, size, func(p *peer.Peer, data []byte) error { return p.ActAround(float64(radius), data) })
 }
 
+//export throng_cue
+func throng_cue(h C.throng_peer, radius C.double, in *C.const_void, size C.size_t) C.throng_status {
+	return withData(h, in, size, func(p *peer.Peer, data []byte) error { return p.Cue(float64(radius), data) })
+}
+
+//export throng_send_unreliable
+func throng_send_unreliable(h C.throng_peer, to C.throng_id, in *C.const_void, size C.size_t) C.throng_status {
+	return withData(h, in, size, func(p *peer.Peer, data []byte) error { return p.SendUnreliable(peer.ID(to), data) })
+}
+
 //export throng_send
 func throng_send(h C.throng_peer, to C.throng_id, channel C.uint32_t, in *C.const_void, size C.size_t) C.throng_status {
 	return withData(h, in, size, func(p *peer.Peer, data []byte) error {
@@ -112,8 +122,9 @@ func throng_next_event(h C.throng_peer, out *C.throng_event, data unsafe.Pointer
 			kind: C.uint16_t(e.Kind), channel: C.uint16_t(e.Channel), id: C.throng_id(e.ID), time: C.throng_time(e.Time),
 			data_size: C.uint32_t(len(e.Data)), state: cState(&e.State),
 		}
-		if e.Removed {
-			c.unused = 1 // THRONG_WAS_REMOVED; the field keeps its released name
+		// The field of THRONG_CUE_COUNT and THRONG_WAS_REMOVED keeps its released name.
+		if c.unused = C.uint32_t(e.Count) << 16; e.Removed {
+			c.unused |= 1
 		}
 		storeText(c.name[:], e.Name)
 		if err := store(out, "event", c); err != nil {

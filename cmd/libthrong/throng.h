@@ -101,6 +101,7 @@ enum {
     THRONG_MAX_HORIZON = 1000,
     THRONG_MAX_EXTRA = 16,
     THRONG_MAX_ACTION = 64,
+    THRONG_MAX_UNRELIABLE = 1000,
     THRONG_MAX_NAME = 64,
     THRONG_MAX_PROFILE = 256,
     THRONG_MAX_MESSAGE = 65536, /* a buffer of this size holds any event or field */
@@ -306,6 +307,15 @@ throng_status throng_roster(throng_peer peer, throng_member *members, size_t cap
 throng_status throng_act(throng_peer peer, throng_id to, const void *data, size_t size);
 throng_status throng_act_around(throng_peer peer, double radius, const void *data, size_t size);
 
+/* A cosmetic event, such as a tracer, for those within a radius who see this player.
+ * It rides the direct links. Within a third of the radius each arrives promptly; farther
+ * off, those of the same radius and size merge for about a second. It may be lost. */
+throng_status throng_cue(throng_peer peer, double radius, const void *data, size_t size);
+
+/* Up to THRONG_MAX_UNRELIABLE bytes, such as voice or input, to one player, or to the
+ * server if `to` is 0. It may be lost, or overtaken by a later one. */
+throng_status throng_send_unreliable(throng_peer peer, throng_id to, const void *data, size_t size);
+
 /* A message to one player, or to the server if `to` is 0. It arrives once and in order
  * within its channel, or else comes back as THRONG_EVENT_UNCONFIRMED. */
 throng_status throng_send(throng_peer peer, throng_id to, uint32_t channel, const void *data, size_t size);
@@ -346,7 +356,9 @@ enum {
     THRONG_EVENT_MISBEHAVED = 11,  /* id broke the limit `name`; see throng_set_blocked */
     THRONG_EVENT_DISCONNECTED = 12, /* the server is silent; direct links go on */
     THRONG_EVENT_RECONNECTED = 13,
-    THRONG_EVENT_CLOSED = 14       /* turned away for good; throng_check says why */
+    THRONG_EVENT_CLOSED = 14,      /* turned away for good; throng_check says why */
+    THRONG_EVENT_CUE = 15,         /* id gave THRONG_CUE_COUNT cues, the newest `data` at `time` */
+    THRONG_EVENT_UNRELIABLE = 16   /* id sent the unreliable message `data` at `time` */
 };
 
 typedef struct throng_event {
@@ -356,7 +368,7 @@ typedef struct throng_event {
     throng_id id;
     throng_time time;
     uint32_t data_size;
-    uint32_t unused; /* bit 0 is THRONG_WAS_REMOVED */
+    uint32_t unused; /* holds THRONG_WAS_REMOVED and THRONG_CUE_COUNT */
     char name[72];
     throng_state state;
 } throng_event;
@@ -364,6 +376,9 @@ typedef struct throng_event {
 /* Of an entity's THRONG_EVENT_EXITED: the server removed it, and it did not just
  * go out of view. Its last fields can be read while you handle its events. */
 #define THRONG_WAS_REMOVED(event) (((event).unused & 1) != 0)
+
+/* Of a THRONG_EVENT_CUE: how many cues it stands for. */
+#define THRONG_CUE_COUNT(event) ((event).unused >> 16)
 
 /* Takes the next event and copies its data. Each frame, call it until it returns
  * THRONG_NONE. If the data does not fit, it fills *event, keeps the event for the

@@ -34,6 +34,7 @@ type Hello struct {
 	Again       bool  // this Join has been in the room before
 	NoEcho      bool  // the peer reads SelfChanges, and so need not be sent its own writes
 	RateCodes   bool  // it knows the refusal codes for the two join rates
+	Compact     bool  // it reads gathered broadcasts, cues and compact changes of fields
 	LinkVersion uint8 // the newest that it speaks; it speaks all older ones too
 	Room        string
 	GameVersion string
@@ -45,7 +46,7 @@ type Hello struct {
 func (h *Hello) Append(b []byte) []byte {
 	b = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(b, uint64(h.Incarnation)), h.Serial)
 	b = binary.BigEndian.AppendUint32(b, uint32(h.Run))
-	b = append(b, bit(h.Private, 1)|bit(h.Again, 2)|bit(h.NoEcho, 4)|bit(h.RateCodes, 64), h.LinkVersion)
+	b = append(b, bit(h.Private, 1)|bit(h.Again, 2)|bit(h.NoEcho, 4)|bit(h.Compact, 16)|bit(h.RateCodes, 64), h.LinkVersion)
 	for _, s := range [...]string{h.Room, h.GameVersion, h.Token} {
 		b = appendBytes(b, []byte(s))
 	}
@@ -57,7 +58,7 @@ func (r *Reader) Hello() Hello {
 	incarnation, serial, run, flags := Incarnation(r.Uint(8)), r.Uint32(), Run(r.Uint32()), r.Uint8()
 	return Hello{
 		Incarnation: incarnation, Serial: serial, Run: run, Private: flags&1 != 0, Again: flags&2 != 0, NoEcho: flags&4 != 0,
-		RateCodes: flags&64 != 0, LinkVersion: r.Uint8(),
+		Compact: flags&16 != 0, RateCodes: flags&64 != 0, LinkVersion: r.Uint8(),
 		Room: string(r.Bytes(MaxRoomName)), GameVersion: string(r.Bytes(MaxGameVersion)),
 		Token: string(r.Bytes(MaxToken)), Profile: r.Bytes(MaxProfile),
 	}

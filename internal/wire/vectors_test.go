@@ -177,7 +177,7 @@ func TestGoldenVectors(t *testing.T) {
 }
 
 func TestRecordsReadBack(t *testing.T) {
-	for _, v := range recordVectors() {
+	for _, v := range append(recordVectors(), cueVectors()...) {
 		outer := NewReader(v.bytes)
 		_, body := outer.Record()
 		r := NewReader(body)

@@ -179,6 +179,10 @@ static void talk(throng_peer a, throng_peer b, throng_id ida, throng_id idb) {
     SOON((throng_act(a, idb, "shot", 4), got(b, THRONG_EVENT_ACTION, ida) && holds("shot")));
     SOON((throng_act_around(a, 5000, "boom", 4), got(b, THRONG_EVENT_ACTION, ida) && holds("boom")));
     CHECK(event.time > 0);
+    SOON((throng_cue(a, 5000, "step", 4), got(b, THRONG_EVENT_CUE, ida) && holds("step")));
+    CHECK(THRONG_CUE_COUNT(event) >= 1 && !THRONG_WAS_REMOVED(event));
+    SOON((throng_send_unreliable(a, idb, "voice", 5), got(b, THRONG_EVENT_UNRELIABLE, ida) && holds("voice")));
+    FAILS(throng_send_unreliable(a, idb, data, THRONG_MAX_UNRELIABLE + 1), THRONG_ERR_TOO_LARGE, "1000");
 
     size_t size;
     OK(throng_set_field(a, "name", "Ada", 3));

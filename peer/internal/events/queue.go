@@ -10,10 +10,19 @@ import (
 	"github.com/throngnet/throng/peer/internal/clock"
 )
 
-// maxNotices is how many actions and reports of misbehaviour wait for a game
-// that is not reading. They are the only events that can be lost. It is also the
-// length below which the queue is never compacted.
+// maxNotices is how many events of each lossy class wait for a game that is not
+// reading. It is also the length below which the queue is never compacted.
 const maxNotices = 4096
+
+// class says whether an event can be lost. A flood in one class takes no room from another.
+type class uint8
+
+const (
+	kept class = iota
+	notice
+	frequent
+	classes
+)
 
 // Kind has the values of peer.EventKind, where they are described.
 type Kind uint8
@@ -34,6 +43,8 @@ const (
 	Disconnected
 	Reconnected
 	Closed
+	Cue
+	Unreliable
 )
 
 // Event is a peer.Event as it waits. Messages never wait here: they stay in their
@@ -41,6 +52,7 @@ const (
 type Event struct {
 	Kind    Kind // zero once the event has been withdrawn
 	Removed bool
+	Count   uint8
 	// created says that the first change merged into a field event made the
 	// field, and deleted that the last one deleted it.
 	created, deleted bool
@@ -51,7 +63,15 @@ type Event struct {
 	Data []byte
 }
 
-func (e *Event) isNotice() bool { return e.Kind == Action || e.Kind == Misbehaved }
+func (e *Event) class() class {
+	switch e.Kind {
+	case Action, Misbehaved:
+		return notice
+	case Cue, Unreliable:
+		return frequent
+	}
+	return kept
+}
 
 // presence is what a game that follows the events believes of one ID.
 type presence struct{ inView, onRoster bool }
@@ -85,9 +105,9 @@ type Queue struct {
 	fields map[fieldKey]int     // where each field's event is waiting
 	told   map[game.ID]presence // as of the last read
 
-	notices      int
-	oldestNotice int // no notice comes before this place
-	compacted    int // the length after the last compaction
+	waiting   [classes]int
+	oldest    [classes]int // no event of the class comes before this place
+	compacted int          // the length after the last compaction
 
 	dropped uint64
 	reads   uint64
@@ -121,7 +141,7 @@ func (q *Queue) FieldsChanged(id game.ID, set *fields.Set, names ...string) {
 // Push queues an event. One without a time happened now.
 func (q *Queue) Push(e Event) {
 	e.Time = cmp.Or(e.Time, q.clock.RoomNow())
-	switch {
+	switch c := e.class(); {
 	case e.Kind == Field:
 		key := fieldKey{e.ID, e.Name}
 		if i, waiting := q.fields[key]; waiting {
@@ -132,9 +152,9 @@ func (q *Queue) Push(e Event) {
 			q.fields = map[fieldKey]int{}
 		}
 		q.fields[key] = len(q.events)
-	case e.isNotice():
-		if q.notices++; q.notices > maxNotices {
-			q.dropOldestNotice()
+	case c != kept:
+		if q.waiting[c]++; q.waiting[c] > maxNotices {
+			q.dropOldest(c)
 		}
 	}
 	if q.events = append(q.events, e); len(q.events) >= q.compacted+max(maxNotices, q.compacted/4) {
@@ -142,12 +162,12 @@ func (q *Queue) Push(e Event) {
 	}
 }
 
-func (q *Queue) dropOldestNotice() {
-	for !q.events[q.oldestNotice].isNotice() {
-		q.oldestNotice++
+func (q *Queue) dropOldest(c class) {
+	for q.events[q.oldest[c]].class() != c {
+		q.oldest[c]++
 	}
-	q.events[q.oldestNotice] = Event{}
-	q.notices--
+	q.events[q.oldest[c]] = Event{}
+	q.waiting[c]--
 	q.dropped++
 }
 
@@ -164,7 +184,7 @@ func (q *Queue) Drain(yield func(*Event) bool) {
 	if q.events = q.events[:0]; q.compacted > 0 {
 		q.events, q.fields = nil, nil // The memory that a long pause took goes back.
 	}
-	q.notices, q.oldestNotice, q.compacted = 0, 0, 0
+	q.waiting, q.oldest, q.compacted = [classes]int{}, [classes]int{}, 0
 	q.reads++
 }
 
@@ -240,7 +260,7 @@ func (q *Queue) compact() {
 	}
 
 	q.events = slices.DeleteFunc(q.events, func(e Event) bool { return e.Kind == 0 })
-	q.compacted, q.oldestNotice = len(q.events), 0
+	q.compacted, q.oldest = len(q.events), [classes]int{}
 	clear(q.fields)
 	for i := range q.events {
 		if e := &q.events[i]; e.Kind == Field {

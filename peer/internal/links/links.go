@@ -64,6 +64,7 @@ type Link struct {
 	open        bool
 	scheduled   bool // the scheduler gives it turns
 	referred    bool // its sender has sent us to the feed
+	unwanted    bool // the far end needs only the floor of our packets
 	riding      bool // the rider may have records for it
 	barred      bool // its player is blocked
 	failed      bool // the game has been told that it does not work
@@ -105,6 +106,9 @@ func (l *Link) Working() bool { return l.path.Reason() == punch.Direct }
 
 // Referred reports whether the far end has told us to take it from the feed.
 func (l *Link) Referred() bool { return l.referred }
+
+// Wanted reports whether the link works, and the far end takes our states from it.
+func (l *Link) Wanted() bool { return l.Working() && !l.unwanted }
 
 // Pace is the tier within whose period the far end has promised its next packet.
 func (l *Link) Pace() tiers.Tier { return l.pace }

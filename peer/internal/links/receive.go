@@ -115,6 +115,7 @@ func (k *Links) receiveHeader(i players.Index, at time.Duration, p *wire.LinkPac
 		k.pathChanged(i)
 	}
 
+	l.unwanted = p.Muted
 	ask := tiers.Ask{Tier: p.Ask, Muted: p.Muted}
 	if !ask.Muted {
 		ask.Tier = k.cfg.Asks.Grant(k.cfg.Table.ID(i), ask.Tier, k.cfg.Ranking.Tier(i))

@@ -1,5 +1,5 @@
-// Package messaging is everything that a game says besides its state: actions,
-// reliable messages and its own fields. Together they keep to a share of the budget,
+// Package messaging is everything that a game says besides its state: actions, cues,
+// messages and its own fields. Together they keep to a share of the budget,
 // and each takes a direct link where there is one, and otherwise the server.
 package messaging
 
@@ -7,7 +7,9 @@ import (
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/reliable"
 	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/peer/internal/attention"
 	"github.com/throngnet/throng/peer/internal/audit"
+	"github.com/throngnet/throng/peer/internal/avatar"
 	"github.com/throngnet/throng/peer/internal/clock"
 	"github.com/throngnet/throng/peer/internal/events"
 	"github.com/throngnet/throng/peer/internal/links"
@@ -24,22 +26,24 @@ type Config struct {
 	Events   *events.Queue
 	Uplink   *uplink.Uplink
 	Links    *links.Links
+	Ranking  *attention.Ranking
+	Avatar   *avatar.Avatar
 	Pool     *reliable.Pool
 	Reporter *audit.Reporter
 	Self     game.ID
 	// Share is the part of the budget that it may take from states.
 	Share float64
-	// Interact raises the rank of a player to whom something was sent, or from whom it came.
-	Interact func(id game.ID, sent bool)
+
 	// Wake has the next sends made now rather than at the tick.
 	Wake func()
 }
 
 // Messenger gives each kind its turn.
 type Messenger struct {
-	Actions *Actions
-	Streams *Streams
-	Fields  *Fields
+	Actions, Unreliable *Actions
+	Cues                *Cues
+	Streams             *Streams
+	Fields              *Fields
 
 	courier *courier
 	stream  wire.StreamID // the server's name for our messages with it
@@ -48,18 +52,24 @@ type Messenger struct {
 // New returns a messenger, which it makes the rider of the links.
 func New(cfg Config) *Messenger {
 	c := &courier{Config: cfg, share: share{clock: cfg.Clock, socket: cfg.Socket, fraction: cfg.Share}}
-	m := &Messenger{courier: c, Actions: newActions(c), Streams: newStreams(c), Fields: newFields(c)}
+	m := &Messenger{courier: c,
+		Actions: newActions(c, &plainActions), Unreliable: newActions(c, &unreliableMessages),
+		Cues: newCues(c), Streams: newStreams(c), Fields: newFields(c),
+	}
 	cfg.Links.SetRider(m)
 	return m
 }
 
-// Send sends what the share allows: actions first, then fields, then messages.
+// Send sends what the share allows: actions first, then fields, cues, and unreliable
+// and reliable messages.
 func (m *Messenger) Send() {
 	server := m.courier.Uplink
 	server.ExpireParcel()
 	m.courier.flushLink()
 	m.Actions.send()
 	m.Fields.send()
+	m.Cues.send()
+	m.Unreliable.send()
 	m.Streams.send()
 	server.Flush()
 	// Bulk takes as many packets in a tick as the budget allows.
@@ -75,6 +85,12 @@ func (m *Messenger) Receive(from game.ID, t wire.Type, body []byte, relayed bool
 	switch t {
 	case wire.TypeAction:
 		err = m.Actions.receive(from, body)
+	case wire.TypeUnreliable:
+		err = m.Unreliable.receive(from, body)
+	case wire.TypeCue:
+		if !relayed {
+			err = m.Cues.receive(from, body)
+		}
 	case wire.TypeMessages:
 		err = m.Streams.receive(from, body, !relayed)
 	}
@@ -92,9 +108,18 @@ func (m *Messenger) Resume(stream wire.StreamID) {
 	m.Fields.resume(sameServer)
 }
 
-// RiderSize implements [links.Rider]. It wants room for the parcel, or else for
-// an acknowledgement that is waiting for a ride.
+// RiderSize implements [links.Rider].
 func (m *Messenger) RiderSize(i players.Index) int {
+	size := m.parcelSize(i)
+	if cues := m.Cues.size(i); size+cues <= maxParcel {
+		size += cues
+	}
+	return size
+}
+
+// parcelSize is the size of the parcel for a link, or else of an acknowledgement
+// that is waiting for a ride.
+func (m *Messenger) parcelSize(i players.Index) int {
 	c := m.courier
 	if id := c.Table.ID(i); c.parcelFor(id) {
 		return len(c.parcel)
@@ -106,11 +131,16 @@ func (m *Messenger) RiderSize(i players.Index) int {
 
 // AppendRider implements [links.Rider].
 func (m *Messenger) AppendRider(b []byte, i players.Index, size int) []byte {
-	c := m.courier
-	if id := c.Table.ID(i); !c.parcelFor(id) {
-		c.charge(size, false)
-		return m.Streams.byPlayer[id].appendFrame(b, c.Clock.Now(), size-2)
+	c, id, parcel := m.courier, m.courier.Table.ID(i), m.parcelSize(i)
+	if size > parcel {
+		b = m.Cues.appendOwed(b, i)
 	}
-	b, c.parcel = append(b, c.parcel...), c.parcel[:0]
+	switch {
+	case c.parcelFor(id):
+		b, c.parcel = append(b, c.parcel...), c.parcel[:0]
+	case parcel > 0:
+		c.charge(parcel, false)
+		b = m.Streams.byPlayer[id].appendFrame(b, c.Clock.Now(), parcel-2)
+	}
 	return b
 }

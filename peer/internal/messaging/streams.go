@@ -110,7 +110,7 @@ func (t *Streams) Queue(to game.ID, ch game.Channel, data []byte) error {
 		t.c.Wake()
 	}
 	if to != 0 {
-		t.c.Interact(to, true)
+		t.c.Ranking.Interact(to, true)
 	}
 	return nil
 }
@@ -140,7 +140,7 @@ func (t *Streams) DrainPlayer(id game.ID, f func(Message)) {
 func (t *Streams) drain(s *stream, f func(Message)) {
 	for m, ok := s.Next(); ok; m, ok = s.Next() {
 		if f(Message{With: s.with, Message: m}); s.with != 0 {
-			t.c.Interact(s.with, false)
+			t.c.Ranking.Interact(s.with, false)
 		}
 	}
 	for m, ok := s.Returned(); ok; m, ok = s.Returned() {

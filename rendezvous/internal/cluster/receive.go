@@ -156,6 +156,10 @@ func (s *share) handleChange(kind mesh.Kind, in *inbound) {
 		if m := new(mesh.Around); in.read(m) {
 			r.room.Spread(&room.Action{From: m.From, Pos: m.Pos, Radius: m.Radius, Action: m.Action})
 		}
+	case mesh.KindCue:
+		if m := new(mesh.Cue); in.read(m) && m.From != 0 {
+			r.room.Spread(&room.Action{Cue: true, From: m.From, Pos: m.Pos, Radius: m.Radius, Action: m.Action})
+		}
 	case mesh.KindPost:
 		if m := new(mesh.Post); in.read(m) && m.Channel < reliable.Channels && r.room.Player(m.From) != nil {
 			r.game.Forwarded(r.room.Player(m.From), game.Channel(m.Channel), m.Data)

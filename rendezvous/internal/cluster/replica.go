@@ -273,7 +273,12 @@ func (r *Replica) Relayed(to *room.Player, from game.ID, records []byte) {
 	r.Member(to).sendHome(&mesh.Relay{ID: to.ID(), From: from, Records: records})
 }
 
-// Broadcast sends an action to every node that has the room.
+// Broadcast sends an action or a cue to every node that has the room.
 func (r *Replica) Broadcast(a *room.Action) {
-	r.sendAll(&mesh.Around{From: a.From, Pos: a.Pos, Radius: min(a.Radius, 4*predict.MaxCoordinate), Action: a.Action}, true)
+	around := mesh.Around{From: a.From, Pos: a.Pos, Radius: min(a.Radius, 4*predict.MaxCoordinate), Action: a.Action}
+	if a.Cue {
+		r.sendAll((*mesh.Cue)(&around), true)
+	} else {
+		r.sendAll(&around, true)
+	}
 }

@@ -104,6 +104,9 @@ func (c *coder) record(r Record) Kind {
 		c.bytes(&r.Action.Data)
 		c.require(len(r.Action.Data) <= wire.MaxAction)
 		return KindAround
+	case *Cue:
+		c.record((*Around)(r))
+		return KindCue
 	case *Post:
 		fixed(c, &r.From)
 		number(c, &r.Channel, math.MaxUint8)

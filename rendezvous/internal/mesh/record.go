@@ -48,6 +48,9 @@ const (
 	KindPost
 )
 
+// KindCue is about the room too.
+const KindCue Kind = 25
+
 // Records for the node that has a player, which start with the player's ID.
 const (
 	KindDescribe Kind = iota + 32
@@ -206,6 +209,9 @@ type Around struct {
 	Radius float64
 	Action wire.Action
 }
+
+// Cue is a player's cue, for the viewers within a radius who are fed that player.
+type Cue Around
 
 // Post is a player's message, for the node that runs the game.
 type Post struct {

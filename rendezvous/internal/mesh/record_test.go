@@ -54,6 +54,7 @@ func examples() []Record {
 		&Always{ID: 1, On: true},
 		&Teleport{ID: 1, To: sample},
 		&Kick{ID: 1, Reason: "why"},
+		&Cue{From: 1, Pos: predict.Vec3{X: 1, Y: 2, Z: 3}, Radius: 4, Action: wire.Action{Stamp: 5, Data: data}},
 	}
 }
 

@@ -18,6 +18,8 @@ const (
 	// gatherTime is the least between two packets to one player that carry only
 	// broadcasts, which a fight makes many of.
 	gatherTime = 50 * time.Millisecond
+	// intakeBurst is how much of their allowance other players may use at once.
+	intakeBurst = time.Second / 4
 )
 
 // Config is what an outbox works with.
@@ -31,6 +33,9 @@ type Config struct {
 	// Entities is the room's, and Feed the viewer's share of them.
 	Entities interface{ World() *entity.World }
 	Feed     interface{ EntitySender() *entity.Sender }
+	// Viewer is needed only if the peer is Compact, and so reads gathered broadcasts.
+	Viewer  Viewer
+	Compact bool
 	// Limit is the feed limit in bytes a second. Dropped counts the records over a limit.
 	Limit   int
 	Dropped *uint64
@@ -46,6 +51,9 @@ type Outbox struct {
 	intake  ratelimit.Bucket // of what other players put in
 	opened  bool             // the peer has the first control batch, and so can take messages
 	ordered *ordered         // nil until the server sends an event in a room with entities
+
+	actions, cues broadcasts
+	cueIntake     ratelimit.Bucket
 }
 
 // NewOutbox returns an empty outbox.
@@ -53,7 +61,7 @@ func NewOutbox(cfg Config) Outbox { return Outbox{cfg: cfg} }
 
 // FromPlayer queues another player's record. Players together may fill half of the feed.
 func (o *Outbox) FromPlayer(record []byte, urgent bool) {
-	if now := o.cfg.Pace.Now; !o.intake.Ready(now, time.Second/4) {
+	if now := o.cfg.Pace.Now; !o.intake.Ready(now, intakeBurst) {
 		*o.cfg.Dropped++
 	} else if o.queue(record, urgent) {
 		o.intake.Spend(now, ratelimit.Cost(len(record), o.cfg.Limit/2))
@@ -72,6 +80,9 @@ func (o *Outbox) FromServer(record []byte) {
 	}
 }
 
+// Unreliable queues the record of one of the server's unreliable messages.
+func (o *Outbox) Unreliable(record []byte) { o.queue(record, true) }
+
 // MessageQueued follows each message that is put in the mailbox.
 func (o *Outbox) MessageQueued(ch reliable.Channel) {
 	if o.cfg.Entities.World() != nil {
@@ -85,16 +96,19 @@ func (o *Outbox) queue(record []byte, urgent bool) bool {
 		*o.cfg.Dropped++
 		return false
 	}
-	at := o.cfg.Pace.Now
-	if !urgent {
-		at = max(at, o.sentAt+gatherTime)
-	}
-	if len(o.records) == 0 || at < o.at {
+	if at := o.leaveAt(urgent); len(o.records) == 0 || at < o.at {
 		o.at = at
 	}
 	o.records = append(o.records, record...)
 	o.cfg.Timer.Set(max(o.at, o.cfg.Budget.ReadyAt()))
 	return true
+}
+
+func (o *Outbox) leaveAt(urgent bool) time.Duration {
+	if urgent {
+		return o.cfg.Pace.Now
+	}
+	return max(o.cfg.Pace.Now, o.sentAt+gatherTime)
 }
 
 // order returns the queue to which one of the server's events is about to be added.
@@ -141,25 +155,32 @@ func (o *Outbox) Due() time.Duration {
 	if len(o.records) > 0 {
 		due = min(due, o.at)
 	}
+	for _, q := range [...]*broadcasts{&o.actions, &o.cues} {
+		if len(q.waiting) > 0 {
+			due = min(due, q.due)
+		}
+	}
 	return due
 }
 
 // Append appends at most space bytes of records to a packet.
 func (o *Outbox) Append(b []byte, space int) []byte {
 	now, end, n := o.cfg.Pace.Now, len(b)+space, 0
+	b = o.actions.appendTo(b, wire.TypeActions, now, space, o.cfg.Viewer)
 	for r := wire.NewReader(o.records); r.More(); {
 		_, body := r.Record()
 		size := 2 + len(body)
 		if len(body) >= 0x80 { // Its length takes a second byte.
 			size++
 		}
-		if n+size > space {
+		if len(b)+n+size > end {
 			break
 		}
 		n += size
 	}
-	if n > 0 {
-		b, o.sentAt, o.records = append(b, o.records[:n]...), now, o.records[:copy(o.records, o.records[n:])]
+	b, o.records = append(b, o.records[:n]...), o.records[:copy(o.records, o.records[n:])]
+	if b = o.cues.appendTo(b, wire.TypeCues, now, end-len(b), o.cfg.Viewer); len(b) > end-space {
+		o.sentAt = now
 	}
 	m, free := o.messages(), true
 	if o.ordered != nil {

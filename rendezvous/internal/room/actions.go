@@ -27,20 +27,30 @@ type Inbox interface {
 	FromPlayer(record []byte, urgent bool)
 	// FromServer takes one of the server's own actions.
 	FromServer(record []byte)
+	// Unreliable takes one of the server's unreliable messages.
+	Unreliable(record []byte)
+	// Action takes another player's broadcast, which is urgent as for FromPlayer.
+	Action(from game.ID, a wire.Action, urgent bool)
+	// Cue takes another player's cue. Unless the viewer is near, it may be merged.
+	Cue(from game.ID, a wire.Action, radius float64, near bool)
 }
 
-// Action is an action for all within a radius.
+// Action is an action, or a cue, for all within a radius.
 type Action struct {
+	Cue    bool
 	From   game.ID // zero for the server
 	Pos    predict.Vec3
 	Radius float64
 	wire.Action
 }
 
-// Relay passes on records from one player to another, on whichever node it is.
+// Relay passes on records to a player on whichever node it is. They are another
+// player's or, from zero, an unreliable message of the server's.
 func (p *Player) Relay(from game.ID, records []byte) {
 	if r := p.room; !p.local {
 		r.observer.Relayed(p, from, records)
+	} else if p.view != nil && from == 0 && len(records) <= MaxRelayed {
+		p.view.Inbox.Unreliable(records)
 	} else if p.view != nil && len(records) <= MaxRelayed {
 		b, start := wire.BeginRelay(r.scratch.record[:0], from)
 		r.scratch.record = wire.End(append(b, records...), start)
@@ -49,40 +59,57 @@ func (p *Player) Relay(from game.ID, records []byte) {
 }
 
 // Broadcast sends a player's action to those around it, and returns how many players
-// that had to consider. It is false for a player who has no body to act from.
+// that had to consider. It is false if the player has no body to act from, or the game refuses.
 func (v *View) Broadcast(radius float64, action wire.Action) (considered int, ok bool) {
-	p := v.player
-	if !p.placed || p.desc.Spectator {
+	p, cfg := v.player, &v.player.room.cfg
+	if cfg.MaxActionRadius > 0 {
+		radius = min(radius, cfg.MaxActionRadius)
+	}
+	// The game may also kick the player, which closes the view.
+	if !p.hasBody() || cfg.CheckAction != nil && !cfg.CheckAction(p, radius, action.Data) || p.view != v {
 		return 0, false
 	}
-	a := &v.player.room.scratch.action
-	*a = Action{From: p.id, Pos: p.likelyPos(), Radius: radius, Action: action}
+	return p.broadcast(Action{Radius: radius, Action: action}), true
+}
+
+// Cue is Broadcast for a cue, which only the viewers who are fed the player need.
+func (v *View) Cue(radius float64, cue wire.Action) (considered int) {
+	if !v.player.hasBody() {
+		return 0
+	}
+	return v.player.broadcast(Action{Cue: true, Radius: radius, Action: cue})
+}
+
+func (p *Player) hasBody() bool { return p.placed && !p.desc.Spectator }
+
+func (p *Player) broadcast(action Action) (considered int) {
+	a := &p.room.scratch.action
+	*a = action
+	a.From, a.Pos = p.id, p.likelyPos()
 	considered = p.room.Spread(a)
 	p.room.observer.Broadcast(a)
-	return considered, true
+	return considered
 }
 
 // Spread gives an action to the players of this node, and returns how many it had
 // to consider.
 func (r *Room) Spread(a *Action) int {
-	from, record := r.byID[a.From], r.scratch.record[:0]
-	switch {
-	case a.From == 0:
-		record = a.Append(record)
-	case from == nil:
+	from := r.byID[a.From]
+	if a.From == 0 {
+		r.scratch.record = a.Append(r.scratch.record[:0])
+	} else if from == nil {
 		return 0
-	default:
-		b, start := wire.BeginRelay(record, a.From)
-		record = wire.End(a.Append(b), start)
 	}
-	r.scratch.record = record
 	offer := func(q *Player, pos predict.Vec3) {
-		switch v := q.view; {
-		case q == from || pos.Sub(a.Pos).Len() > a.Radius:
+		switch v, distance := q.view, pos.Sub(a.Pos).Len(); {
+		case q == from || distance > a.Radius:
 		case from == nil:
-			v.Inbox.FromServer(record)
-		case r.maySee == nil || r.maySee(q.handle, from.handle):
-			v.Inbox.FromPlayer(record, slices.Contains(v.watching[:], from) || slices.Contains(v.settings.Targets, from.id))
+			v.Inbox.FromServer(r.scratch.record)
+		case r.maySee != nil && !r.maySee(q.handle, from.handle):
+		case a.Cue:
+			v.Inbox.Cue(a.From, a.Action, a.Radius, distance <= a.Radius*wire.NearCue || v.AttendsTo(from))
+		default:
+			v.Inbox.Action(a.From, a.Action, v.AttendsTo(from))
 		}
 	}
 	hits := r.candidates(a)
@@ -114,4 +141,9 @@ func (r *Room) candidates(a *Action) []grid.Hit {
 			return r.scratch.hits
 		}
 	}
+}
+
+// AttendsTo reports whether the viewer targets a player, or has it in a fast tier.
+func (v *View) AttendsTo(p *Player) bool {
+	return slices.Contains(v.watching[:], p) || slices.Contains(v.settings.Targets, p.id)
 }

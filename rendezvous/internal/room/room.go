@@ -38,9 +38,11 @@ type Config struct {
 	ReadOnly                   []string // the fields that only the server writes
 	WakeChunks                 int
 	Entities                   entity.Limits
-	// CanSee and CheckMove are the game's decisions. Either may be nil.
-	CanSee    func(viewer, subject *Player) bool
-	CheckMove func(*Player, Move) bool
+	MaxActionRadius            float64 // zero for no limit
+	// These are the game's decisions. Any may be nil.
+	CheckAction func(p *Player, radius float64, data []byte) bool
+	CanSee      func(viewer, subject *Player) bool
+	CheckMove   func(*Player, Move) bool
 }
 
 // Owner is whoever runs the room.

@@ -42,7 +42,7 @@ func TestAnActionReachesThoseInRangeWhoMaySeeItsSender(t *testing.T) {
 	}
 	clients[0].Broadcast(10, wire.Action{Stamp: r.Pace.Stamp()})
 	for i, want := range []int{0, 1, 0, 0} {
-		if got := clients[i].Calls["FromPlayer"]; got != want {
+		if got := clients[i].Calls["Action"]; got != want {
 			t.Errorf("player %d got %d actions, want %d", i+1, got, want)
 		}
 	}

@@ -98,6 +98,12 @@ func (r recorder) FromPlayer([]byte, bool) { r["FromPlayer"]++ }
 
 func (r recorder) FromServer([]byte) { r["FromServer"]++ }
 
+func (r recorder) Unreliable([]byte) { r["Unreliable"]++ }
+
+func (r recorder) Action(game.ID, wire.Action, bool) { r["Action"]++ }
+
+func (r recorder) Cue(game.ID, wire.Action, float64, bool) { r["Cue"]++ }
+
 type deaf struct{}
 
 func (deaf) Changed(*room.Player) {}

@@ -27,9 +27,10 @@ const (
 	deafAfter = 15 * time.Second
 )
 
-// action is one that has been parsed, and waits for dispatch.
+// action is an action, a cue or an unreliable message that waits for dispatch.
 type action struct {
 	wire.Action
+	record wire.Type
 	radius float64 // zero if it is for the server alone
 }
 
@@ -143,9 +144,13 @@ func (s *Session) handleRecord(d *host.Datagram, t wire.Type, body []byte) error
 		if to := r.ID(); r.Err() == nil {
 			s.relay(to, r.Rest())
 		}
-	case wire.TypeAround:
+	case wire.TypeUnreliable:
+		if a := r.Unreliable(s.shared.Pace.Stamp()); r.Err() == nil {
+			s.shared.actions = append(s.shared.actions, action{a, t, 0})
+		}
+	case wire.TypeAround, wire.TypeCueAround:
 		if radius, a := r.Around(s.shared.Pace.Stamp()); r.Err() == nil {
-			s.shared.actions = append(s.shared.actions, action{a, radius})
+			s.shared.actions = append(s.shared.actions, action{a, t, radius})
 		}
 	case wire.TypeBye:
 		s.gotBye = true
@@ -219,19 +224,27 @@ func (s *Session) relay(id game.ID, records []byte) {
 }
 
 func (s *Session) act(a action) {
-	now, stamp := s.shared.Pace.Now, s.shared.Pace.Stamp()
-	if !s.fanOut.Ready(now, time.Second) || stamp.Sub(a.Stamp) > wire.MaxSkew {
+	now, stamp, allowance := s.shared.Pace.Now, s.shared.Pace.Stamp(), &s.fanOut
+	if a.record == wire.TypeCueAround {
+		allowance = &s.cueFanOut
+	}
+	if stamp.Sub(a.Stamp) > wire.MaxSkew || a.record != wire.TypeUnreliable && !allowance.Ready(now, time.Second) {
 		s.shared.Dropped.Limited++
 		return
 	}
 	a.Stamp = min(a.Stamp, stamp)
-	reached, ok := 0, true
-	if a.radius > 0 {
-		reached, ok = s.view.Broadcast(a.radius, a.Action)
+	reached, forGame := 0, true
+	switch {
+	case a.record == wire.TypeUnreliable:
+		s.owner.Unreliable(a.Stamp.Time(), a.Data)
+		return
+	case a.record == wire.TypeCueAround:
+		reached, forGame = s.view.Cue(a.radius, a.Action), false
+	case a.radius > 0:
+		reached, forGame = s.view.Broadcast(a.radius, a.Action)
 	}
-	if ok {
-		// However few it reaches, each counts as enough to allow 128 a second.
-		s.fanOut.Spend(now, ratelimit.Cost(max(reached, maxFanOut/128), maxFanOut))
+	// However few it reaches, each counts as enough to allow 128 a second.
+	if allowance.Spend(now, ratelimit.Cost(max(reached, maxFanOut/128), maxFanOut)); forGame {
 		s.owner.Acted(a.Stamp.Time(), a.Data)
 	}
 }

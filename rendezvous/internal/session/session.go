@@ -61,6 +61,8 @@ type Owner interface {
 	MessagesArrived()
 	// Acted passes on an action of the player's.
 	Acted(at game.RoomTime, data []byte)
+	// Unreliable passes on an unreliable message for the server.
+	Unreliable(at game.RoomTime, data []byte)
 	// Roam counts the connection against a new address, or reports that that has no room.
 	Roam(from, to netip.AddrPort) bool
 }
@@ -84,8 +86,8 @@ type Session struct {
 	gotMessages, gotBye, turnedAway bool
 
 	// These limit its packets, the bytes that it relays, and the players that its
-	// broadcasts reach.
-	intake, relays, fanOut ratelimit.Bucket
+	// broadcasts and its cues reach.
+	intake, relays, fanOut, cueFanOut ratelimit.Bucket
 
 	roaming    roaming
 	candidates candidates
@@ -143,7 +145,8 @@ func Open(shared *Shared, cfg *Config) *Session {
 	s.feed.Init(&shared.Shared, feed.Conn{Control: &s.control, Timer: &s.timer, Budget: &s.budget, Notices: s}, p, &s.view, cfg.Hello)
 	s.outbox = messaging.NewOutbox(messaging.Config{
 		Pace: pace, Timer: &s.timer, Budget: &s.budget, Control: &s.control, Mailbox: s.mailbox,
-		Entities: p.Room().Entities(), Feed: &s.feed, Limit: shared.Limit, Dropped: &shared.Dropped.Limited,
+		Entities: p.Room().Entities(), Feed: &s.feed, Viewer: &s.feed, Compact: cfg.Hello.Compact,
+		Limit: shared.Limit, Dropped: &shared.Dropped.Limited,
 	})
 	client := room.Client{Feed: &s.feed, Inbox: &s.outbox, Prompt: s.sendNow}
 	s.view.Open(p, client, cfg.Login, cfg.NewIncarnation, punch.NewCandidateSet(punch.Candidates{}, s.endpoint.Addr))

@@ -1,0 +1,20 @@
+package rendezvous_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/throngnet/throng/peer"
+	"github.com/throngnet/throng/rendezvous"
+)
+
+func TestCuesAndUnreliableMessagesCrossNodes(t *testing.T) {
+	k := newSimCluster(t, 2, rendezvous.Config{})
+	a, b := k.join(0, 0, peer.Config{}), k.join(1, 5, peer.Config{Private: true})
+	k.Meet(a, b)
+	noError(t, a.Cue(30, []byte("step")), a.SendUnreliable(b.ID(), []byte("voice")))
+	k.do(0, func(r *rendezvous.Room) { noError(t, r.Player(b.ID()).SendUnreliable([]byte("snapshot"))) })
+	k.Within(200*time.Millisecond, "a cue", gotData(b, peer.EventCue, a.ID(), "step"))
+	k.Within(100*time.Millisecond, "a player's message", gotData(b, peer.EventUnreliable, a.ID(), "voice"))
+	k.Within(100*time.Millisecond, "the server's message", gotData(b, peer.EventUnreliable, 0, "snapshot"))
+}
