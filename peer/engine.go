@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/secure"
 	"github.com/throngnet/throng/internal/wire"
@@ -43,6 +44,7 @@ type engine struct {
 	uplink    *uplink.Uplink
 	reporter  reporter
 	feed      *feed.Set
+	handles   fields.Handles
 	links     *links.Links
 	addresses *links.Addresses
 	quota     *links.Quota

@@ -57,6 +57,9 @@ const (
 	EventCue
 	// EventUnreliable: ID sent Data at Time, by SendUnreliable. ID is zero for the server.
 	EventUnreliable
+	// EventState: the State that the player ID had at Time has arrived. It is raised
+	// only after [Peer.SetStateEvents].
+	EventState
 )
 
 // The kinds are listed in the same order in package events and in throng.h.
@@ -65,7 +68,7 @@ var eventNames = [...]string{
 	EventField: "field", EventAction: "action", EventMessage: "message", EventUnconfirmed: "unconfirmed",
 	EventTeleported: "teleported", EventPath: "path", EventMisbehaved: "misbehaved",
 	EventDisconnected: "disconnected", EventReconnected: "reconnected", EventClosed: "closed",
-	EventCue: "cue", EventUnreliable: "unreliable",
+	EventCue: "cue", EventUnreliable: "unreliable", EventState: "state",
 }
 
 func (k EventKind) String() string {
@@ -80,8 +83,8 @@ type Event struct {
 	Kind    EventKind
 	Channel Channel
 	ID      ID
-	// Time is when an action, a cue or an unreliable message was made, or else when
-	// this peer learned of the event.
+	// Time is when an action, a cue, an unreliable message or a state was made, or else
+	// when this peer learned of the event.
 	Time RoomTime
 	Name string
 	// Data is the game's to keep.
@@ -100,8 +103,8 @@ type Event struct {
 // Changes to one field between two calls are one event. Once thousands of events
 // wait, those that cancel out are left out, such as the entry and exit of a
 // player whom the game never heard of, and only the newest 4,096 actions and
-// reports of misbehaviour are kept, and as many cues and unreliable messages.
-// Reliable messages wait for as long as it takes.
+// reports of misbehaviour are kept, and as many cues, states and unreliable
+// messages together. Reliable messages wait for as long as it takes.
 func (p *Peer) Events(dst []Event) []Event {
 	e := p.lock()
 	defer p.unlock()
@@ -117,7 +120,11 @@ func (p *Peer) Events(dst []Event) []Event {
 		if v.Kind == events.Left {
 			e.messenger.Streams.DrainPlayer(v.ID, appendMessage)
 		}
-		if event := (Event{Kind: EventKind(v.Kind), ID: v.ID, Time: v.Time, Name: v.Name, Data: v.Data, Removed: v.Removed, Count: int(v.Count)}); event.Kind == EventClosed {
+		event := Event{Kind: EventKind(v.Kind), ID: v.ID, Time: v.Time, Name: v.Name, Data: v.Data, Removed: v.Removed, Count: int(v.Count)}
+		if v.State != nil {
+			event.State = e.cfg.Space.FromState(*v.State)
+		}
+		if event.Kind == EventClosed {
 			closed = event // It comes after the last messages.
 		} else {
 			dst = append(dst, event)
@@ -132,6 +139,15 @@ func (p *Peer) Events(dst []Event) []Event {
 		dst = append(dst, closed)
 	}
 	return dst
+}
+
+// SetStateEvents has each state that arrives of a player in view raise an
+// [EventState], or stops that. These are where the player really was, with no
+// prediction or smoothing, and so are what a trail should be drawn through.
+func (p *Peer) SetStateEvents(on bool) {
+	e := p.lock()
+	defer p.unlock()
+	e.view.AnnounceStates(on)
 }
 
 // exitsLast moves the exits of entities behind the server's messages in a batch.

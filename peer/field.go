@@ -29,8 +29,30 @@ func (p *Peer) SetField(name string, value []byte) error {
 	return e.messenger.Fields.Set(name, value)
 }
 
+// AppendField adds data to the end of one of the player's own fields, and then trims
+// its start so that at most keep bytes remain: a trail, or a snake's body. Only what
+// is new is sent, both to the server and to the viewers who have the rest. In all
+// else it is [Peer.SetField].
+func (p *Peer) AppendField(name string, data []byte, keep int) error {
+	e := p.lock()
+	defer p.unlock()
+	if err := e.usable(); err != nil {
+		return err
+	}
+	if err := fields.CheckUnreserved(name); err != nil {
+		return fmt.Errorf("%w: %w", ErrInvalidArgument, err)
+	}
+	if keep < 0 {
+		return invalidf("keep", fmt.Errorf("%d is below zero", keep))
+	}
+	return e.messenger.Fields.Append(name, data, keep)
+}
+
 // Field returns a copy of a field of this player, of a player or an entity in
-// view or, for ID zero, of the room. An entity's last fields can be read until
+// view or, for ID zero, of the room. Of a player who is only on the roster, it has
+// the fields that the room's rules put there.
+//
+// An entity's last fields can be read until
 // the call of [Peer.Events] after the one that gave its [EventExited].
 func (p *Peer) Field(id ID, name string) ([]byte, bool) {
 	e := p.lock()
@@ -66,6 +88,9 @@ func (e *engine) fieldsOf(id ID) *fields.Set {
 		return e.messenger.Fields.Room()
 	case id == e.avatar.ID():
 		return e.messenger.Fields.Own()
+	}
+	if set := e.roster.Fields(id); set != nil {
+		return set
 	}
 	return e.entities.Fields(id)
 }

@@ -18,6 +18,7 @@ func (e *inbound) Dialling(server netip.AddrPort) { e.addresses.Discover(server)
 
 func (e *inbound) Welcomed(server netip.AddrPort) {
 	e.feed.Reset()
+	e.handles = fields.Handles{}
 	e.reporter.viewUntold = true
 	e.addresses.Welcomed(server, e.uplink.Joined())
 	e.entities.Reconnect()
@@ -118,8 +119,14 @@ func (e *inbound) applyCrowd(t wire.Type, body []byte, frame *wire.Frame) error 
 			e.links.Close(i)
 		}
 	case wire.TypeFields:
-		if i, ok := e.feed.At(r.Slot()); ok && r.Err() == nil {
-			return e.crowd.ChangeFields(i, r.Rest())
+		if slot := r.Slot(); r.Err() == nil {
+			return e.ChangeFields(int(slot), r.Rest())
+		}
+	case wire.TypeFieldChanges:
+		return e.handles.Expand(body, e)
+	case wire.TypeRosterFields:
+		if id := r.ID(); r.Err() == nil {
+			return e.roster.ApplyFields(id, r.Rest())
 		}
 	case wire.TypeDelete:
 		slot, why := r.Delete()
@@ -151,6 +158,22 @@ func (e *inbound) applyCrowd(t wire.Type, body []byte, frame *wire.Frame) error 
 	return r.Err()
 }
 
+// FieldsOf implements [fields.Owners], whose numbers are slots.
+func (e *inbound) FieldsOf(slot int) *fields.Set {
+	if i, ok := e.feed.At(wire.Slot(slot % wire.Slots)); ok {
+		return e.view.At(i).Fields()
+	}
+	return nil
+}
+
+// ChangeFields implements [fields.Owners].
+func (e *inbound) ChangeFields(slot int, encoded []byte) error {
+	if i, ok := e.feed.At(wire.Slot(slot % wire.Slots)); ok {
+		return e.crowd.ChangeFields(i, encoded)
+	}
+	return nil
+}
+
 // applyOwn takes the control records about this player, its room and its connection.
 func (e *inbound) applyOwn(t wire.Type, body []byte) error {
 	r := wire.NewReader(body)
@@ -173,6 +196,8 @@ func (e *inbound) applyOwn(t wire.Type, body []byte) error {
 		if self := r.Self(); r.Err() == nil {
 			return e.messenger.Fields.ApplySelf(self, r.Rest(), t == wire.TypeSelf)
 		}
+	case wire.TypeTakesAppends:
+		e.messenger.Fields.ServerTakesAppends()
 	case wire.TypeRoomFields:
 		return e.messenger.Fields.ApplyRoom(body)
 	case wire.TypeTeleport:

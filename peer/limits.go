@@ -16,5 +16,5 @@ var (
 	_ = [1]int{MaxHorizon - wire.MaxHorizon: 0}
 	_ = [1]int{MaxTargets - wire.MaxTargets: 0}
 	_ = [1]int{MaxUnreliable - wire.MaxUnreliable: 0}
-	_ = [1]int{EventUnreliable - EventKind(events.Unreliable): 0}
+	_ = [1]int{EventState - EventKind(events.State): 0}
 )

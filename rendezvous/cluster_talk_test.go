@@ -18,3 +18,13 @@ func TestCuesAndUnreliableMessagesCrossNodes(t *testing.T) {
 	k.Within(100*time.Millisecond, "a player's message", gotData(b, peer.EventUnreliable, a.ID(), "voice"))
 	k.Within(100*time.Millisecond, "the server's message", gotData(b, peer.EventUnreliable, 0, "snapshot"))
 }
+
+func TestTrailsAndRosterFieldsCrossNodes(t *testing.T) {
+	k := newSimCluster(t, 2, rendezvous.Config{Room: rendezvous.RoomConfig{Fields: map[string]rendezvous.FieldRule{"name": {Roster: true}}}})
+	a, b, far := k.join(0, 0, peer.Config{}), k.join(1, 5, peer.Config{}), k.join(1, 900, peer.Config{ViewRadius: 10})
+	k.Meet(a, b)
+	noError(t, a.SetField("name", []byte("Ada")), a.AppendField("trail", []byte("0123456789ab"), 12))
+	k.Within(time.Second, "a name", hasField(far, a.ID(), "name", "Ada"))
+	noError(t, a.AppendField("trail", []byte("cd"), 12))
+	k.Within(time.Second, "a trail", hasField(b, a.ID(), "trail", "23456789abcd"))
+}

@@ -1,12 +1,16 @@
 package rendezvous
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/throngnet/throng/internal/fields"
+	"github.com/throngnet/throng/rendezvous/internal/room"
+	"github.com/throngnet/throng/tiers"
 )
 
 // Audience is who may see a field.
@@ -27,26 +31,58 @@ type FieldRule struct {
 	// AddOnly sends the field as it is when its owner comes into view, and no
 	// changes after that: a snake's body, which viewers then extend themselves.
 	AddOnly bool
+	// Interval is the least time between two changes of the field at a viewer, up
+	// to a minute. Those in between are merged, and the latest value always follows.
+	Interval time.Duration
+	// Radius, in the game's units, spares viewers within it that wait, and those who
+	// target the owner or have it in tier 0 or 1. With a Radius, an Interval of zero
+	// means 8 s. A room may have 7 different pairs of the two.
+	Radius float64
+	// Roster lets everyone who has the roster read the field, whether its owner is
+	// in view or not, and whatever [Hooks.CanSee] says: a name, or a score.
+	Roster bool
 }
 
 // maxRules keeps the names of read-only fields within a joiner's first batch.
 const maxRules = fields.MaxFields
 
-func rulesOf(cfg map[string]FieldRule) (rules fields.Rules, readOnly []string) {
+// pace returns how a rule holds changes back, with the radius in the game's units.
+func (r *FieldRule) pace() room.Pace {
+	if r.Radius > 0 && r.Interval == 0 {
+		return room.Pace{Radius: r.Radius, Interval: tiers.Distant.Period()}
+	}
+	return room.Pace{Radius: r.Radius, Interval: r.Interval}
+}
+
+// rulesOf also returns the paces that the rules refer to by number.
+func rulesOf(cfg map[string]FieldRule) (rules fields.Rules, readOnly []string, paces []room.Pace) {
+	paces = []room.Pace{{}}
 	rules = make(fields.Rules, len(cfg))
 	for _, name := range slices.Sorted(maps.Keys(cfg)) {
 		r := cfg[name]
-		rules[name] = fields.Rule{Audience: fields.Audience(r.Audience), ServerOnly: r.ServerOnly, AddOnly: r.AddOnly}
+		if !slices.Contains(paces, r.pace()) {
+			paces = append(paces, r.pace())
+		}
+		rules[name] = fields.Rule{
+			Audience: fields.Audience(r.Audience), ServerOnly: r.ServerOnly, AddOnly: r.AddOnly, Listed: r.Roster,
+			Pace: fields.Pace(min(slices.Index(paces, r.pace()), fields.Paces)),
+		}
 		if r.ServerOnly {
 			readOnly = append(readOnly, name)
 		}
 	}
 	rules[fields.SpeedLimit] = fields.Rule{ServerOnly: true}
-	return rules, append(readOnly, fields.SpeedLimit)
+	return rules, append(readOnly, fields.SpeedLimit), paces
 }
 
 func checkFieldRules(cfg map[string]FieldRule) error {
-	rules, _ := rulesOf(cfg)
+	for _, name := range slices.Sorted(maps.Keys(cfg)) {
+		what := fmt.Sprintf("Room.Fields[%q]", name)
+		if err := cmp.Or(within(what+".Radius", cfg[name].Radius, 0, 1e9), within(what+".Interval, in seconds", cfg[name].Interval.Seconds(), 0, 60)); err != nil {
+			return err
+		}
+	}
+	rules, _, _ := rulesOf(cfg)
 	if err := rules.Validate(); err != nil {
 		return invalidf("Room.Fields", "%w", err)
 	}

@@ -39,7 +39,10 @@ func (r *Room) stateConfig() room.Config {
 			Rate: e.Rate, FullRateRadius: space.ToMetres(e.FullRateRadius),
 		},
 	}
-	cfg.Fields, cfg.ReadOnly = rulesOf(c.Fields)
+	cfg.Fields, cfg.ReadOnly, cfg.Paces = rulesOf(c.Fields)
+	for i := range cfg.Paces {
+		cfg.Paces[i].Radius = space.ToMetres(cfg.Paces[i].Radius)
+	}
 	if hooks.CanSee != nil {
 		cfg.CanSee = func(viewer, subject *room.Player) bool { return hooks.CanSee(r.handle(viewer), r.handle(subject)) }
 	}

@@ -4,6 +4,7 @@ package main
 import "C"
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/throngnet/throng/peer"
@@ -68,6 +69,21 @@ func throng_send_to_server(h C.throng_peer, channel C.uint32_t, in *C.const_void
 //export throng_set_field
 func throng_set_field(h C.throng_peer, name *C.const_char, in *C.const_void, size C.size_t) C.throng_status {
 	return withData(h, in, size, func(p *peer.Peer, value []byte) error { return p.SetField(C.GoString(name), value) })
+}
+
+//export throng_append_field
+func throng_append_field(h C.throng_peer, name *C.const_char, in *C.const_void, size, keep C.size_t) C.throng_status {
+	return withData(h, in, size, func(p *peer.Peer, data []byte) error {
+		return p.AppendField(C.GoString(name), data, int(min(keep, math.MaxInt32)))
+	})
+}
+
+//export throng_set_state_events
+func throng_set_state_events(h C.throng_peer, on C.int32_t) C.throng_status {
+	return with(h, func(s *session) error {
+		s.peer.SetStateEvents(on != 0)
+		return nil
+	})
 }
 
 //export throng_delete_field

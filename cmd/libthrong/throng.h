@@ -326,8 +326,13 @@ throng_status throng_send_to_server(throng_peer peer, uint32_t channel, const vo
 throng_status throng_set_field(throng_peer peer, const char *name, const void *value, size_t size);
 throng_status throng_delete_field(throng_peer peer, const char *name);
 
+/* Adds data to the end of a field, such as a trail, and then keeps its last `keep`
+ * bytes. Only what is new is sent. */
+throng_status throng_append_field(throng_peer peer, const char *name, const void *data, size_t size, size_t keep);
+
 /* Copies a field of this player, of a player or entity in view, or of the room if
- * id is 0, and sets *size. No zero byte is added. THRONG_NONE if there is none. */
+ * id is 0, and sets *size. No zero byte is added. THRONG_NONE if there is none. Of a
+ * player who is only on the roster, it has the fields that the room puts there. */
 throng_status throng_get_field(throng_peer peer, throng_id id, const char *name, void *value, size_t capacity, size_t *size);
 
 typedef struct throng_field {
@@ -358,7 +363,8 @@ enum {
     THRONG_EVENT_RECONNECTED = 13,
     THRONG_EVENT_CLOSED = 14,      /* turned away for good; throng_check says why */
     THRONG_EVENT_CUE = 15,         /* id gave THRONG_CUE_COUNT cues, the newest `data` at `time` */
-    THRONG_EVENT_UNRELIABLE = 16   /* id sent the unreliable message `data` at `time` */
+    THRONG_EVENT_UNRELIABLE = 16,  /* id sent the unreliable message `data` at `time` */
+    THRONG_EVENT_STATE = 17        /* id had `state` at `time`; see throng_set_state_events */
 };
 
 typedef struct throng_event {
@@ -379,6 +385,10 @@ typedef struct throng_event {
 
 /* Of a THRONG_EVENT_CUE: how many cues it stands for. */
 #define THRONG_CUE_COUNT(event) ((event).unused >> 16)
+
+/* Has each state that arrives of a player in view raise an event, or stops that. These
+ * are not predicted or smoothed, so a trail should be drawn through them. */
+throng_status throng_set_state_events(throng_peer peer, int32_t on);
 
 /* Takes the next event and copies its data. Each frame, call it until it returns
  * THRONG_NONE. If the data does not fit, it fills *event, keeps the event for the

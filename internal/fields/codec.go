@@ -20,9 +20,23 @@ const MaxEncoded = 1 + MaxSize + 3*MaxFields + maxDeleted*(1+MaxName)
 // AppendAll appends every field that viewer may see. Applied to any set, the
 // result replaces what that set held. An encoding does not carry its length.
 func (s *Set) AppendAll(dst []byte, viewer Audience) []byte {
+	return s.appendWhole(dst, func(e *entry) bool { return e.rule.shows(viewer) })
+}
+
+// AppendLight is AppendAll without the heavy fields, which a [Delta] can bring later.
+func (s *Set) AppendLight(dst []byte, viewer Audience) []byte {
+	return s.appendWhole(dst, func(e *entry) bool { return e.rule.shows(viewer) && !e.heavy() })
+}
+
+// AppendListed is AppendAll for the fields on the roster.
+func (s *Set) AppendListed(dst []byte) []byte {
+	return s.appendWhole(dst, func(e *entry) bool { return e.rule.Listed })
+}
+
+func (s *Set) appendWhole(dst []byte, wanted func(*entry) bool) []byte {
 	dst = append(dst, wholeMark)
 	for i := range s.entries {
-		if e := &s.entries[i]; !e.deleted && e.rule.shows(viewer) {
+		if e := &s.entries[i]; !e.deleted && wanted(e) {
 			dst = e.append(dst)
 		}
 	}

@@ -34,7 +34,17 @@ type Rule struct {
 	// AddOnly sends the field when a viewer first sees its owner, and keeps
 	// later changes from viewers who have it.
 	AddOnly bool
+	// Listed shows the field to everyone who has the roster.
+	Listed bool
+	Pace   Pace
 }
+
+// Pace numbers the groups of fields whose changes a sender may hold back together.
+// Those of pace zero are never held back.
+type Pace uint8
+
+// Paces is how many there can be.
+const Paces = 8
 
 // shows reports whether a whole encoding for viewer holds the field.
 func (r Rule) shows(viewer Audience) bool { return r.Audience <= viewer }
@@ -55,6 +65,14 @@ func (rs Rules) Validate() error {
 		}
 		if a := rs[name].Audience; a > Owner {
 			return fmt.Errorf("field %q has the audience %d, which is not all, team or owner", name, a)
+		}
+		switch r := rs[name]; {
+		case r.Listed && (r.Audience != All || r.AddOnly):
+			return fmt.Errorf("field %q is on the roster, so it cannot have a narrower audience or be add-only", name)
+		case r.Pace != 0 && r.AddOnly:
+			return fmt.Errorf("field %q is add-only, so it has no changes for a radius or an interval to hold back", name)
+		case r.Pace >= Paces:
+			return fmt.Errorf("field %q: the rules have more than %d different pairs of radius and interval", name, Paces-1)
 		}
 	}
 	return nil

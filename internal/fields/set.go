@@ -39,6 +39,7 @@ type entry struct {
 	name    string
 	value   []byte
 	version Version
+	appends []appended // its latest changes, if those only appended and trimmed
 	rule    Rule
 	deleted bool
 	created bool // its last change made it
@@ -48,13 +49,15 @@ type entry struct {
 // Set is a collection of named values. The zero value is empty and ready. It
 // is not safe for concurrent use, and is copied with [Set.Clone].
 type Set struct {
-	entries []entry // by name, remembered deletions among them
-	public  []byte  // what Public returns; empty while stale
-	rules   Rules
-	latest  [Owner + 1]Version // the last change that each kind of viewer is told of
-	floor   Version            // the newest deletion that is forgotten
-	size    int32
-	live    int32
+	entries       []entry // by name, remembered deletions among them
+	public        []byte  // what Public returns; empty while stale
+	rules         Rules
+	latest        [Owner + 1]Version // the last change that each kind of viewer is told of
+	floor         Version            // the newest deletion that is forgotten
+	listed        Version            // the last change to a field on the roster
+	size          int32
+	live          int32
+	tracksAppends bool
 }
 
 // CheckName says why a field cannot have this name.
@@ -87,6 +90,9 @@ func (s *Set) Size() int { return int(s.size) }
 
 // Version returns the version of the last change.
 func (s *Set) Version() Version { return s.latest[Owner] }
+
+// ListedVersion returns the version of the last change to a field on the roster.
+func (s *Set) ListedVersion() Version { return s.listed }
 
 // Changed reports whether viewer has anything to learn since a version.
 func (s *Set) Changed(since Version, viewer Audience) bool { return s.latest[viewer] > since }
@@ -151,6 +157,7 @@ func (s *Set) Clone() Set {
 	c.entries, c.public = slices.Clone(s.entries), nil
 	for i := range c.entries {
 		c.entries[i].value = bytes.Clone(c.entries[i].value)
+		c.entries[i].appends = slices.Clone(c.entries[i].appends)
 	}
 	return c
 }
@@ -194,6 +201,9 @@ func (s *Set) write(i int, value []byte) (changed bool) {
 	} else if bytes.Equal(e.value, value) {
 		return false
 	}
+	if s.tracksAppends {
+		e.noteAppend(value)
+	}
 	s.size += int32(len(value) - len(e.value))
 	if cap(e.value) > 2*len(value)+32 {
 		e.value = nil // otherwise every field could come to hold a buffer of MaxSize bytes
@@ -210,7 +220,7 @@ func (s *Set) erase(i int) (changed bool) {
 	}
 	s.live--
 	s.size -= int32(len(e.name) + len(e.value))
-	e.value, e.deleted, e.created = nil, true, false
+	e.value, e.appends, e.deleted, e.created = nil, nil, true, false
 	s.touch(e)
 	return true
 }
@@ -221,6 +231,9 @@ func (s *Set) touch(e *entry) {
 		if e.rule.updates(viewer) {
 			s.latest[viewer] = e.version
 		}
+	}
+	if e.rule.Listed {
+		s.listed = e.version
 	}
 	if e.rule.shows(All) {
 		s.public = s.public[:0]

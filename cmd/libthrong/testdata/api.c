@@ -195,6 +195,12 @@ static void talk(throng_peer a, throng_peer b, throng_id ida, throng_id idb) {
     CHECK(size == 1 && strcmp(field.name, "name") == 0 && field.value_size == 3);
     OK(throng_set_field(a, "name", NULL, 0));
     SOON(throng_get_field(b, ida, "name", NULL, 0, &size) == THRONG_OK);
+    OK(throng_append_field(a, "name", "Lady ", 5, 7));
+    OK(throng_append_field(a, "name", "Ada", 3, 7));
+    SOON(throng_get_field(b, ida, "name", data, 7, &size) == THRONG_OK && size == 7 && memcmp(data, "ady Ada", 7) == 0);
+    OK(throng_set_state_events(b, 1));
+    SOON(got(b, THRONG_EVENT_STATE, ida));
+    OK(throng_set_state_events(b, 0));
     OK(throng_delete_field(a, "name"));
     SOON(throng_get_field(b, ida, "name", NULL, 0, &size) == THRONG_NONE);
     FAILS(throng_set_field(a, "health", "9", 1), THRONG_ERR_READ_ONLY, "health");

@@ -8,6 +8,7 @@ import (
 	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/peer/internal/clock"
+	"github.com/throngnet/throng/predict"
 )
 
 // maxNotices is how many events of each lossy class wait for a game that is not
@@ -45,6 +46,7 @@ const (
 	Closed
 	Cue
 	Unreliable
+	State
 )
 
 // Event is a peer.Event as it waits. Messages never wait here: they stay in their
@@ -56,18 +58,21 @@ type Event struct {
 	// created says that the first change merged into a field event made the
 	// field, and deleted that the last one deleted it.
 	created, deleted bool
+	// listed says that the field is on the roster, so it matters out of view too.
+	listed bool
 
-	ID   game.ID
-	Time game.RoomTime
-	Name string
-	Data []byte
+	ID    game.ID
+	Time  game.RoomTime
+	Name  string
+	Data  []byte
+	State *predict.State // in the standard space
 }
 
 func (e *Event) class() class {
 	switch e.Kind {
 	case Action, Misbehaved:
 		return notice
-	case Cue, Unreliable:
+	case Cue, Unreliable, State:
 		return frequent
 	}
 	return kept
@@ -138,6 +143,13 @@ func (q *Queue) FieldsChanged(id game.ID, set *fields.Set, names ...string) {
 	}
 }
 
+// RosterFieldsChanged is FieldsChanged for a player's fields on the roster.
+func (q *Queue) RosterFieldsChanged(id game.ID, names ...string) {
+	for _, name := range names {
+		q.Push(Event{Kind: Field, ID: id, Name: name, listed: true})
+	}
+}
+
 // Push queues an event. One without a time happened now.
 func (q *Queue) Push(e Event) {
 	e.Time = cmp.Or(e.Time, q.clock.RoomNow())
@@ -145,7 +157,7 @@ func (q *Queue) Push(e Event) {
 	case e.Kind == Field:
 		key := fieldKey{e.ID, e.Name}
 		if i, waiting := q.fields[key]; waiting {
-			q.events[i].deleted = e.deleted
+			q.events[i].deleted, q.events[i].listed = e.deleted, q.events[i].listed || e.listed
 			return
 		}
 		if q.fields == nil {
@@ -240,7 +252,7 @@ func (q *Queue) compact() {
 			// A game reads all the fields of what enters, so a change matters only
 			// to what it already has in view.
 			h := histories[e.ID]
-			if e.created && e.deleted || h != nil && h[Entered] != 0 {
+			if !e.listed && (e.created && e.deleted || h != nil && h[Entered] != 0) {
 				*e = Event{}
 			}
 		case Disconnected, Reconnected:
@@ -252,6 +264,11 @@ func (q *Queue) compact() {
 			if place != 0 && !h.needs(Kind(kind), q.told[id]) {
 				q.events[place-1] = Event{}
 			}
+		}
+	}
+	for i := range q.events {
+		if e := &q.events[i]; e.listed && histories[e.ID] != nil && histories[e.ID][Left] > histories[e.ID][Joined] {
+			*e = Event{}
 		}
 	}
 	// These alternate, so all but the last outage can go.

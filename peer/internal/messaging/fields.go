@@ -39,6 +39,11 @@ type Fields struct {
 	restating      bool   // the next Write must hold everything
 	writes         uint16 // records sent on this connection
 
+	// appended holds the fields that the game appends to, each with the version of own
+	// that the server was last sent. That is zero while the server may hold another value.
+	appended     map[string]fields.Version
+	takesAppends bool // the server does
+
 	names, changed []string
 	encoded        []byte
 }
@@ -50,7 +55,9 @@ type write struct {
 	oldSize int    // what the field takes at the server until it is sent
 }
 
-func newFields(c *courier) *Fields { return &Fields{c: c, pending: map[string]write{}} }
+func newFields(c *courier) *Fields {
+	return &Fields{c: c, pending: map[string]write{}, appended: map[string]fields.Version{}}
+}
 
 // Own is the player's fields, as the game should see them.
 func (f *Fields) Own() *fields.Set { return &f.own }
@@ -66,6 +73,39 @@ func (f *Fields) SetReadOnly(names []string) { f.readOnly = names }
 
 // Set writes one of the player's fields, or deletes it for nil.
 func (f *Fields) Set(name string, value []byte) error {
+	before := f.own.Version()
+	err := f.set(name, value)
+	if f.own.Version() != before {
+		delete(f.appended, name)
+	}
+	return err
+}
+
+// Append adds data to the end of one of the player's fields, and keeps its last so many bytes.
+func (f *Fields) Append(name string, data []byte, keep int) error {
+	f.own.TrackAppends()
+	old, _ := f.own.Get(name)
+	value := append(append(make([]byte, 0, len(old)+len(data)), old...), data...)
+	err := f.set(name, value[max(len(value)-keep, 0):])
+	if _, known := f.appended[name]; err == nil && !known {
+		f.appended[name] = 0
+	}
+	return err
+}
+
+// ServerTakesAppends says that this connection's server reads Append records.
+func (f *Fields) ServerTakesAppends() { f.takesAppends = true }
+
+// forgetSent has the next change of each appended field that matches sent whole.
+func (f *Fields) forgetSent(match func(name string) bool) {
+	for name := range f.appended {
+		if match(name) {
+			f.appended[name] = 0
+		}
+	}
+}
+
+func (f *Fields) set(name string, value []byte) error {
 	if err := fields.CheckName(name); err != nil {
 		return fmt.Errorf("%w: %w", game.ErrInvalidArgument, err)
 	}
@@ -114,7 +154,9 @@ func (f *Fields) ApplySelf(self wire.Self, encoded []byte, echoed bool) (err err
 			return err
 		}
 	}
+	counted := len(f.names)
 	f.names, err = f.confirmed.Apply(encoded, f.names)
+	f.forgetSent(func(name string) bool { return echoed || slices.Contains(f.names[counted:], name) })
 	f.names = slices.DeleteFunc(f.names, func(name string) bool {
 		_, pending := f.pending[name]
 		return pending
@@ -154,7 +196,8 @@ func (f *Fields) markUnsent(name string, oldSize int) {
 // that first Write, even an empty one.
 func (f *Fields) resume(sameServer bool) {
 	again := f.c.Uplink.Joined()
-	f.writes, f.unsent, f.restating = 0, again, again
+	f.writes, f.unsent, f.restating, f.takesAppends = 0, again, again, false
+	f.forgetSent(func(string) bool { return true })
 	for name := range f.pending {
 		f.markUnsent(name, 0)
 	}
@@ -176,8 +219,18 @@ func (f *Fields) send() {
 	for _, name := range f.names {
 		f.pending[name] = write{sent: true, number: f.writes}
 	}
-	b, start := wire.Begin(f.encoded[:0], wire.TypeWrite)
-	f.encoded = wire.End(f.own.AppendNamed(b, f.names...), start)
+	if f.takesAppends && slices.ContainsFunc(f.names, func(name string) bool { return f.appended[name] != 0 }) {
+		b, start := wire.Begin(f.encoded[:0], wire.TypeAppend)
+		f.encoded = wire.End(f.own.AppendWrite(b, f.appended, f.names...), start)
+	} else {
+		b, start := wire.Begin(f.encoded[:0], wire.TypeWrite)
+		f.encoded = wire.End(f.own.AppendNamed(b, f.names...), start)
+	}
+	for _, name := range f.names {
+		if _, ok := f.appended[name]; ok {
+			f.appended[name] = f.own.Version()
+		}
+	}
 	f.c.Uplink.Write(f.encoded)
 	f.c.charge(len(f.encoded)+socket.StateSize, true)
 }

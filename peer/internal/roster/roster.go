@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/peer/internal/clock"
@@ -48,11 +49,17 @@ type Roster struct {
 	// is complete, since a server that has just started may not have heard from them.
 	unlisted map[game.ID]bool
 	gone     map[game.ID]time.Duration // until when
+
+	fields  map[game.ID]*fields.Set // those on the roster, of the members who have had any
+	changed []string
 }
 
 // New returns an empty roster.
 func New(c *clock.Clock, q *events.Queue, listener Listener, self game.ID) *Roster {
-	return &Roster{clock: c, events: q, listener: listener, self: self, unlisted: map[game.ID]bool{}, gone: map[game.ID]time.Duration{}}
+	return &Roster{
+		clock: c, events: q, listener: listener, self: self,
+		unlisted: map[game.ID]bool{}, gone: map[game.ID]time.Duration{}, fields: map[game.ID]*fields.Set{},
+	}
 }
 
 func (t *Roster) find(id game.ID) (int, bool) {
@@ -108,13 +115,38 @@ func (t *Roster) Left(id game.ID) {
 func (t *Roster) Remove(id game.ID) {
 	if i, ok := t.find(id); ok {
 		t.members = slices.Delete(t.members, i, i+1)
+		delete(t.fields, id)
 	}
 	t.Left(id)
 	t.events.Emit(events.Left, id)
 }
 
 // Clear forgets everyone, without events.
-func (t *Roster) Clear() { t.members = nil }
+func (t *Roster) Clear() {
+	t.members = nil
+	clear(t.fields)
+}
+
+// Fields returns a member's fields that are on the roster, or nil.
+func (t *Roster) Fields(id game.ID) *fields.Set {
+	if t.closed {
+		return nil
+	}
+	return t.fields[id]
+}
+
+// ApplyFields takes a RosterFields record.
+func (t *Roster) ApplyFields(id game.ID, encoded []byte) (err error) {
+	if _, listed := t.find(id); !listed || id == t.self {
+		return nil
+	}
+	if t.fields[id] == nil {
+		t.fields[id] = new(fields.Set)
+	}
+	t.changed, err = t.fields[id].Apply(encoded, t.changed[:0])
+	t.events.RosterFieldsChanged(id, t.changed...)
+	return err
+}
 
 // Apply takes a Roster record.
 func (t *Roster) Apply(r *wire.Reader, view View) {

@@ -23,9 +23,10 @@ type Players struct {
 	events *events.Queue
 	model  *predict.Model
 
-	all     []Player
-	shown   int
-	changed []string
+	all            []Player
+	shown          int
+	changed        []string
+	announceStates bool
 }
 
 // Player is one of them. It may be known without being shown.
@@ -60,6 +61,9 @@ func (v *Players) Find(id game.ID) (players.Index, bool) {
 	i, ok := v.table.Find(id)
 	return i, ok && v.all[i].shown
 }
+
+// AnnounceStates says whether each state that is taken raises an event.
+func (v *Players) AnnounceStates(on bool) { v.announceStates = on }
 
 // Len is the number of players shown.
 func (v *Players) Len() int { return v.shown }
@@ -107,6 +111,9 @@ func (v *Players) Update(i players.Index, s *wire.Sample, viewpoint predict.Vec3
 	}
 	update := predict.Update{State: s.State(), Hint: s.Hint, Snap: snap, NextWithin: nextWithin}
 	updateTrack(&p.track, v.model, v.clock, &update, s.Stamp.Time(), viewpoint)
+	if v.announceStates {
+		v.events.Push(events.Event{Kind: events.State, ID: v.table.ID(i), Time: s.Stamp.Time(), State: new(s.State())})
+	}
 	if p.updates++; p.updates > 1 {
 		p.gap = cmp.Or(p.gap, gap)
 		p.gap += (gap - p.gap) / 4

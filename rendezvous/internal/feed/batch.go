@@ -31,14 +31,15 @@ func windowOpen(control *reliable.Conn) bool { return control.Queued() < control
 
 // batch gathers control records for one viewer, and sends them each time they fill a message.
 type batch struct {
-	feed   *Feed
-	room   *room.Room
-	viewer *room.Summary
-	bytes  []byte
-	limit  int
-	eager  bool // its acknowledgement must not wait
-	frame  wire.Frame
-	framed bool
+	feed    *Feed
+	room    *room.Room
+	viewer  *room.Summary
+	bytes   []byte
+	limit   int
+	eager   bool // its acknowledgement must not wait
+	frame   wire.Frame
+	framed  bool
+	compact compactRecord
 
 	// These are scratch memory.
 	tokens             []keys.PlayerToken
@@ -48,7 +49,7 @@ type batch struct {
 
 func (b *batch) begin(f *Feed) *batch {
 	b.feed, b.room, b.bytes, b.limit, b.eager, b.framed = f, f.player.Room(), b.bytes[:0], reliable.MaxWhole, false, false
-	b.viewer = b.room.Summary(f.player.Handle())
+	b.viewer, b.compact.end = b.room.Summary(f.player.Handle()), 0
 	return b
 }
 
@@ -80,7 +81,7 @@ func (b *batch) spill() {
 func (b *batch) finish() {
 	if f := b.feed; len(b.bytes) > 0 {
 		f.send(b.bytes, !f.urgent && !b.eager && (b.room.Len() > room.Small || f.shared.Pace.Busy()))
-		b.bytes, b.framed = b.bytes[:0], false
+		b.bytes, b.framed, b.compact.end = b.bytes[:0], false, 0
 	}
 }
 
@@ -89,6 +90,9 @@ func (b *batch) finish() {
 func (b *batch) sendChanges(changes []interest.Change) {
 	f, k := b.feed, &b.feed.known
 	defer b.finish()
+	if len(k.backlog) == 0 {
+		b.weighAdds(changes)
+	}
 	switch {
 	case len(k.backlog) > 0:
 		if f.conn.Control.Queued() > controlWindow-laterKeyframes {
@@ -172,7 +176,7 @@ func (b *batch) appendPlain(changes []interest.Change, pairs *[]keys.PairKey) in
 			}
 			b.bytes, k.wants[slot] = b.bytes[:n+wire.ShortAddSize], wire.DefaultWant
 			k.noteSent(ch.Slot, now, s)
-			k.setFieldsAt(ch.Slot, 0)
+			b.feed.fields.toldAll(ch.Slot, 0)
 		case linked:
 			b.bytes = wire.BeginShortLink(b.bytes, slot)
 		default:
@@ -200,7 +204,7 @@ func (b *batch) appendChange(ch *interest.Change) {
 		k.forget(ch.Slot)
 	case ch.Was == 0 || (ch.Was^ch.Is)&interest.Shown != 0:
 		k.wants[slot] = unsent
-		b.appendAdd(ch.Slot, p, ch.Is)
+		b.appendAdd(ch.Slot, p, ch.Is, b.feed.fields.lean)
 	case ch.Is&interest.Linked != 0:
 		b.appendLink(ch.Slot, p)
 	default:
@@ -208,8 +212,8 @@ func (b *batch) appendChange(ch *interest.Change) {
 	}
 }
 
-// appendAdd appends the whole description of a player.
-func (b *batch) appendAdd(slot interest.Slot, p *room.Player, state interest.State) {
+// appendAdd appends the description of a player. If it is lean, heavy fields follow later.
+func (b *batch) appendAdd(slot interest.Slot, p *room.Player, state interest.State, lean bool) {
 	k, d := &b.feed.known, p.Description()
 	add := wire.Add{Slot: wire.Slot(slot), ID: p.ID(), Private: d.Private, Shown: state&interest.Shown != 0, Linked: state&interest.Linked != 0}
 	if add.Shown {
@@ -218,16 +222,7 @@ func (b *batch) appendAdd(slot interest.Slot, p *room.Player, state interest.Sta
 			k.wants[slot] = wire.DefaultWant
 		}
 		add.Sample, _ = p.Sample()
-		add.Team = d.Team
-		switch set := p.Fields(); {
-		case set.Len() == 0:
-		case b.audience(p) == fields.All:
-			add.Fields = set.Public()
-		default:
-			b.fields = set.AppendAll(b.fields[:0], fields.Team)
-			add.Fields = b.fields
-		}
-		k.setFieldsAt(slot, fieldsVersion(p.Fields().Version()))
+		add.Team, add.Fields = d.Team, b.addedFields(slot, p, lean)
 	}
 	if add.Linked {
 		add.Offer = b.offer(p)

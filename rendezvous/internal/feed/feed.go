@@ -96,6 +96,7 @@ type Feed struct {
 	chooser  chooser
 	pass     pass
 	own      own
+	fields   knownFields
 	entities entityStream
 	known    known // last, since its end is read only by a round
 }
@@ -103,12 +104,16 @@ type Feed struct {
 // Init readies the feed for the calls of [room.Feed]. Open follows once the view is open.
 func (f *Feed) Init(shared *Shared, conn Conn, p *room.Player, view *room.View, hello *wire.Hello) {
 	*f = Feed{shared: shared, conn: conn, player: p, view: view, returning: hello.Again, own: own{noEcho: hello.NoEcho}}
+	f.fields = newKnownFields(p.Room().Paces(), hello.Compact)
 }
 
 // Open sends the first batch, which has all that the peer's Join waits for.
 func (f *Feed) Open(resumed bool, stream wire.StreamID) {
 	settings := f.view.RoomSettings(resumed)
 	f.shared.record = f.own.appendValues(stream.Append(settings.Append(f.shared.record[:0])), f.player, true)
+	if f.fields.compact {
+		f.shared.record = wire.AppendRecord(f.shared.record, wire.TypeTakesAppends, nil)
+	}
 	f.send(f.shared.record, false)
 	f.roundAt, f.flushEvery = f.shared.Pace.Now+PlaceWait, wire.Heartbeat
 	f.FlushNow()
@@ -117,7 +122,7 @@ func (f *Feed) Open(resumed bool, stream wire.StreamID) {
 // Close forgets all that the viewer knows.
 func (f *Feed) Close() {
 	f.player.Room().World().Clear(&f.known.set)
-	f.known, f.entities = known{}, entityStream{}
+	f.known, f.fields, f.entities = known{}, knownFields{}, entityStream{}
 }
 
 // Idle reports whether the viewer is flushed only by its rounds and its reports.
@@ -248,7 +253,7 @@ func (f *Feed) flush(whole bool) {
 	case whole:
 		f.flushAt = host.Never
 	}
-	if !finished {
+	if !finished || len(f.fields.heavy) > 0 && windowOpen(f.conn.Control) {
 		f.flushAt = min(f.flushAt, max(f.pass.credit.ReadyAt(passBurst), now+fastFlush))
 	}
 	if !f.started {

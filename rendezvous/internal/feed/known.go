@@ -20,7 +20,6 @@ type known struct {
 	sent    []sentState // of the last state that was sent
 	samples []uint8     // the subject's count of states when that was sent
 
-	fields  []fieldsVersion   // only as far as the last slot that has any
 	backlog []interest.Change // changes to set that the viewer has yet to be sent
 	deleted []deletion        // in the order sent
 	// These are the last batch that was sent, and the last whose deletions are acknowledged.
@@ -39,9 +38,6 @@ type deletion struct {
 	slot  interest.Slot
 	batch wire.BatchNumber
 }
-
-// fieldsVersion is the low bits of a fields.Version.
-type fieldsVersion uint32
 
 // unsent is the want of a slot whose ADD has not been sent, or which is not shown.
 const unsent wire.Want = 255
@@ -90,22 +86,6 @@ func (k *known) fed(dst []interest.Slot, slowest tiers.Tier) []interest.Slot {
 		}
 	}
 	return dst
-}
-
-func (k *known) fieldsAt(slot interest.Slot) (v fieldsVersion) {
-	if int(slot) < len(k.fields) {
-		v = k.fields[slot]
-	}
-	return v
-}
-
-func (k *known) setFieldsAt(slot interest.Slot, v fieldsVersion) {
-	for v != 0 && int(slot) >= len(k.fields) {
-		k.fields = append(k.fields, 0)
-	}
-	if int(slot) < len(k.fields) {
-		k.fields[slot] = v
-	}
 }
 
 // forget notes that a slot's DELETE is in the batch being written.

@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/ratelimit"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/rendezvous/internal/interest"
@@ -27,6 +26,7 @@ type pass struct {
 	// The next pass must refresh what is stale, and this one is refreshing the rest.
 	stale, refreshing room.Stale
 	underWay          bool
+	roster            room.RosterCursor
 	credit            ratelimit.Bucket
 	lastBatch         wire.BatchNumber // holds the last values that were encoded
 }
@@ -55,11 +55,26 @@ func (p *pass) run(b *batch) (finished bool) {
 	if !resumed {
 		b.bytes = f.own.appendValues(b.bytes, f.player, false)
 		b.spill()
+		p.catchUp(b, mayGoOn)
 	}
 	// The known set is ahead of what the viewer has been told while there is a backlog.
 	p.underWay = !mayGoOn() || !f.Backlogged() && !p.reviseAll(b, mayGoOn)
 	// What changed behind a pass that took several flushes needs another.
 	return !p.underWay && !resumed
+}
+
+// catchUp sends the fields on the roster, and the heavy ones that ADD records left out.
+// It runs once in a pass, so that these take turns with the changes.
+func (p *pass) catchUp(b *batch, mayGoOn func() bool) {
+	for more := b.feed.fields.compact; more; more = more && mayGoOn() {
+		b.bytes, more = b.room.AppendRosterFields(b.bytes, &p.roster)
+		b.spill()
+	}
+	for !b.feed.Backlogged() && b.appendHeavy() {
+		if b.spill(); !mayGoOn() {
+			return
+		}
+	}
 }
 
 // reviseAll tells a viewer what has changed about the players that it knows, and
@@ -68,7 +83,7 @@ func (p *pass) reviseAll(b *batch, mayGoOn func() bool) bool {
 	log := b.room.Log()
 	if p.nextSlot == 0 {
 		p.sending, p.refreshing, p.stale = log.Revision(), p.stale, 0
-		if p.sent == p.sending && p.refreshing == 0 {
+		if !b.feed.fields.beginPass(b.feed.shared.Pace.Now) && p.sent == p.sending && p.refreshing == 0 {
 			return true
 		}
 	}
@@ -77,7 +92,7 @@ func (p *pass) reviseAll(b *batch, mayGoOn func() bool) bool {
 		member := members[slot]
 		h := member.Handle()
 		due := p.refreshing != 0 || log.MayHaveChanged(h, p.sent) && summaries[h].Revision.Within(p.sent, log.Revision())
-		if !due || member.State() == 0 || !b.room.World().Present(h) {
+		if !due && !b.feed.fields.reviews(interest.Slot(slot)) || member.State() == 0 || !b.room.World().Present(h) {
 			continue
 		}
 		p.revise(b, interest.Slot(slot), b.room.At(h), member.State())
@@ -94,20 +109,13 @@ func (p *pass) revise(b *batch, slot interest.Slot, subject *room.Player, state 
 	shown := state&interest.Shown != 0
 	described, readdressed := subject.Revisions()
 	if described.Within(p.sent, p.sending) || p.refreshing&room.TeamFields != 0 && shown && subject.Description().Team != 0 {
-		b.appendAdd(slot, subject, state)
+		b.appendAdd(slot, subject, state, false)
 		return
 	}
 	if state&interest.Linked != 0 && (p.refreshing&room.Offers != 0 || readdressed.Within(p.sent, p.sending)) {
 		b.appendLink(slot, subject)
 	}
-	if !shown {
-		return
+	if shown {
+		b.appendFields(slot, subject, false)
 	}
-	k, set, audience := &b.feed.known, subject.Fields(), b.audience(subject)
-	version := fieldsVersion(set.Version())
-	if since := set.Version() - fields.Version(version-k.fieldsAt(slot)); set.Changed(since, audience) {
-		record, start := wire.BeginFields(b.bytes, wire.Slot(slot))
-		b.bytes = wire.End(set.AppendSince(record, since, audience), start)
-	}
-	k.setFieldsAt(slot, version)
 }

@@ -1,6 +1,24 @@
 package room
 
-import "github.com/throngnet/throng/internal/fields"
+import (
+	"time"
+
+	"github.com/throngnet/throng/internal/fields"
+)
+
+// Pace is how the changes of a group of fields are held back from viewers.
+type Pace struct {
+	Interval time.Duration
+	Radius   float64 // within which they are not, or zero
+}
+
+// Paces returns the room's paces, by number.
+func (r *Room) Paces() []Pace { return r.cfg.Paces }
+
+// Near reports whether the viewer is within a pace's radius of a player, or attends to it.
+func (v *View) Near(p *Player, pace Pace) bool {
+	return pace.Radius > 0 && (p.likelyPos().Sub(v.Viewpoint()).Len() <= pace.Radius || v.AttendsTo(p))
+}
 
 // setField writes a field or, for nil, deletes it.
 func setField(set *fields.Set, name string, value []byte) (changed bool, err error) {
@@ -42,6 +60,16 @@ func (v *View) Write(changes []byte) (whole bool, err error) {
 	return err == nil && !p.fields.Ignores(changes), err
 }
 
+// Append is Write for the changes of an Append record.
+func (v *View) Append(changes []byte) (whole bool, err error) {
+	scratch, all := &v.player.room.scratch, false
+	if scratch.record, all, err = v.player.fields.ExpandWrite(scratch.record[:0], changes); err != nil {
+		return false, err
+	}
+	whole, err = v.Write(scratch.record)
+	return whole && all, err
+}
+
 func (r *Room) fieldsOf(p *Player) *fields.Set {
 	if p == nil {
 		return &r.fields
@@ -61,6 +89,9 @@ func (r *Room) fieldsChanged(p *Player) {
 		return
 	}
 	p.hadFields = true
+	if p.listing.fields != p.fields.ListedVersion() {
+		r.relist(p)
+	}
 	r.seatChanged(p)
 	r.revise(p)
 	var watching []*Player

@@ -63,6 +63,7 @@ type Player struct {
 	describedAt, readdressedAt Revision
 	fields                     fields.Set
 	hadFields                  bool
+	listing                    listing
 
 	targetedBy     []*Player // these get its spare links
 	watchers       []*Player // those who have it in a fast tier

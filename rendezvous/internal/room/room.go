@@ -36,6 +36,7 @@ type Config struct {
 	SpeedLimit, MaxSize        float64
 	Fields                     fields.Rules
 	ReadOnly                   []string // the fields that only the server writes
+	Paces                      []Pace   // by fields.Pace
 	WakeChunks                 int
 	Entities                   entity.Limits
 	MaxActionRadius            float64 // zero for no limit
@@ -115,6 +116,9 @@ type gracePeriod struct {
 func New(cfg Config, pace *pacing.Pacer, owner Owner, observer Observer) *Room {
 	r := &Room{cfg: cfg, pace: pace, owner: owner, observer: observer, byID: map[game.ID]*Player{}}
 	r.reportTier, r.entities.room = min(tierFor(cfg.MinReportRate), HeartbeatTier), r
+	for _, rule := range cfg.Fields {
+		r.roster.hasFields = r.roster.hasFields || rule.Listed
+	}
 	if cfg.CanSee != nil {
 		r.maySee = func(viewer, subject interest.Handle) bool { return cfg.CanSee(r.players[viewer], r.players[subject]) }
 	}
@@ -174,6 +178,7 @@ func (r *Room) Add(id game.ID) *Player {
 	r.players[p.handle], r.summaries[p.handle], r.byID[id] = p, Summary{}, p
 	r.world.SetLinkable(p.handle, false)
 	p.fields.UseRules(r.cfg.Fields)
+	p.fields.TrackAppends()
 	return p
 }
 

@@ -186,8 +186,12 @@ func (s *Session) handleControl(t wire.Type, body []byte) error {
 		}
 	case wire.TypeCandidates:
 		return s.handleCandidates(body)
-	case wire.TypeWrite:
-		whole, err := s.view.Write(body)
+	case wire.TypeWrite, wire.TypeAppend:
+		write := s.view.Write
+		if t == wire.TypeAppend {
+			write = s.view.Append
+		}
+		whole, err := write(body)
 		if s.feed.Wrote(whole); !errors.Is(err, fields.ErrTooLarge) {
 			return err
 		}
