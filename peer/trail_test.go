@@ -161,5 +161,5 @@ func TestTrailsAreDrawnWhereTheyLie(t *testing.T) { measureTrails(t, 8, 60, 3*ti
 
 func TestLongTrailsAmong120Snakes(t *testing.T) {
 	longTalk(t)
-	measureTrails(t, 120, 160, 10*time.Second)
+	measureTrails(t, 120, 146, 10*time.Second)
 }

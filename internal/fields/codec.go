@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/throngnet/throng/internal/binread"
@@ -82,6 +83,11 @@ func (s *Set) AppendOthersSince(dst []byte, since Version) []byte {
 		}
 	}
 	return dst
+}
+
+// OthersChanged reports whether AppendOthersSince would append anything.
+func (s *Set) OthersChanged(since Version) bool {
+	return since < s.floor || slices.ContainsFunc(s.entries, func(e entry) bool { return e.version > since && !e.byOwner })
 }
 
 // Ignores reports whether ApplyOwner would leave out any change of an encoding.

@@ -226,12 +226,15 @@ func (f *Fields) send() {
 		b, start := wire.Begin(f.encoded[:0], wire.TypeWrite)
 		f.encoded = wire.End(f.own.AppendNamed(b, f.names...), start)
 	}
+	// The next append will soon show up the loss of this one, so appends alone are lazy.
+	lazy := len(f.names) > 0
 	for _, name := range f.names {
-		if _, ok := f.appended[name]; ok {
+		sent, ok := f.appended[name]
+		if lazy = lazy && sent != 0; ok {
 			f.appended[name] = f.own.Version()
 		}
 	}
-	f.c.Uplink.Write(f.encoded)
+	f.c.Uplink.Write(f.encoded, lazy)
 	f.c.charge(len(f.encoded)+socket.StateSize, true)
 }
 

@@ -114,8 +114,13 @@ func (u *Uplink) CanWrite() bool {
 }
 
 // Write sends a record of changes to the player's fields, reliably. CanWrite must hold.
-func (u *Uplink) Write(record []byte) {
-	_ = u.conn.control.Send(writeChannel, record) // The queue is nearly empty, and fields are bounded.
+// A lazy one leaves as promptly, but its acknowledgement may wait for another packet.
+func (u *Uplink) Write(record []byte, lazy bool) {
+	send := u.conn.control.Send
+	if lazy {
+		send = u.conn.control.SendLazy
+	}
+	_ = send(writeChannel, record) // The queue is nearly empty, and fields are bounded.
 	u.urgent = true
 }
 

@@ -110,7 +110,7 @@ func (f *Feed) Init(shared *Shared, conn Conn, p *room.Player, view *room.View, 
 // Open sends the first batch, which has all that the peer's Join waits for.
 func (f *Feed) Open(resumed bool, stream wire.StreamID) {
 	settings := f.view.RoomSettings(resumed)
-	f.shared.record = f.own.appendValues(stream.Append(settings.Append(f.shared.record[:0])), f.player, true)
+	f.shared.record = f.own.appendValues(stream.Append(settings.Append(f.shared.record[:0])), f.shared.Pace.Now, f.player, true)
 	if f.fields.compact {
 		f.shared.record = wire.AppendRecord(f.shared.record, wire.TypeTakesAppends, nil)
 	}

@@ -2,12 +2,17 @@ package feed
 
 import (
 	"slices"
+	"time"
 
 	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/rendezvous/internal/room"
 )
+
+// countEvery is the least time between two Self records that only count writes. A peer
+// that writes all the time would otherwise be sent a packet for each.
+const countEvery = 500 * time.Millisecond
 
 // own is what a viewer has been told of itself and of its room.
 type own struct {
@@ -17,9 +22,10 @@ type own struct {
 	population            int
 	gone                  []game.ID // players of whose leaving it has yet to be told
 
-	writes       uint16 // counts its writes to its own fields
-	noEcho       bool   // the peer need not be sent its own writes
-	refusedWrite bool   // a write since the last Self record was not made in full
+	writes       uint16        // counts its writes to its own fields
+	countAt      time.Duration // from when that count alone is news
+	noEcho       bool          // the peer need not be sent its own writes
+	refusedWrite bool          // a write since the last Self record was not made in full
 }
 
 func (o *own) addGone(id game.ID) bool {
@@ -45,16 +51,19 @@ func (o *own) appendNews(b []byte, r *room.Room) []byte {
 
 // appendValues appends the viewer's own fields, its room's, and the roster: all of them
 // if whole, and otherwise their changes.
-func (o *own) appendValues(b []byte, p *room.Player, whole bool) []byte {
-	b, start := wire.Begin(o.appendSelf(b, p, whole), wire.TypeRoomFields)
+func (o *own) appendValues(b []byte, now time.Duration, p *room.Player, whole bool) []byte {
+	b, start := wire.Begin(o.appendSelf(b, now, p, whole), wire.TypeRoomFields)
 	b = wire.EndUnlessEmpty(appendOwed(b, p.Room().Fields(), &o.roomFields, whole), start)
 	return p.Room().AppendRoster(b, &o.roster, whole)
 }
 
 // appendSelf appends the player's team and own fields, if there is news of them.
-func (o *own) appendSelf(b []byte, p *room.Player, whole bool) []byte {
+func (o *own) appendSelf(b []byte, now time.Duration, p *room.Player, whole bool) []byte {
 	set, self := p.Fields(), wire.Self{Team: p.Description().Team, Writes: o.writes}
 	if !whole && self == o.self && !set.Changed(o.ownFields, fields.Owner) {
+		return b
+	}
+	if !whole && o.noEcho && !o.refusedWrite && now < o.countAt && self.Team == o.self.Team && !set.OthersChanged(o.ownFields) {
 		return b
 	}
 	var start int
@@ -65,7 +74,7 @@ func (o *own) appendSelf(b []byte, p *room.Player, whole bool) []byte {
 		b, start = self.BeginChanges(b)
 		b, o.ownFields = set.AppendOthersSince(b, o.ownFields), set.Version()
 	}
-	o.self, o.refusedWrite = self, false
+	o.self, o.refusedWrite, o.countAt = self, false, now+countEvery
 	return wire.End(b, start)
 }
 

@@ -53,7 +53,7 @@ func (p *pass) run(b *batch) (finished bool) {
 	}
 	resumed := p.underWay
 	if !resumed {
-		b.bytes = f.own.appendValues(b.bytes, f.player, false)
+		b.bytes = f.own.appendValues(b.bytes, now, f.player, false)
 		b.spill()
 		p.catchUp(b, mayGoOn)
 	}
