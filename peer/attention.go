@@ -87,6 +87,19 @@ func (p *Peer) ClearCamera() {
 	}
 }
 
+// SetAimRange says how far along the line of sight the game's own ray first meets a wall,
+// so that players behind it do not count as aimed at. Call it whenever that changes.
+// Zero, the default, is a ray with no end.
+func (p *Peer) SetAimRange(distance float64) error {
+	e := p.lock()
+	defer p.unlock()
+	if err := checkLength(distance); err != nil {
+		return invalidf("aim range", err)
+	}
+	e.ranking.SetAimRange(e.cfg.Space.ToMetres(distance))
+	return e.usable()
+}
+
 // SetViewRadius changes [Config.ViewRadius].
 func (p *Peer) SetViewRadius(radius float64) error {
 	e := p.lock()

@@ -163,6 +163,7 @@ func (e *engine) send() {
 	if e.router.Rank() && e.addresses.Known() {
 		e.quota.Rebalance()
 	}
+	e.speed.Tick()
 	e.position.Tick(e.router)
 	e.router.Update()
 

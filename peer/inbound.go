@@ -184,6 +184,7 @@ func (e *inbound) applyOwn(t wire.Type, body []byte) error {
 			e.avatar.Resume(&s, !e.uplink.Joined())
 			e.router.SetFarFeed(s.FarFeed)
 			e.speed.SetLimit(s.SpeedLimit, slices.Contains(s.ReadOnly, fields.SpeedLimit))
+			e.ranking.HeedImportance(slices.Contains(s.ReadOnly, fields.Important))
 			e.messenger.Fields.SetReadOnly(s.ReadOnly)
 			return e.uplink.Apply(t, body)
 		}

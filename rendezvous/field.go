@@ -72,7 +72,8 @@ func rulesOf(cfg map[string]FieldRule) (rules fields.Rules, readOnly []string, p
 		}
 	}
 	rules[fields.SpeedLimit] = fields.Rule{ServerOnly: true}
-	return rules, append(readOnly, fields.SpeedLimit), paces
+	rules[fields.Important] = fields.Rule{ServerOnly: true}
+	return rules, append(readOnly, fields.SpeedLimit, fields.Important), paces
 }
 
 func checkFieldRules(cfg map[string]FieldRule) error {

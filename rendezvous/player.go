@@ -62,6 +62,21 @@ func (p *Player) SetTeam(t Team) { p.member.SetTeam(t) }
 // other anywhere. A viewer has room for 50 such players beyond its pool.
 func (p *Player) SetAlwaysVisible(always bool) { p.member.SetAlwaysVisible(always) }
 
+// SetImportant has everyone who shows the player get it more often, as suits a vehicle or
+// a flag carrier: about as if it were three times nearer, and at up to 4 Hz. Those states
+// come by the feed. The mark is kept among the player's fields, so the error is
+// [ErrTooLarge] if they are full.
+func (p *Player) SetImportant(important bool) error {
+	var mark []byte
+	if important {
+		mark = []byte{1}
+	}
+	if p.state.Gone() {
+		return nil
+	}
+	return fieldError(p.member.SetField(fields.Important, mark))
+}
+
 // State returns the newest state that the player has reported. It is false until
 // the first. Players report about once a second, unless
 // [RoomConfig.MinReportRate] asks for more. Where moves are checked, a

@@ -9,6 +9,7 @@ import (
 type admission struct {
 	served   []Slot
 	closeGap time.Duration // between packets in tier 1
+	crowded  bool          // the raised asks for slow tiers are referred
 	starved  bool          // the rate is too low to give every link even the floor
 }
 
@@ -20,7 +21,22 @@ const overdraft = 0.1
 // a room of 30, a player in the middle is close to nearly everyone.
 const leastClose = 4
 
-// admit decides which fast asks are served and which are referred to the feed.
+// slowReserve is the rate that is kept for the links whose asks need no admission. It is
+// half of the whole, as far as they can use it at 0.5 Hz each. Once some are referred
+// anyway, it is the three quarters that the ladder gives them.
+func (s *Scheduler) slowReserve(referring bool) float64 {
+	links := float64(s.count - len(s.fast))
+	if referring {
+		return min(0.75*s.rate, 1.5*links)
+	}
+	return min(0.5*s.rate, 0.5*links)
+}
+
+// demanding reports whether an ask needs admission: it is for a fast tier, or it is raised,
+// which means for 1 Hz or more and well above what the distance explains.
+func (l *link) demanding(ask Tier) bool { return ask <= Close || ask <= Near+2 && ask+2 <= l.estimate }
+
+// admit decides which demanding asks are served and which are referred to the feed.
 // Links that are already served keep their place, because a change of path has a
 // cost. Referred links come back only when all of them fit, because one is enough
 // to make us pay for the stream of states to the server.
@@ -35,7 +51,7 @@ func (s *Scheduler) admit(now time.Duration) {
 
 	// Reserve 1.5 times the floor for every link, and more in a small room.
 	reserved := max(1.5*floor, min(2, 0.25*s.rate/float64(max(s.count, 1))))
-	room := s.rate - reserved*float64(s.count)
+	room := s.rate - max(reserved*float64(s.count), s.slowReserve(false))
 	cost := func(t Tier) float64 {
 		if t == Target {
 			return t.Hz() - reserved
@@ -46,23 +62,36 @@ func (s *Scheduler) admit(now time.Duration) {
 	s.admission.served = s.admission.served[:0]
 	s.fast = slices.DeleteFunc(s.fast, func(slot Slot) bool {
 		l := &s.links[slot]
-		if l.fastTier(now) > Close {
+		if !l.demanding(l.fastTier(now)) {
 			l.listed, l.served, l.refer = false, false, false
 		}
 		return !l.listed
 	})
 	// Referring anyone costs a stream to the server, so a small excess is tolerated.
 	// That stream then lowers the rate, which gives the decision hysteresis.
-	var demand, closeLinks float64
+	var demand, raised, closeLinks float64
 	for _, slot := range s.fast {
-		if l := &s.links[slot]; l.refer || !l.muted {
-			demand += cost(l.fastTier(now))
+		l := &s.links[slot]
+		if t := l.fastTier(now); l.muted && !l.refer {
+			continue
+		} else if t <= Close {
+			demand += cost(t)
+		} else {
+			raised += t.Hz() / 2 // A slow tier gets about half its rate, at the moments that matter.
 		}
 	}
 	fits := demand <= room+overdraft*s.rate
+	s.admission.crowded = demand+raised > room+overdraft*s.rate || s.admission.crowded && demand+raised > room
+	if !fits {
+		room = min(room, s.rate-s.slowReserve(true))
+	}
 	for _, incumbents := range [...]bool{true, false} {
 		for _, slot := range s.fast {
 			l := &s.links[slot]
+			if l.fastTier(now) > Close {
+				l.served, l.refer = false, s.admission.crowded && (l.refer || !l.muted)
+				continue
+			}
 			if l.served != incumbents || l.refer && !fits {
 				continue
 			}

@@ -1,6 +1,7 @@
 package tiers
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/throngnet/throng/predict"
@@ -11,7 +12,25 @@ type View struct {
 	Pos predict.Vec3
 	Dir predict.Vec3 // of any length; zero for a view with no direction
 	FOV float64      // the full angle in radians; 0 means 120°
+	// Range is where the line of sight ends, as at a wall, in metres. Nobody more than
+	// [AimSlack] beyond it counts as aimed at. Zero is no end.
+	Range float64
 }
+
+// AimSlack, in metres, allows for a line of sight that ends on a player's own body.
+const AimSlack = 2
+
+// Aim is how a player stands to the viewer's crosshair. A caller that follows the
+// crosshair more closely than it ranks can say so. Where it names nobody, the ranker
+// takes the nearest player in a wide cone.
+type Aim uint8
+
+// The values of an [Aim].
+const (
+	NotAimed  Aim = iota
+	AimedAt       // ranks next after the targets
+	BesideAim     // may be the one aimed at, and ranks after that one
+)
 
 // Subject is one player to be ranked. The caller sets the inputs, and
 // [Ranker.Rank] sets the results. Keep it from one ranking to the next, because
@@ -24,6 +43,8 @@ type Subject struct {
 	Present     bool    // false for an empty slot, which is skipped
 	Target      bool    // the game has chosen the player, who ranks first
 	Interacted  bool    // it has lately dealt with the viewer, and ranks above the merely near
+	Aim         Aim     // where it stands to the crosshair, if the caller knows
+	Important   bool    // it matters to everyone, and gets a faster tier without taking a place in it
 
 	// Results.
 	Tier         Tier    // what to ask of the player
@@ -65,6 +86,9 @@ const (
 	// hysteresis is the head start, in sort keys, that a player has over those who
 	// were one tier slower in the last ranking.
 	hysteresis = 8
+	// importantBoost is how many tiers faster than its distance gives an important player
+	// comes, as if it were about three times nearer. The fast tiers are left to the viewer.
+	importantBoost = 3
 )
 
 // Players are ranked by a counting sort, in linear time. The sort keys put targets
@@ -74,6 +98,7 @@ const (
 const (
 	keyTarget = iota * Count
 	keyAimed
+	keyBesideAim
 	keyInteracted
 	keyDistance
 	distanceKeys = 16 * 36 // from 0.25 m to 65 km
@@ -111,6 +136,9 @@ func (r *Ranker) Rank(view View, subjects []Subject) {
 		byDist[s.byDist]++
 		first := s.lastTier == 0
 		s.lastTier = uint8(tier) + 1
+		if s.Important && r.Policy != Uniform {
+			tier = min(tier, max(estimate, Near+importantBoost)-importantBoost)
+		}
 		if throttled {
 			tier = Distant
 		} else if s == uncertain && r.Policy != Uniform {
@@ -137,7 +165,7 @@ func assignKeys(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (
 	}
 	edge := float32(math.Cos(min(fov/2, math.Pi)))
 	var aim *Subject
-	best := float32(math.MaxFloat32)
+	best, named, reach := float32(math.MaxFloat32), false, float32(cmp.Or(view.Range, math.Inf(1))+AimSlack)
 	for i := range subjects {
 		s := &subjects[i]
 		if !s.Present {
@@ -161,15 +189,20 @@ func assignKeys(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (
 			weighted /= s.Weight * s.Weight
 		}
 		s.key = keyDistance + distanceKey(weighted) + hysteresis*last
-		if s.Target {
+		switch {
+		case s.Target:
 			s.key = keyTarget + last
-		} else if s.Interacted {
+		case s.Aim == AimedAt:
+			s.key, named = keyAimed, true
+		case s.Aim == BesideAim:
+			s.key = keyBesideAim + last
+		case s.Interacted:
 			s.key = keyInteracted + last
 		}
 
 		s.NearAim = ahead > cosNearAim*s.Distance
 		cone, miss := bodyRadius+aimCone*ahead+s.Uncertainty, squared-ahead*ahead
-		if ahead <= 0 || miss > cone*cone {
+		if ahead <= 0 || miss > cone*cone || ahead-s.Uncertainty > reach {
 			s.aimed = 0
 		} else if s.aimed = min(s.aimed+1, 2); s.aimed == 2 && !s.Target {
 			// Of those in the cone, the nearest and most central hides the rest.
@@ -183,6 +216,9 @@ func assignKeys(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (
 		}
 		byKey[s.key]++
 		byDist[s.byDist]++
+	}
+	if named {
+		return players, nil
 	}
 	if aim != nil && aim.Uncertainty > 2*bodyRadius {
 		return players, aim

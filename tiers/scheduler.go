@@ -50,7 +50,7 @@ type Scheduler struct {
 	wake  []byte // by slot, the round in which the link is next planned
 	count int
 
-	fast      []Slot // links whose ask is for a fast tier
+	fast      []Slot // links whose ask is for a fast tier, or raised
 	admission admission
 	stale     bool // admit must run again
 	round     round
@@ -176,7 +176,7 @@ func (s *Scheduler) Asked(now time.Duration, slot Slot, a Ask) {
 	if needsRefresh(was, ask) && !muted && s.policy != Uniform {
 		s.expedited.push(s, slot)
 	}
-	if ask <= Close && !l.listed && s.policy != Uniform {
+	if l.demanding(ask) && !l.listed && s.policy != Uniform {
 		l.listed = true
 		s.fast = append(s.fast, slot)
 		changed = true
@@ -195,14 +195,14 @@ func (s *Scheduler) Ranked(slot Slot, sub *Subject, fed bool) {
 	}
 	resumed := l.fed && !fed
 	l.distance, l.estimate, l.ownAsk, l.fed = sub.Distance, sub.DistanceTier, sub.Tier, fed
-	l.boosted = sub.Weight > 1 || sub.Interacted || sub.Target
+	l.boosted = sub.Weight > 1 || sub.Interacted || sub.Target || sub.Aim != NotAimed
 	if s.policy == Uniform || fed {
 		return
 	}
 	raised := l.ownAsk <= Close && (l.ownAsk < l.sentAsk || resumed)
 	// One packet to withdraw a fast ask saves the several sent until it expires.
 	dropped := l.sentAsk <= Close && l.ownAsk > Close
-	if raised && sub.Target {
+	if raised && (sub.Target || sub.Aim != NotAimed) {
 		s.targets.push(s, slot)
 	}
 	if l.served {

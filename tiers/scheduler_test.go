@@ -313,6 +313,31 @@ func TestCelebrityRefersTheOverflowAndTakesItBack(t *testing.T) {
 	}
 }
 
+func TestPopularityCostsOtherViewersLittle(t *testing.T) {
+	// Every other viewer gives the sender a weight, which is worth so many tiers.
+	others := func(boost Tier) (got int) {
+		s := newSender(t, Adaptive, 300)
+		for i := 1; i < len(s.viewers); i += 2 {
+			s.viewers[i].ask -= min(boost, s.viewers[i].ask)
+		}
+		s.rates()
+		for i, v := range s.viewers {
+			if i%2 == 0 && v.ask > Close {
+				got += v.got
+			} else if i%2 == 1 && boost > 0 && v.ask <= Near && !v.refer && float64(v.got) < 32*v.ask.Hz()/4 {
+				t.Errorf("viewer %d asks for tier %d, is not referred, and got %d packets in 32 s", i, v.ask, v.got)
+			}
+		}
+		return got
+	}
+	usual := others(0)
+	for boost, share := range map[Tier]float64{2: 0.5, 3: 0.75, 4: 0.75, 5: 0.75} { // Fast tiers overflow from 3.
+		if got := others(boost); float64(got) < share*float64(usual) {
+			t.Errorf("with a boost of %d the others got %d packets, against %d", boost, got, usual)
+		}
+	}
+}
+
 func TestTinyBudgetRefersEveryone(t *testing.T) {
 	s := newSender(t, Adaptive, 510)
 	s.limiter.SetBudget(Budget{40, 16000})

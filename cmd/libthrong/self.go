@@ -107,6 +107,11 @@ func throng_set_camera(h C.throng_peer, in *C.const_camera) C.throng_status {
 	})
 }
 
+//export throng_set_aim_range
+func throng_set_aim_range(h C.throng_peer, distance C.double) C.throng_status {
+	return with(h, func(s *session) error { return s.peer.SetAimRange(float64(distance)) })
+}
+
 //export throng_set_view_radius
 func throng_set_view_radius(h C.throng_peer, radius C.double) C.throng_status {
 	return with(h, func(s *session) error { return s.peer.SetViewRadius(float64(radius)) })

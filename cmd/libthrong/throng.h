@@ -235,6 +235,10 @@ typedef struct throng_camera {
 /* Ranks players from a camera apart from the body. NULL goes back to the body. */
 throng_status throng_set_camera(throng_peer peer, const throng_camera *camera);
 
+/* Says how far away the game's own aiming ray meets a wall. Players behind it do not
+ * count as aimed at. 0, the default, is a ray with no end. */
+throng_status throng_set_aim_range(throng_peer peer, double distance);
+
 /* These change the settings of the same names. */
 throng_status throng_set_view_radius(throng_peer peer, double radius);
 throng_status throng_set_body_size(throng_peer peer, double size);

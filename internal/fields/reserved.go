@@ -9,10 +9,12 @@ const (
 	Seat = "\x00seat"
 	// SpeedLimit is written by the server, for a player with a limit of its own.
 	SpeedLimit = "\x00limit"
+	// Important is written by the server, for a player whom everyone should see well.
+	Important = "\x00vip"
 )
 
 // Reserved reports whether a name is one of those.
-func Reserved(name string) bool { return name == Seat || name == SpeedLimit }
+func Reserved(name string) bool { return name == Seat || name == SpeedLimit || name == Important }
 
 // CheckUnreserved refuses a game's write to one.
 func CheckUnreserved(name string) error {

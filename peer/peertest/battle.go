@@ -31,6 +31,10 @@ type HitReport struct {
 	Claims int     `json:"claims"`
 	// Accepted is the share that the server accepts with no tolerance.
 	Accepted float64 `json:"accepted"`
+	// Tolerated is the share that it would accept with the tolerance that
+	// [rendezvous.Player.SeenBy] gives, and ToleranceM the mean of that tolerance.
+	Tolerated  float64 `json:"tolerated"`
+	ToleranceM float64 `json:"tolerance_m"`
 }
 
 // BattleReport is the battle's figures besides its hits.
@@ -104,7 +108,10 @@ func (s *swarm) playBattle(st *seat) error {
 
 func (r *Report) addBattle(b *battle.Results) {
 	for i, hits := range b.Hits {
-		r.Hits = append(r.Hits, HitReport{RangeM: battle.Ranges[i], Claims: int(hits.Accepted.N), Accepted: hits.Accepted.Value()})
+		r.Hits = append(r.Hits, HitReport{
+			RangeM: battle.Ranges[i], Claims: int(hits.Accepted.N), Accepted: hits.Accepted.Value(),
+			Tolerated: hits.Tolerated.Value(), ToleranceM: hits.Tolerance.Value(),
+		})
 	}
 	r.Battle = BattleReport{
 		Shots: b.Shots, NearShotsHeard: b.NearShots.Value(), BurstsHeard: b.Bursts.Value(),
@@ -118,7 +125,7 @@ func (r *Report) battleFindings(add func(name, format string, args ...any)) {
 		return
 	}
 	for _, h := range r.Hits {
-		add("hits", "%.1f%% of %d accepted at %g m", 100*h.Accepted, h.Claims, h.RangeM)
+		add("hits", "%.1f%% of %d accepted at %g m; %.1f%% with a mean tolerance of %.2f m", 100*h.Accepted, h.Claims, h.RangeM, 100*h.Tolerated, h.ToleranceM)
 	}
 	b := &r.Battle
 	add("shots", "%d; %.1f%% heard in time within 30 m, and %.1f%% of bursts within 100 m", b.Shots, 100*b.NearShotsHeard, 100*b.BurstsHeard)

@@ -233,6 +233,8 @@ static void views(throng_peer a, throng_peer b, throng_id ida) {
     OK(throng_target(b, &ida, 1));
     OK(throng_set_weight(b, ida, 2));
     FAILS(throng_set_weight(b, ida, -1), THRONG_ERR_ARGUMENT, "weight");
+    OK(throng_set_aim_range(a, 2500));
+    FAILS(throng_set_aim_range(a, -1), THRONG_ERR_ARGUMENT, "aim range");
     OK(throng_set_body_size(a, 50));
     OK(throng_set_view_radius(b, 1000));
     FAILS(throng_set_view_radius(b, -1), THRONG_ERR_ARGUMENT, "radius");

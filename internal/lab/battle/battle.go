@@ -123,9 +123,9 @@ func (b *Battle) State(n int, now time.Duration) predict.State { return b.player
 // respawned since the last.
 func (b *Battle) Play(n int, now time.Duration) (respawned bool, err error) {
 	p := b.players[n]
-	err = p.play(now)
-	respawned, p.respawned = p.respawned, false
-	return respawned, err
+	p.readEvents(now)
+	respawned = p.respawn(now)
+	return respawned, p.play(now)
 }
 
 // Frame has every player read its events, and measures what is on the screens.

@@ -44,6 +44,8 @@ type Results struct {
 type Hits struct {
 	// Accepted is the share that the referee accepts with no tolerance.
 	Accepted hist.Mean
+	// Tolerated is the share that it would accept with the Tolerance that the server gives.
+	Tolerated, Tolerance hist.Mean
 }
 
 func share(yes bool) float64 {

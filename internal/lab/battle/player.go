@@ -33,7 +33,7 @@ type player struct {
 	yaw, pitch float64 // where it looks
 	weapon     weapon
 
-	respawned              bool
+	spawn                  *predict.Vec3 // where the server has put it since its last tick
 	nearChatAt, roomChatAt time.Duration
 }
 
@@ -82,8 +82,17 @@ func (p *player) alive(id peer.ID) bool {
 	return !known || hp[0] > 0
 }
 
+// respawn moves the player to where the server has put it, and reports whether it has.
+func (p *player) respawn(now time.Duration) bool {
+	if p.spawn == nil {
+		return false
+	}
+	p.walker, p.spawn = walker{at: now, pos: *p.spawn}, nil
+	p.weapon.enemy, p.weapon.pickAt = 0, now
+	return true
+}
+
 func (p *player) play(now time.Duration) error {
-	p.readEvents(now)
 	alive := p.alive(p.peer.ID())
 	p.move(now, alive)
 	if !alive {
@@ -101,9 +110,10 @@ func (p *player) readEvents(now time.Duration) {
 		switch e := &b.events[i]; e.Kind {
 		case peer.EventAction:
 			b.meter.heard(now, p, b.index[e.ID], e.Data, 1)
+		case peer.EventCue:
+			b.meter.heard(now, p, b.index[e.ID], e.Data, e.Count)
 		case peer.EventTeleported:
-			p.walker, p.respawned = walker{at: now, pos: e.State.Pos}, true
-			p.weapon.enemy, p.weapon.pickAt = 0, now
+			p.spawn = new(e.State.Pos)
 			if !b.referee.ordered(p.peer.ID()) {
 				b.meter.PutBack++
 			}
@@ -131,10 +141,21 @@ func (p *player) move(now time.Duration, alive bool) {
 // publish gives the peer the player's state.
 func (p *player) publish(now time.Duration) error {
 	s := p.state(now)
-	if p.role == driver {
+	switch p.role {
+	case driver:
 		if err := p.peer.SetCamera(peer.Camera{Pos: s.Pos, Dir: predict.Space{}.Facing(p.yaw, p.pitch)}); err != nil {
 			return err
 		}
+	case passenger:
+		driver, seat := p.ride()
+		if truck, shown := p.peer.Player(driver.peer.ID()); shown {
+			_, err := p.peer.SetStateOn(truck.ID, predict.State{Pos: seat, Yaw: p.yaw - truck.Yaw, Pitch: p.pitch})
+			if !errors.Is(err, peer.ErrInvalidArgument) && !errors.Is(err, peer.ErrNoSuchPlayer) {
+				return err
+			}
+			p.battle.meter.PutBack++ // The server has refused its seat.
+		}
+	case onFoot:
 	}
 	return p.peer.SetState(s)
 }

@@ -66,7 +66,12 @@ func newReferee(rng *rand.Rand, field square) *referee {
 func (b *Battle) ConfigureServer(cfg *rendezvous.Config) {
 	r, room, hooks := b.referee, &cfg.Room, &cfg.Hooks
 	room.MinReportRate, room.SpeedLimit = reportRate, speedLimit
-	room.Fields = map[string]rendezvous.FieldRule{hpField: {ServerOnly: true}, scoreField: {ServerOnly: true}}
+	room.Fields = map[string]rendezvous.FieldRule{
+		// Health shows over those who are near or aimed at. Of the others a player needs only
+		// to know soon who is dead, and the leaderboard has the scores that matter.
+		hpField:    {ServerOnly: true, Radius: 30, Interval: 2 * time.Second},
+		scoreField: {ServerOnly: true, Interval: 8 * time.Second},
+	}
 	hooks.Joined, hooks.Action, hooks.Message, hooks.Tick = r.joined, r.action, r.chat, r.tick
 	hooks.Misbehaved = func(*rendezvous.Player, string) {
 		r.mu.Lock()
@@ -84,6 +89,7 @@ func (r *referee) joined(p *rendezvous.Player) {
 	f := &fighter{player: p, armoured: role(profile[0]) != onFoot, hp: hitsToKill}
 	r.fighters[p.ID()], r.ranking = f, append(r.ranking, f)
 	p.SetTeam(rendezvous.Team(profile[1]))
+	_ = p.SetImportant(role(profile[0]) == driver) // Its fields are far from full.
 	f.publish()
 }
 
@@ -106,13 +112,16 @@ func (r *referee) action(from *rendezvous.Player, at rendezvous.RoomTime, data [
 	if target == nil || target.hp == 0 {
 		return // A body that lies still would flatter the figures.
 	}
-	state, known := target.player.StateAt(at)
-	to := state.Pos.Sub(c.From)
+	seen, known := target.player.SeenBy(from, at)
+	to := seen.Pos.Sub(c.From)
 	miss := to.Sub(c.Dir.Scale(max(to.Dot(c.Dir), 0))).Len()
 	accepted := known && miss <= bodyRadius
 
 	r.mu.Lock()
-	r.tally.hits[c.Band].Accepted.Add(share(accepted))
+	hits := &r.tally.hits[c.Band]
+	hits.Accepted.Add(share(accepted))
+	hits.Tolerated.Add(share(known && miss <= bodyRadius+seen.Tolerance))
+	hits.Tolerance.Add(seen.Tolerance)
 	r.mu.Unlock()
 	if accepted && !target.armoured {
 		r.hurt(shooter, target)

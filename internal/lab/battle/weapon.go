@@ -93,7 +93,11 @@ func (p *player) fire(now time.Duration) error {
 	if w.next++; w.next%burstShots == 0 {
 		w.burstAt += burstEvery
 	}
-	err := p.peer.ActAround(shotRadius, shot[:])
+	send := p.peer.Cue
+	if p.battle.cfg.ActAround {
+		send = p.peer.ActAround
+	}
+	err := send(shotRadius, shot[:])
 	if p.rng.Float64() < hitShare && !w.killed {
 		err = errors.Join(err, p.claimHit(p.state(now).Pos))
 	}

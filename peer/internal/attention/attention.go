@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/wire"
@@ -56,6 +57,13 @@ type Ranking struct {
 	refreshed  []players.Index
 	looksAhead bool // the camera is within 60° of where the body faces
 
+	crosshair crosshair
+	drawn     predict.State // scratch
+	aimRange  float64
+	// importance says that the server keeps players from calling themselves important, as
+	// one of the first release does not.
+	importance bool
+
 	targets []game.ID
 	weights map[game.ID]float32
 	recent  [maxInteractions]interaction
@@ -98,6 +106,7 @@ func (k *Ranking) Enter(i players.Index) {
 // Exit removes a player who has gone out of view.
 func (k *Ranking) Exit(i players.Index) {
 	k.subjects[i], k.tiers[i] = tiers.Subject{}, tiers.Distant
+	k.crosshair.forget(i)
 	if o := k.cfg.Observer; o != nil {
 		o.Hidden(k.cfg.Clock.Now()-clock.Epoch, k.cfg.Table.ID(i))
 	}
@@ -141,6 +150,28 @@ func (k *Ranking) SetWeight(id game.ID, weight float32) bool {
 	return true
 }
 
+// SetAimRange says how many metres away the line of sight ends. Zero is no end.
+func (k *Ranking) SetAimRange(metres float64) { k.aimRange = metres }
+
+// HeedImportance says whether the server alone can mark a player as important.
+func (k *Ranking) HeedImportance(heed bool) { k.importance = heed }
+
+// FieldsChanged looks for that mark among a player's fields, which may be nil.
+func (k *Ranking) FieldsChanged(i players.Index, set *fields.Set) {
+	important := false
+	if set != nil && k.importance {
+		_, important = set.Get(fields.Important)
+	}
+	if s := &k.subjects[i]; s.Present && s.Important != important {
+		s.Important = important
+		k.cfg.Table.Touch(i)
+	}
+}
+
+// Moved takes the position in a player's newest state, which after a teleport cannot
+// wait for that player's turn to be located.
+func (k *Ranking) Moved(i players.Index, to predict.Vec3) { k.subjects[i].Pos = to }
+
 // Interact raises a player's rank for a while. What we send displaces an older
 // interaction, and what we only receive takes a place that is free.
 func (k *Ranking) Interact(id game.ID, sent bool) {
@@ -176,6 +207,29 @@ func (k *Ranking) Facing(other *wire.Sample) float32 {
 	return float32((to.X*cos + to.Y*sin) / to.Len())
 }
 
+// FollowAim samples the crosshair if that is due. A change of whom it is on has the
+// players ranked at once.
+func (k *Ranking) FollowAim() {
+	now := k.cfg.Clock.Now()
+	if now < k.crosshair.due {
+		return
+	}
+	k.crosshair.due = now + aimEvery - clock.Tick/2
+	drawn := func(i players.Index) predict.Vec3 {
+		k.cfg.Riders.Draw(i, now, &k.drawn)
+		return k.drawn.Pos
+	}
+	if k.crosshair.sample(k.view(), k.subjects, drawn) {
+		k.Expedite()
+	}
+}
+
+func (k *Ranking) view() tiers.View {
+	view := k.cfg.Avatar.View()
+	view.Range = k.aimRange
+	return view
+}
+
 // Due reports whether it is time to call Rank.
 func (k *Ranking) Due() bool { return k.cfg.Clock.Now() >= k.due }
 
@@ -204,7 +258,7 @@ func (k *Ranking) Rank(farFed bool) []players.Index {
 	stepped := k.cfg.Download.steer(&k.ranker.Throttle, k.cfg.View.Len(), farFed)
 	k.locate(now)
 	k.cfg.Riders.Locate(k.subjects)
-	camera := k.cfg.Avatar.View()
+	camera := k.view()
 	k.ranker.Rank(camera, k.subjects)
 	k.cfg.Riders.Promote(k.subjects)
 	k.looksAhead = camera.Dir.Dot(predict.Space{}.Facing(own.Yaw, own.Pitch)) > camera.Dir.Len()/2

@@ -99,3 +99,25 @@ func TestAFarPlayerIsCurbedOnlyIfItAsksEveryone(t *testing.T) {
 		}
 	}
 }
+
+func TestATeleportWaitsForTheServerBeforeItIsAskedFor(t *testing.T) {
+	for _, announced := range []bool{true, false} {
+		r := newRig()
+		a := NewSpeed(&r.clock, &r.table, r.reporter)
+		i, _ := r.table.Add(suspect)
+		a.SetLimit(10, true)
+		a.Vouch(i, r.at(0), 0)
+		r.wait(time.Second / 10)
+		jump := r.at(90)
+		if jump.Teleports++; a.Allow(i, jump, 0, false) || a.Distrusted(i) {
+			t.Fatal("a teleport was believed, or distrusted at once")
+		}
+		if announced {
+			a.Vouch(i, jump, 0)
+		}
+		r.wait(teleportWait)
+		if a.Tick(); a.Distrusted(i) == announced || len(r.reports()) > 0 {
+			t.Errorf("announced %v: distrusted %v", announced, a.Distrusted(i))
+		}
+	}
+}

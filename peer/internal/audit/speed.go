@@ -15,6 +15,9 @@ const (
 	// A player who moves too fast is taken from the server, which checks its reports,
 	// for DistrustFor. One who has teleported only has to wait for the server's word.
 	DistrustFor = 10 * time.Second
+	// teleportWait is how long the server has to announce a teleport unasked, as it does
+	// with those that it orders or allows, before the player is asked of the feed.
+	teleportWait = 300 * time.Millisecond
 	// maxLead is how far ahead of our clock a state may be stamped under a speed limit.
 	maxLead = 500 * time.Millisecond
 	// roomLimit stands for the limit of a player who has none of its own.
@@ -32,6 +35,12 @@ type Speed struct {
 	limits    []float64
 	ownLimits bool
 	records   []*speedRecord // nil until the server has vouched for a state
+	teleports []teleport     // those that await the server's word, oldest first
+}
+
+type teleport struct {
+	index players.Index
+	due   time.Duration
 }
 
 type speedRecord struct {
@@ -107,13 +116,26 @@ func (a *Speed) Allow(i players.Index, s *wire.Sample, newest wire.Stamp, excuse
 		return true
 	}
 	r.until, r.jumped = a.clock.Now()+DistrustFor, s.Teleports != r.teleports
+	if r.jumped && !excused {
+		a.teleports = append(a.teleports, teleport{i, a.clock.Now() + teleportWait})
+		return false
+	}
 	a.setDistrusted(i, true)
 	if excused {
 		r.until = a.clock.Now() + wire.Heartbeat
-	} else if !r.jumped {
+	} else {
 		a.reporter.Report(a.table.ID(i), "speed")
 	}
 	return false
+}
+
+// Tick distrusts the players whose teleports the server has not confirmed in time.
+func (a *Speed) Tick() {
+	for now := a.clock.Now(); len(a.teleports) > 0 && a.teleports[0].due <= now; a.teleports = a.teleports[1:] {
+		if i := a.teleports[0].index; a.records[i] != nil && now < a.records[i].until {
+			a.setDistrusted(i, true)
+		}
+	}
 }
 
 // Vouch takes a state from the feed, which the server has checked, as the place to

@@ -164,6 +164,9 @@ func (a *Avatar) Sample(horizon time.Duration) (wire.Sample, predict.State) {
 func (a *Avatar) AppendReport(b []byte, horizon time.Duration) []byte {
 	if a.source.Known() {
 		sample, _ := a.Sample(horizon)
+		if a.clock.Now()-a.jumpedAt < time.Millisecond {
+			sample.Stamp++ // A state from before the teleport may have left with this stamp.
+		}
 		b = (&wire.Report{Moves: a.order.count, Sample: sample}).Append(b)
 	}
 	if a.hasCamera {

@@ -138,6 +138,7 @@ func (c *Crowd) ChangeFields(i players.Index, encoded []byte) error {
 // fieldsChanged passes on the fields that are Throng's own.
 func (c *Crowd) fieldsChanged(i players.Index, entering bool) {
 	c.cfg.Speed.FieldsChanged(i, c.cfg.View.At(i).Fields())
+	c.cfg.Ranking.FieldsChanged(i, c.cfg.View.At(i).Fields())
 	c.cfg.Riders.FieldsChanged(i, entering)
 }
 

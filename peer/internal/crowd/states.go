@@ -42,6 +42,7 @@ func (c *Crowd) update(i players.Index, s *wire.Sample) {
 	if !k.View.Update(i, s, k.Avatar.Viewpoint(), k.Router.NextWithin(i)) {
 		return
 	}
+	k.Ranking.Moved(i, s.Pos.Vec())
 	if k.Download.Count(direct, gap); direct {
 		k.Links.SawState(i, s)
 	}

@@ -25,6 +25,8 @@ type Inputs struct {
 	// Referred says that the sender has too many viewers, and Distrusted that its
 	// direct states have broken the speed limit.
 	Referred, Distrusted bool
+	// Important says that everyone wants the player, whose budget cannot serve them all.
+	Important bool
 	// Audited says that one fed state is wanted, to compare with the direct ones.
 	Audited bool
 	// Riding says that the player is drawn on its parent, and Looking that its own
@@ -51,7 +53,7 @@ func Choose(in Inputs) Choice {
 		return Choice{Muted: true, Want: wire.Fed(tiers.Distant)}
 	}
 	farFed := in.Tier >= firstFarTier && in.FarFeed < tiers.Distant
-	muted := !in.Shown || in.CanFeed && (farFed || in.Referred || in.Distrusted)
+	muted := !in.Shown || in.CanFeed && (farFed || in.Referred || in.Distrusted || in.Important && in.Tier > tiers.Close)
 	switch direct := in.LinkWorks && !muted; {
 	case direct && in.Audited:
 		return Choice{Direct: true, Want: wire.DefaultWant}

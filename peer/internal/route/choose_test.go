@@ -25,6 +25,8 @@ func TestChoose(t *testing.T) {
 		"a passenger":                     {func(in *Inputs) { in.Riding, in.Tier = true, 0 }, Choice{Direct: true, Muted: true, Want: wire.Direct}},
 		"a fed passenger":                 {func(in *Inputs) { in.Riding, in.LinkWorks = true, false }, Choice{Muted: true, Want: wire.Fed(7)}},
 		"a near passenger who aims":       {func(in *Inputs) { in.Riding, in.Looking, in.Tier = true, true, 2 }, direct},
+		"an important player":             {func(in *Inputs) { in.Important, in.Tier = true, 2 }, Choice{Muted: true, Want: wire.Fed(2)}},
+		"the same in a fast tier":         {func(in *Inputs) { in.Important, in.Tier = true, 1 }, direct},
 		"an audit":                        {func(in *Inputs) { in.Audited = true }, Choice{Direct: true, Want: wire.DefaultWant}},
 		"a player who only watches us":    {func(in *Inputs) { in.Shown = false }, Choice{Muted: true, Want: wire.Fed(6)}},
 	} {

@@ -90,6 +90,7 @@ func (r *Router) update(i players.Index) {
 	if c.Ranking.Throttled(i) {
 		in.Slowdown = c.Download.Slowdown()
 	}
+	in.Important = c.Ranking.Subjects()[i].Important
 	parent, looking := c.Riders.Parent(i)
 	in.Riding, in.Looking = parent != 0, looking
 	choice := Choose(in)
@@ -110,7 +111,7 @@ func (r *Router) update(i players.Index) {
 // and the links. It reports whether it did.
 func (r *Router) Rank() bool {
 	c := &r.cfg
-	if !c.Ranking.Due() {
+	if c.Ranking.FollowAim(); !c.Ranking.Due() {
 		return false
 	}
 	ranked := c.Ranking.Rank(r.farFeed < tiers.Distant)

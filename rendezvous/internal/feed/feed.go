@@ -93,12 +93,13 @@ type Feed struct {
 	jumped    bool // its viewpoint has jumped since its last round
 	urgent    bool // the next batch should be acknowledged at once
 
-	chooser  chooser
-	pass     pass
-	own      own
-	fields   knownFields
-	entities entityStream
-	known    known // last, since its end is read only by a round
+	chooser   chooser
+	teleports teleportCursor
+	pass      pass
+	own       own
+	fields    knownFields
+	entities  entityStream
+	known     known // last, since its end is read only by a round
 }
 
 // Init readies the feed for the calls of [room.Feed]. Open follows once the view is open.
@@ -116,6 +117,7 @@ func (f *Feed) Open(resumed bool, stream wire.StreamID) {
 	}
 	f.send(f.shared.record, false)
 	f.roundAt, f.flushEvery = f.shared.Pace.Now+PlaceWait, wire.Heartbeat
+	f.teleports.chosen = f.player.Room().Teleports().Last()
 	f.FlushNow()
 }
 

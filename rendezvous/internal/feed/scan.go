@@ -35,6 +35,7 @@ func (f *Feed) scan() {
 	if delayed && f.roundedAt != now && !f.owed && now-f.chooser.at < tiers.Distant.Period() {
 		slowest = tiers.Far - 1
 	}
+	f.scanTeleports()
 	f.owed = false
 	fed, members, summaries := k.fed(f.shared.fed[:0], slowest), k.set.Entries(), r.Summaries()
 	fastest, fastHz := slowest, 0

@@ -22,12 +22,13 @@ type Move struct {
 
 // movement is the server's say in where a player is.
 type movement struct {
-	moves   uint8 // counts the teleports that the server has ordered
-	unsent  bool  // the last order has yet to be sent
-	pending bool  // the last order has yet to be obeyed
-	to      wire.Sample
-	speed   referee.Speed
-	history referee.History // only in a room with a MinReportRate
+	moves    uint8 // counts the teleports that the server has ordered
+	unsent   bool  // the last order has yet to be sent
+	pending  bool  // the last order has yet to be obeyed
+	announce bool  // the next teleport that stands is one that viewers need the server's word for
+	to       wire.Sample
+	speed    referee.Speed
+	history  referee.History // only in a room with a MinReportRate
 }
 
 // Report takes a state that the player has sent. It has no effect before [View.Judge].
@@ -98,14 +99,15 @@ func (r *Room) checkMove(p *Player, s *wire.Sample) bool {
 		return false // The game has kicked or teleported it.
 	case ok && move.TooFast:
 		m.speed.Vouch(limit, s)
+		m.announce = m.announce || move.Teleport
 	case ok:
 		m.speed = speed
 	case m.pending:
-		p.Teleport(m.to)
+		p.order(m.to)
 	case p.placed:
 		back := p.sample
 		back.Vel = wire.VelocityOf(predict.Vec3{})
-		p.Teleport(back)
+		p.order(back)
 	}
 	return ok
 }
@@ -119,6 +121,8 @@ func (p *Player) ApplyState(s *wire.Sample, reach interest.Reach) {
 		s.Stamp = now
 	}
 	if s.Stamp != p.sample.Stamp || !p.placed {
+		// Only its own node knows who ordered a teleport, so all are announced, but not in a stream.
+		p.movement.announce = s.Teleports != p.sample.Teleports && r.pace.Now-r.teleports.Of(p.handle) > wire.Heartbeat
 		r.place(p, s)
 	}
 	if wasUnlinkable && reach != (interest.Reach{}) {
@@ -134,6 +138,10 @@ func (r *Room) place(p *Player, s *wire.Sample) {
 	if r.cfg.MinReportRate > 0 {
 		p.movement.history.Add(s.Stamp.Time(), s.State(), teleported)
 	}
+	if p.movement.announce && p.placed {
+		r.announceTeleport(p, p.sample.Pos.Vec())
+	}
+	p.movement.announce = false
 	r.summaries[p.handle].moved(&p.sample, s)
 	p.sample, p.placed = *s, true
 	ahead := s.Vel.Vec().Scale(r.pace.Lead())
@@ -165,6 +173,13 @@ func (p *Player) StateAt(at game.RoomTime) (predict.State, bool) {
 
 // Teleport orders a local player to a place. Its reports are ignored until it obeys.
 func (p *Player) Teleport(to wire.Sample) {
+	p.movement.announce = true
+	p.order(to)
+}
+
+// order is Teleport without the announcement. Viewers never believed the move of a player
+// who is put back, and a cheat must not be able to have packets sent to all of them.
+func (p *Player) order(to wire.Sample) {
 	m := &p.movement
 	m.moves, m.unsent, m.pending, m.to = m.moves+1, true, true, to
 	m.speed.Place(p.room.pace.RoomTime(), to.Pos.Vec())

@@ -88,10 +88,11 @@ type Room struct {
 	dropped    []gracePeriod     // in the order in which they end
 	maySee     func(viewer, subject interest.Handle) bool
 
-	log      ChangeLog
-	roster   roster
-	fields   fields.Set
-	entities Entities
+	log       ChangeLog
+	teleports Teleports
+	roster    roster
+	fields    fields.Set
+	entities  Entities
 
 	reportTier tiers.Tier       // the slowest at which a player may report
 	expedites  ratelimit.Bucket // searches for the neighbours of a changed player

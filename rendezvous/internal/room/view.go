@@ -50,6 +50,8 @@ type Feed interface {
 	Refresh(Stale)
 	// Gone names a player who has left, and whom the known set does not hold.
 	Gone(game.ID)
+	// Teleported says that some player of the room has made one of its [Teleports].
+	Teleported()
 	// EntitiesChanged says that some entity of the room has changed.
 	EntitiesChanged()
 }

@@ -92,6 +92,8 @@ func (r recorder) Refresh(room.Stale) { r["Refresh"]++ }
 
 func (r recorder) Gone(game.ID) { r["Gone"]++ }
 
+func (r recorder) Teleported() { r["Teleported"]++ }
+
 func (r recorder) EntitiesChanged() { r["EntitiesChanged"]++ }
 
 func (r recorder) FromPlayer([]byte, bool) { r["FromPlayer"]++ }

@@ -212,3 +212,6 @@ func (s *Session) PrefetchRound(turns int) {
 		s.feed.PrefetchRound()
 	}
 }
+
+// RTT returns the round trip to the player.
+func (s *Session) RTT() time.Duration { return s.control.RTT() }

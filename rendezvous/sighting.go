@@ -1,0 +1,46 @@
+package rendezvous
+
+import (
+	"time"
+
+	"github.com/throngnet/throng/internal/referee"
+	"github.com/throngnet/throng/predict"
+)
+
+// A shot may be this old when it is judged, and its time this far ahead of the server's.
+const (
+	maxShotAge  = time.Second
+	maxShotLead = 50 * time.Millisecond
+)
+
+// Sighting is where a player was at the time of a shot.
+type Sighting struct {
+	predict.State
+	// Tolerance is how far from there an honest shooter may have drawn the player, in
+	// the game's units. Add it to the body's radius to favour the shooter.
+	Tolerance float64
+}
+
+// SeenBy returns where the player was when a shooter fired at it, and how far off the
+// shooter's picture may honestly have been. That follows from the two players' delays and
+// from how the player had just moved, and holds for a shooter who had been aiming at it.
+//
+// The room needs a [RoomConfig.MinReportRate]. The result is false for a time that is
+// over a second ago or in the future, and otherwise as for [Player.StateAt].
+func (p *Player) SeenBy(shooter *Player, at RoomTime) (Sighting, bool) {
+	state, known := p.StateAt(at)
+	if age := p.room.Now().Sub(at); !known || age > maxShotAge || age < -maxShotLead {
+		return Sighting{}, false
+	}
+	metres := referee.Tolerance(p.state.StateAt, at, p.delay()+shooter.delay())
+	return Sighting{State: state, Tolerance: p.room.shard.cfg.Space.FromMetres(metres)}, true
+}
+
+// delay is the time that a packet takes between the player and the server. Only the
+// player's own node knows it, and any other allows the most.
+func (p *Player) delay() time.Duration {
+	if p.session == nil {
+		return referee.MaxDelay / 2
+	}
+	return p.session.RTT() / 2
+}
