@@ -52,7 +52,7 @@ type Node interface {
 }
 
 // Host runs one node. Its methods are safe from any goroutine, and Now, Wall,
-// Rand, Addrs and Wake also from inside Step.
+// Rand, Addrs, SocketStats and Wake also from inside Step.
 type Host interface {
 	// Now reads the monotonic clock.
 	Now() time.Duration
@@ -63,6 +63,8 @@ type Host interface {
 	// Addrs lists the unicast addresses at which the socket can be reached
 	// today. It does not block, and the caller must not change the result.
 	Addrs() []netip.AddrPort
+	// SocketStats says what has gone wrong with the socket so far. It does not block.
+	SocketStats() SocketStats
 	// Resolve looks up HOST:PORT.
 	Resolve(ctx context.Context, hostport string) ([]netip.AddrPort, error)
 	// Start begins stepping n. It is called once.
@@ -75,6 +77,19 @@ type Host interface {
 	// Close steps the node once more, so that it can say goodbye, and frees the
 	// socket and every goroutine.
 	Close() error
+}
+
+// SocketStats counts a socket's troubles. None is fatal: a cable may be plugged in again.
+type SocketStats struct {
+	// SendErrors counts the datagrams that the system refused to send.
+	SendErrors uint64
+	// LastSendError is why it refused the latest, or nil.
+	LastSendError error
+	// KernelDrops counts the arrivals that the system threw away, mostly for want of
+	// buffer. Only Linux tells.
+	KernelDrops uint64
+	// Reopened counts the times that the system closed the socket, and a new one was opened.
+	Reopened uint64
 }
 
 // Env lets the harness run peer.Join or rendezvous.Listen on a host of its choosing.

@@ -2,73 +2,55 @@ package udp
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"net"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 )
 
-// Resolve implements [host.Host]. It leaves out families that the socket lacks,
-// and puts IPv4 first.
-func (h *Host) Resolve(ctx context.Context, hostport string) ([]netip.AddrPort, error) {
-	name, digits, err := net.SplitHostPort(hostport)
-	if err != nil {
-		return nil, err
-	}
-	port, err := strconv.ParseUint(digits, 10, 16)
-	if err != nil || port == 0 {
-		return nil, fmt.Errorf("address %s: the port must be from 1 to 65535", hostport)
-	}
-	ip, err := netip.ParseAddr(name)
-	ips := []netip.Addr{ip}
-	if err != nil {
-		if ips, err = net.DefaultResolver.LookupNetIP(ctx, "ip", name); err != nil {
-			return nil, err
-		}
-	}
-	var addrs []netip.AddrPort
-	for _, ip := range ips {
-		if ip = ip.Unmap(); h.hasFamily(ip) {
-			addrs = append(addrs, netip.AddrPortFrom(ip, uint16(port)))
-		}
-	}
-	if len(addrs) == 0 {
-		return nil, fmt.Errorf("%s has no address of the IP version of the socket %s", name, h.local)
-	}
-	slices.SortStableFunc(addrs, func(a, b netip.AddrPort) int { return cmp.Compare(a.Addr().BitLen(), b.Addr().BitLen()) })
-	return addrs, nil
+// machine is how the system is asked for its addresses. Tests stand in for it.
+type machine struct {
+	interfaces func() ([]netip.Addr, error)
+	sourceFor  func(to netip.AddrPort) (netip.Addr, error)
+	watch      func() changes
 }
 
-func (h *Host) hasFamily(ip netip.Addr) bool { return h.dual || ip.Is4() == h.local.Addr().Is4() }
+var thisMachine = machine{interfaceAddrs, sourceFor, watchChanges}
 
-// findAddrs lists the socket's addresses, and reports whether they changed.
-func (h *Host) findAddrs() bool {
-	addrs := []netip.AddrPort{h.local}
-	if h.local.Addr().IsUnspecified() {
-		addrs = addrs[:0]
-		for _, ip := range machineAddrs() {
-			if h.hasFamily(ip) {
-				addrs = append(addrs, netip.AddrPortFrom(ip, h.local.Port()))
-			}
-		}
-	}
-	old := h.addrs.Load()
-	if old != nil && slices.Equal(*old, addrs) {
-		return false
-	}
-	h.addrs.Store(&addrs)
-	return true
+// farAway stands for anyone on the internet. These addresses are reserved for
+// documentation, so only a default route leads to them. Nothing is sent there.
+var farAway = [...]netip.AddrPort{netip.MustParseAddrPort("192.0.2.1:9"), netip.MustParseAddrPort("[2001:db8:ffff::1]:9")}
+
+// addressLister lists a machine's addresses, with the likeliest to be reachable first.
+type addressLister struct {
+	machine machine
+	listed  []netip.Addr // the last listing that succeeded
 }
 
-// machineAddrs lists this machine's addresses, with the likeliest to be reachable first.
-func machineAddrs() []netip.Addr {
+// list puts first the addresses that the system sends from. A host with IPv6 privacy
+// extensions has several, and a punch opens its firewall for that one only. They are also
+// all that is known where interfaces cannot be listed, as on Android and under Wine.
+func (l *addressLister) list() []netip.Addr {
+	if listed, err := l.machine.interfaces(); err == nil {
+		l.listed = listed
+	} else if l.listed == nil {
+		l.listed = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1})}
+	}
+	var sources []netip.Addr
+	for _, to := range farAway {
+		if ip, err := l.machine.sourceFor(to); err == nil && ip.IsGlobalUnicast() {
+			sources = append(sources, ip)
+		}
+	}
+	others := slices.DeleteFunc(slices.Clone(l.listed), func(ip netip.Addr) bool { return slices.Contains(sources, ip) })
+	return append(sources, others...)
+}
+
+// interfaceAddrs can take half a second on a machine with a hundred interfaces.
+func interfaceAddrs() ([]netip.Addr, error) {
 	interfaces, err := net.Interfaces()
 	if err != nil {
-		// Android does not let apps list interfaces. STUN still finds the public address.
-		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1})}
+		return nil, err
 	}
 	slices.SortStableFunc(interfaces, func(a, b net.Interface) int { return cmp.Compare(interfaceRank(a), interfaceRank(b)) })
 	var ips []netip.Addr
@@ -85,7 +67,7 @@ func machineAddrs() []netip.Addr {
 			}
 		}
 	}
-	return ips
+	return ips, nil
 }
 
 func interfaceRank(ifc net.Interface) int {

@@ -2,6 +2,8 @@ package udp
 
 import (
 	"encoding/binary"
+	"net/netip"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -16,6 +18,11 @@ const (
 	minSegmentSize = 1024
 	maxSegments    = 48
 	maxGSOBytes    = 1 << 16
+
+	// A destination whose route refuses a batch gets single datagrams for refusalLife.
+	// At most maxRefusals are remembered; one that is forgotten costs one more refused call.
+	refusalLife = 10 * time.Minute
+	maxRefusals = 4096
 )
 
 // gsoState is whether a socket can send GSO batches.
@@ -43,6 +50,9 @@ func (s *linuxSocket) gsoBatch(out []host.Datagram) (n, total int) {
 			break
 		}
 		total += len(d.Data)
+	}
+	if n > 1 && len(s.unsegmented) > 0 && Now() < s.unsegmented[first.Addr.Addr()] {
+		return 1, len(first.Data)
 	}
 	if n > 1 && s.gso == gsoUntried {
 		// A kernel before 4.18 would ignore the request, and send one huge datagram.
@@ -78,12 +88,15 @@ func splitSegments(in []host.Datagram, d host.Datagram, size int) []host.Datagra
 	}
 }
 
-// gsoRefused reports whether an error means that the route cannot carry GSO batches, as
-// through IPsec or with a small MTU. If so, the socket stops using them.
-func (s *linuxSocket) gsoRefused(errno unix.Errno) bool {
+// gsoRefused reports whether an error means that the route to an address cannot carry GSO
+// batches, as through IPsec or with a small MTU. If so, that address alone gets no more.
+func (s *linuxSocket) gsoRefused(to netip.Addr, errno unix.Errno) bool {
 	if errno != unix.EIO && errno != unix.EINVAL && errno != unix.EMSGSIZE {
 		return false
 	}
-	s.gso = gsoFails
+	if s.unsegmented == nil || len(s.unsegmented) >= maxRefusals {
+		s.unsegmented = map[netip.Addr]time.Duration{}
+	}
+	s.unsegmented[to] = Now() + refusalLife
 	return true
 }

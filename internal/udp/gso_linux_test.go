@@ -3,6 +3,8 @@ package udp
 import (
 	"bytes"
 	"net"
+	"net/netip"
+	"slices"
 	"testing"
 	"time"
 
@@ -42,8 +44,18 @@ func TestGSOBatchesArriveAsSeparateDatagrams(t *testing.T) {
 			} else if n != 3 || total != 2500 {
 				t.Errorf("a batch of %d and %d bytes", n, total)
 			}
-			if failed, err := s.write(b, b.out.Datagrams); failed > 0 || (s.gso == gsoFails) != refuse {
-				t.Fatalf("%d failed, with %v, and GSO is in state %d", failed, err, s.gso)
+			if failed, err := s.write(b, b.out.Datagrams); failed > 0 {
+				t.Fatalf("%d failed, with %v", failed, err)
+			}
+			if n, _ := s.gsoBatch(b.out.Datagrams[1:]); (n == 1) != refuse {
+				t.Errorf("the same destination now gets a batch of %d", n)
+			}
+			elsewhere := slices.Clone(b.out.Datagrams[1:])
+			for i := range elsewhere {
+				elsewhere[i].Addr = netip.MustParseAddrPort("127.0.0.2:9")
+			}
+			if n, _ := s.gsoBatch(elsewhere); n != 3 {
+				t.Errorf("another destination now gets a batch of %d", n)
 			}
 			_ = far.SetReadDeadline(time.Now().Add(10 * time.Second))
 			got := make([]byte, 1<<16)

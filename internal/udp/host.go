@@ -2,9 +2,12 @@
 //
 // [Listen] gives a host with a goroutine of its own. A [Pool] drives many hosts
 // from a few. On Linux both move datagrams in batches and allocate nothing.
+// Elsewhere a portable socket drives a [conn], which is Winsock's on Windows and package
+// net's on the rest.
 package udp
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -38,6 +41,7 @@ type Options struct {
 
 	replies  *replyTable // shared with sibling sockets; if nil, the socket makes its own
 	portable bool        // use the fallback even on Linux
+	machine  *machine    // nil is this one
 }
 
 // Options for the two kinds of core. A peer ticks every 16 ms, so it never wakes
@@ -47,16 +51,17 @@ var (
 	ForServer = Options{Buffer: 16 << 20, Batch: 512, Coalesce: 3 * time.Millisecond, Reply: true}
 )
 
-// socket is what differs between systems. Only wake may overlap other calls.
+// socket is what differs between systems. Only wake and drops may overlap other calls.
 type socket interface {
 	// read returns what has arrived, without waiting. It is valid until the next read into b.
 	read(b *buffers) []host.Datagram
 	// write returns how many datagrams the system refused, and the last reason.
 	write(b *buffers, out []host.Datagram) (failed int, err error)
 	// wait returns at the deadline, after wake or, if asked, on an arrival.
-	// It reports whether the machine's addresses may have changed.
-	wait(deadline time.Duration, arrivals bool) bool
+	wait(deadline time.Duration, arrivals bool)
 	wake()
+	// drops counts the arrivals that the system threw away, where it tells.
+	drops() uint64
 	close() error
 }
 
@@ -78,15 +83,15 @@ func Now() time.Duration { return time.Since(epoch) }
 type Host struct {
 	sock    socket
 	opts    Options
-	local   netip.AddrPort
-	dual    bool
+	anyPort bool // the caller left the port to the system
 	granted int
 	pooled  bool
 
-	addrs          atomic.Pointer[[]netip.AddrPort]
+	book           addressBook
 	woken          atomic.Bool
 	closing        atomic.Bool
 	failures       atomic.Uint64
+	reopened       atomic.Uint64
 	lastErr        atomic.Pointer[error]
 	running        sync.WaitGroup
 	once           sync.Once
@@ -108,39 +113,52 @@ func listen(addr string, opts Options, pooled bool) (*Host, error) {
 	if opts.Batch <= 0 {
 		opts.Batch = 64
 	}
-	pc, err := net.ListenPacket("udp", addr)
+	conn, err := openConn(addr, opts.Buffer)
 	if err != nil {
 		return nil, err
 	}
-	conn := pc.(*net.UDPConn)
-	h := &Host{opts: opts, pooled: pooled, local: unmap(conn.LocalAddr().(*net.UDPAddr).AddrPort())}
+	_, port, _ := net.SplitHostPort(addr) // It has just been used, so it is well formed.
+	h := &Host{opts: opts, pooled: pooled, anyPort: port == "" || port == "0", granted: readBuffer(conn, opts.Buffer)}
 	h.siblingReplies = sync.OnceValue(newReplyTable)
-	h.dual = h.local.Addr() == netip.IPv6Unspecified()
-	// Linux silently caps the size. Other systems refuse it, so halve it until they agree.
-	for size := opts.Buffer; size >= 64<<10 && conn.SetReadBuffer(size) != nil; size /= 2 {
-	}
-	for size := opts.Buffer; size >= 64<<10 && conn.SetWriteBuffer(size) != nil; size /= 2 {
-	}
-	h.granted = readBuffer(conn, opts.Buffer)
+	h.book.lister.machine = *cmp.Or(opts.machine, &thisMachine)
+	local := conn.local()
+	h.book.bound.Store(&local)
 	if opts.portable {
-		h.sock = newPortable(conn, opts)
-	} else if h.sock, err = newSocket(conn, opts, pooled); err != nil {
+		h.sock = newPortable(conn, opts.Batch, h.reopen)
+	} else if h.sock, err = h.newSocket(conn); err != nil {
 		return nil, fmt.Errorf("listen udp %s: %w", addr, err)
 	}
-	h.findAddrs()
+	if local.Addr().IsUnspecified() && !pooled {
+		h.book.watch(h.Wake)
+	}
+	h.book.refresh()
 	return h, nil
 }
 
-func unmap(ap netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(ap.Addr().Unmap(), ap.Port()) }
+// reopen replaces a socket that the system has closed. With the same port, routers keep
+// their mappings and nobody need notice. With another, the node sees new addresses and roams.
+func (h *Host) reopen() (conn, error) {
+	old := h.LocalAddr()
+	conn, err := openConn(old.String(), h.opts.Buffer)
+	if err != nil && h.anyPort {
+		conn, err = openConn(netip.AddrPortFrom(old.Addr(), 0).String(), h.opts.Buffer)
+	}
+	if err != nil {
+		return nil, err
+	}
+	h.book.bind(conn.local())
+	h.reopened.Add(1)
+	return conn, nil
+}
 
 // Sibling opens another socket on the same address, at a port or, for zero, any.
 // Siblings send to a remote from the address at which it reached any of them.
 func (h *Host) Sibling(port uint16) (host.Host, error) {
 	opts := Options{Buffer: 1 << 20, Coalesce: h.opts.Coalesce, Reply: h.opts.Reply}
-	if opts.Reply && h.local.Addr().IsUnspecified() {
+	if opts.Reply && h.LocalAddr().Addr().IsUnspecified() {
 		opts.replies = h.siblingReplies()
 	}
-	sibling, err := Listen(netip.AddrPortFrom(h.local.Addr(), port).String(), opts)
+	sibling, err := Listen(netip.AddrPortFrom(h.LocalAddr().Addr(), port).String(), opts)
 	if err != nil {
 		return nil, err
 	}
@@ -148,18 +166,18 @@ func (h *Host) Sibling(port uint16) (host.Host, error) {
 }
 
 // LocalAddr is the address that the socket is bound to, perhaps a wildcard.
-func (h *Host) LocalAddr() netip.AddrPort { return h.local }
+func (h *Host) LocalAddr() netip.AddrPort { return *h.book.bound.Load() }
 
 // Buffer is the receive buffer that the system granted, in bytes.
 func (h *Host) Buffer() int { return h.granted }
 
-// SendErrors counts the datagrams that the system refused, with the last reason.
-// None is fatal: a cable may be plugged in again.
-func (h *Host) SendErrors() (uint64, error) {
+// SocketStats implements [host.Host].
+func (h *Host) SocketStats() host.SocketStats {
+	stats := host.SocketStats{KernelDrops: h.sock.drops(), Reopened: h.reopened.Load()}
 	if err := h.lastErr.Load(); err != nil {
-		return h.failures.Load(), *err
+		stats.SendErrors, stats.LastSendError = h.failures.Load(), *err
 	}
-	return 0, nil
+	return stats
 }
 
 // Now implements [host.Host].
@@ -172,7 +190,7 @@ func (h *Host) Wall() time.Time { return time.Now().Round(0) }
 func (h *Host) Rand() io.Reader { return rand.Reader }
 
 // Addrs implements [host.Host].
-func (h *Host) Addrs() []netip.AddrPort { return *h.addrs.Load() }
+func (h *Host) Addrs() []netip.AddrPort { return *h.book.addrs.Load() }
 
 // Await implements [host.Host].
 func (h *Host) Await(ctx context.Context, done <-chan struct{}) error {
@@ -212,6 +230,7 @@ func (h *Host) Close() (err error) {
 		h.mu.Unlock()
 		h.sock.wake()
 		h.running.Wait()
+		h.book.close()
 
 		h.mu.Lock()
 		defer h.mu.Unlock()
@@ -241,9 +260,7 @@ func (h *Host) run() {
 				until = h.deadline
 			}
 		}
-		if h.sock.wait(until, arrivals) && h.findAddrs() {
-			h.woken.Store(true)
-		}
+		h.sock.wait(until, arrivals)
 	}
 }
 

@@ -36,7 +36,7 @@ func TestTTLAppliesToOneDatagram(t *testing.T) {
 			return host.Never
 		}))
 		conn := dial(t, "127.0.0.1", h.LocalAddr().Port())
-		reader := ipv4.NewPacketConn(conn)
+		reader := ipv4.NewPacketConn(conn.conn.(netConn).UDPConn)
 		if err := reader.SetControlMessage(ipv4.FlagTTL, true); err != nil {
 			t.Fatal(err)
 		}
@@ -70,6 +70,30 @@ func TestTurnDoesNotAllocate(t *testing.T) {
 	})
 	if allocs != 0 || got == 0 {
 		t.Errorf("%v allocations a turn, %d datagrams", allocs, got)
+	}
+}
+
+func TestKernelDropsAreCounted(t *testing.T) {
+	h, err := Listen("127.0.0.1:0", Options{Buffer: 64 << 10})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer h.Close()
+	const sent = 500
+	conn := dial(t, "127.0.0.1", h.LocalAddr().Port())
+	for range sent {
+		if _, err := conn.Write(make([]byte, 1000)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	b, read := newBuffers(64), uint64(0)
+	eventually(t, "every datagram is read or counted", func() bool {
+		read += uint64(len(h.sock.read(b)))
+		return read+h.SocketStats().KernelDrops == sent
+	})
+	h.Close()
+	if drops := h.SocketStats().KernelDrops; drops == 0 || drops != sent-read {
+		t.Errorf("%d read and %d dropped", read, drops)
 	}
 }
 

@@ -2,7 +2,6 @@ package udp
 
 import (
 	"encoding/binary"
-	"net"
 	"net/netip"
 	"strconv"
 	"time"
@@ -172,7 +171,7 @@ func (s *linuxSocket) write(b *buffers, out []host.Datagram) (failed int, last e
 					continue
 				}
 			}
-			if segments[i] > 1 && s.gsoRefused(errno) {
+			if segments[i] > 1 && s.gsoRefused(out[0].Addr.Addr(), errno) {
 				break
 			}
 			if errno != 0 {
@@ -211,7 +210,7 @@ func (s *linuxSocket) address(h *mmsghdr, e *envelope, d *host.Datagram) {
 	} else {
 		binary.NativeEndian.PutUint16(e.name[:], unix.AF_INET6)
 		copy(e.name[8:], ip16[:])
-		binary.NativeEndian.PutUint32(e.name[24:], zoneIndex(ip.Zone()))
+		binary.NativeEndian.PutUint32(e.name[24:], zoneIndex(ip))
 		h.Namelen = unix.SizeofSockaddrInet6
 	}
 
@@ -247,17 +246,4 @@ func appendControl(b []byte, level, kind int32, size int) (all, data []byte) {
 	h.Level, h.Type = level, kind
 	h.SetLen(unix.CmsgLen(size))
 	return all, added[unix.CmsgLen(0):]
-}
-
-func zoneIndex(zone string) uint32 {
-	if zone == "" {
-		return 0
-	}
-	if n, err := strconv.ParseUint(zone, 10, 32); err == nil {
-		return uint32(n)
-	}
-	if ifc, err := net.InterfaceByName(zone); err == nil {
-		return uint32(ifc.Index)
-	}
-	return 0
 }

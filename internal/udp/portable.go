@@ -3,28 +3,37 @@ package udp
 import (
 	"errors"
 	"net"
+	"net/netip"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
 )
 
-// addrsEvery is how often addresses are listed where no one reports changes.
-const addrsEvery = 2 * time.Second
+const (
+	// maxReadErrors is how many reads in a row may fail before the socket counts as dead.
+	maxReadErrors = 3
+	// The wait before opening a socket again doubles between these, until a datagram arrives.
+	minReopenGap = 10 * time.Millisecond
+	maxReopenGap = 2 * time.Second
+)
 
-// portable is a socket made of what package net has everywhere: a goroutine
-// reads one datagram at a time into a queue.
+// portable is a socket made of what every system has: a goroutine reads one datagram at
+// a time into a queue. That goroutine also replaces a connection that the system has
+// closed, as iOS does while an app is suspended.
 type portable struct {
-	conn     *net.UDPConn
-	limit    int
-	arrived  chan struct{}
-	woken    chan struct{}
-	timer    *time.Timer
-	listedAt time.Duration
-	reader   sync.WaitGroup
+	reopen  func() (conn, error)
+	limit   int
+	arrived chan struct{}
+	woken   chan struct{}
+	stop    chan struct{}
+	timer   *time.Timer
+	reader  sync.WaitGroup
 
 	mu     sync.Mutex
 	room   sync.Cond // signalled when queue empties, or on close
+	conn   conn
 	closed bool
 	queue  *inbox
 	lent   *inbox // what read last returned
@@ -35,39 +44,65 @@ type inbox struct {
 	bytes     []byte
 }
 
-func newPortable(conn *net.UDPConn, opts Options) *portable {
+func newPortable(conn conn, batch int, reopen func() (conn, error)) *portable {
 	s := &portable{
-		conn: conn, limit: opts.Batch, queue: new(inbox), lent: new(inbox), listedAt: Now(),
-		arrived: make(chan struct{}, 1), woken: make(chan struct{}, 1), timer: time.NewTimer(addrsEvery),
+		conn: conn, reopen: reopen, limit: batch, queue: new(inbox), lent: new(inbox),
+		arrived: make(chan struct{}, 1), woken: make(chan struct{}, 1), stop: make(chan struct{}), timer: time.NewTimer(host.Never),
 	}
 	s.room.L = &s.mu
-	s.reader.Go(s.receive)
+	s.reader.Go(func() { s.run(conn) })
 	return s
 }
 
-func (s *portable) receive() {
-	buf := make([]byte, 1<<16) // Windows fails a read that does not fit
+func (s *portable) run(conn conn) {
+	gap := minReopenGap
 	for {
-		n, from, err := s.conn.ReadFromUDPAddrPort(buf)
-		if errors.Is(err, net.ErrClosed) {
-			return
+		if s.receive(conn) {
+			gap = minReopenGap
 		}
+		_ = conn.Close() // It is dead or closed already, and its port is wanted.
+		for conn = nil; conn == nil; gap = min(2*gap, maxReopenGap) {
+			if !pause(gap, s.stop) {
+				return
+			}
+			conn, _ = s.reopen() // Meanwhile sends fail, which is counted.
+		}
+		s.mu.Lock()
+		if s.conn = conn; s.closed {
+			_ = conn.Close()
+		}
+		s.mu.Unlock()
+		s.wake()
+	}
+}
+
+// receive reads until the connection is dead, and reports whether anything ever arrived.
+func (s *portable) receive(conn conn) (worked bool) {
+	buf := make([]byte, 1<<16) // Windows fails a read that does not fit
+	for failures := 0; failures < maxReadErrors; {
+		n, from, err := conn.ReadFromUDPAddrPort(buf)
 		if err != nil {
-			time.Sleep(time.Millisecond) // an error that persists must not spin
+			failures++
 			continue
 		}
-		at, n := Now(), min(n, host.MaxDatagram+1)
-		s.mu.Lock()
-		for len(s.queue.datagrams) >= s.limit && !s.closed {
-			s.room.Wait()
-		}
-		q := s.queue
-		q.bytes = append(q.bytes, buf[:n]...)
-		end := len(q.bytes)
-		q.datagrams = append(q.datagrams, host.Datagram{Endpoint: host.UDP(unmap(from)), Data: q.bytes[end-n : end : end], At: at})
-		s.mu.Unlock()
-		signal(s.arrived)
+		failures, worked = 0, true
+		s.enqueue(unmap(from), buf[:min(n, host.MaxDatagram+1)])
 	}
+	return worked
+}
+
+func (s *portable) enqueue(from netip.AddrPort, data []byte) {
+	at := Now()
+	s.mu.Lock()
+	for len(s.queue.datagrams) >= s.limit && !s.closed {
+		s.room.Wait()
+	}
+	q := s.queue
+	q.bytes = append(q.bytes, data...)
+	end := len(q.bytes)
+	q.datagrams = append(q.datagrams, host.Datagram{Endpoint: host.UDP(from), Data: q.bytes[end-len(data) : end : end], At: at})
+	s.mu.Unlock()
+	signal(s.arrived)
 }
 
 func signal(c chan struct{}) {
@@ -87,45 +122,48 @@ func (s *portable) read(*buffers) []host.Datagram {
 }
 
 func (s *portable) write(_ *buffers, out []host.Datagram) (failed int, last error) {
+	s.mu.Lock()
+	conn := s.conn
+	s.mu.Unlock()
 	for _, d := range out {
-		if err := s.send(d); err != nil {
+		if err := send(conn, d); err != nil {
 			failed, last = failed+1, err
 		}
+	}
+	if errors.Is(last, syscall.EPIPE) || errors.Is(last, syscall.ENOTCONN) {
+		_ = conn.Close() // The system has closed it without waking the reader, and this does.
 	}
 	return failed, last
 }
 
-func (s *portable) send(d host.Datagram) error {
+func send(conn conn, d host.Datagram) error {
 	if d.TTL != 0 {
 		// Sent with the usual TTL, the packet would do the harm it is meant to avoid.
-		restore, err := setTTL(s.conn, int(d.TTL))
+		restore, err := setTTL(conn, int(d.TTL))
 		if err != nil {
 			return err
 		}
 		defer restore()
 	}
-	_, err := s.conn.WriteToUDPAddrPort(d.Data, d.Addr)
+	_, err := conn.WriteToUDPAddrPort(d.Data, d.Addr)
 	return err
 }
 
-func (s *portable) wait(deadline time.Duration, arrivals bool) bool {
+func (s *portable) wait(deadline time.Duration, arrivals bool) {
 	arrived := s.arrived
 	if !arrivals {
 		arrived = nil
 	}
-	s.timer.Reset(min(deadline, s.listedAt+addrsEvery) - Now())
+	s.timer.Reset(deadline - Now())
 	select {
 	case <-arrived:
 	case <-s.woken:
 	case <-s.timer.C:
 	}
-	now := Now()
-	if now < s.listedAt+addrsEvery {
-		return false
-	}
-	s.listedAt = now
-	return true
 }
+
+// drops is zero: only Linux counts them for each socket.
+func (s *portable) drops() uint64 { return 0 }
 
 func (s *portable) wake() { signal(s.woken) }
 
@@ -133,9 +171,14 @@ func (s *portable) close() error {
 	s.mu.Lock()
 	s.closed = true
 	s.room.Signal()
+	conn := s.conn
 	s.mu.Unlock()
-	err := s.conn.Close()
+	close(s.stop)
+	err := conn.Close()
 	s.reader.Wait()
 	s.timer.Stop()
+	if errors.Is(err, net.ErrClosed) { // It was waiting to be replaced.
+		return nil
+	}
 	return err
 }

@@ -2,15 +2,15 @@
 
 package udp
 
-import "net"
-
 type sysBuffers struct{}
 
-func newSocket(conn *net.UDPConn, opts Options, _ bool) (socket, error) {
-	return newPortable(conn, opts), nil
+func (h *Host) newSocket(conn conn) (socket, error) {
+	return newPortable(conn, h.opts.Batch, h.reopen), nil
 }
 
-func readBuffer(conn *net.UDPConn, _ int) int {
+func readBuffer(conn conn, _ int) int {
 	size, _ := receiveBuffer.get(conn)
 	return size
 }
+
+func watchChanges() changes { return newPoller() }

@@ -1,40 +1,29 @@
 package udp
 
-import (
-	"errors"
-	"net"
-	"syscall"
-)
+import "syscall"
 
 type option struct{ level, name int }
 
-func (o option) get(conn *net.UDPConn) (value int, err error) {
-	err = control(conn, func(fd uintptr) (err error) {
-		value, err = syscall.GetsockoptInt(handle(fd), o.level, o.name)
+var (
+	receiveBuffer = option{syscall.SOL_SOCKET, syscall.SO_RCVBUF}
+	sendBuffer    = option{syscall.SOL_SOCKET, syscall.SO_SNDBUF}
+)
+
+func (o option) get(conn conn) (value int, err error) {
+	err = conn.control(func(fd handle) (err error) {
+		value, err = syscall.GetsockoptInt(fd, o.level, o.name)
 		return err
 	})
 	return value, err
 }
 
-func (o option) set(conn *net.UDPConn, value int) error {
-	return control(conn, func(fd uintptr) error { return syscall.SetsockoptInt(handle(fd), o.level, o.name, value) })
+func (o option) set(conn conn, value int) error {
+	return conn.control(func(fd handle) error { return syscall.SetsockoptInt(fd, o.level, o.name, value) })
 }
-
-func control(conn *net.UDPConn, f func(fd uintptr) error) error {
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return err
-	}
-	var inner error
-	err = raw.Control(func(fd uintptr) { inner = f(fd) })
-	return errors.Join(err, inner)
-}
-
-var receiveBuffer = option{syscall.SOL_SOCKET, syscall.SO_RCVBUF}
 
 // setTTL sets the hop limit of both families: systems differ in which of the
 // two governs IPv4 on a dual-stack socket.
-func setTTL(conn *net.UDPConn, ttl int) (restore func(), err error) {
+func setTTL(conn conn, ttl int) (restore func(), err error) {
 	options := [2]option{{syscall.IPPROTO_IP, syscall.IP_TTL}, {syscall.IPPROTO_IPV6, syscall.IPV6_UNICAST_HOPS}}
 	var old [2]int
 	var errs [2]error

@@ -2,8 +2,9 @@ package udp
 
 import (
 	"bytes"
-	"net"
+	"fmt"
 	"net/netip"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -59,20 +60,43 @@ func drivers(t *testing.T, test func(t *testing.T, open func(addr string) *Host)
 	}
 }
 
-// dial returns a connected socket, which takes answers from that address alone.
-func dial(t *testing.T, ip string, port uint16) *net.UDPConn {
-	conn, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(netip.AddrPortFrom(netip.MustParseAddr(ip), port)))
-	if err != nil {
-		t.Skipf("this machine has no %s: %v", ip, err)
-	}
-	t.Cleanup(func() { conn.Close() })
-	if err := conn.SetDeadline(time.Now().Add(patience)); err != nil {
-		t.Fatal(err)
-	}
-	return conn
+// client is a socket that takes answers from one address alone. It is not one of package
+// net, so that these tests run under Wine too.
+type client struct {
+	conn
+	server netip.AddrPort
 }
 
-func exchange(t *testing.T, conn *net.UDPConn, send, want []byte) {
+func dial(t *testing.T, ip string, port uint16) *client {
+	server, local := netip.AddrPortFrom(netip.MustParseAddr(ip), port), "127.0.0.1:0"
+	if server.Addr().Is6() {
+		local = "[::1]:0"
+	}
+	conn, err := openConn(local, 1<<20)
+	if err != nil && server.Addr().Is6() {
+		t.Skipf("this machine has no IPv6: %v", err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	limit := time.AfterFunc(patience, func() { conn.Close() })
+	t.Cleanup(func() {
+		limit.Stop()
+		conn.Close()
+	})
+	return &client{conn, server}
+}
+
+func (c *client) Write(b []byte) (int, error) { return c.WriteToUDPAddrPort(b, c.server) }
+
+func (c *client) Read(b []byte) (int, error) {
+	n, from, err := c.ReadFromUDPAddrPort(b)
+	if err == nil && from != c.server {
+		err = fmt.Errorf("the answer came from %v", from)
+	}
+	return n, err
+}
+
+func exchange(t *testing.T, conn *client, send, want []byte) {
 	t.Helper()
 	if _, err := conn.Write(send); err != nil {
 		t.Fatal(err)
@@ -80,7 +104,7 @@ func exchange(t *testing.T, conn *net.UDPConn, send, want []byte) {
 	expect(t, conn, want)
 }
 
-func expect(t *testing.T, conn *net.UDPConn, want []byte) {
+func expect(t *testing.T, conn *client, want []byte) {
 	t.Helper()
 	buf := make([]byte, 2000)
 	n, err := conn.Read(buf)
@@ -136,8 +160,8 @@ func TestArrivalsAreUnmappedAndDated(t *testing.T) {
 			t.Fatal(err)
 		}
 		d := await(t, got)
-		if d.Addr.String() != conn.LocalAddr().String() || d.At < before-patience/20 || d.At > h.Now() {
-			t.Errorf("from %v at %v; sent from %v at %v", d.Addr, d.At, conn.LocalAddr(), before)
+		if d.Addr != conn.local() || d.At < before-patience/20 || d.At > h.Now() {
+			t.Errorf("from %v at %v; sent from %v at %v", d.Addr, d.At, conn.local(), before)
 		}
 	})
 }
@@ -150,7 +174,7 @@ func TestDeadlineWakeAndGoodbye(t *testing.T) {
 		first := true
 		h.Start(stepFunc(func(now time.Duration, _ []host.Datagram, out *host.Outbox) time.Duration {
 			if leaving.Load() {
-				out.Send(host.UDP(netip.MustParseAddrPort(conn.LocalAddr().String())), []byte("bye"))
+				out.Send(host.UDP(conn.local()), []byte("bye"))
 			}
 			if steps <- now; first {
 				first = false
@@ -188,8 +212,8 @@ func TestRefusedDatagramDoesNotStopTheRest(t *testing.T) {
 		exchange(t, conn, nil, []byte("before"))
 		expect(t, conn, []byte("after"))
 		h.Close()
-		if n, err := h.SendErrors(); n != 1 || err == nil {
-			t.Errorf("%d errors, the last %v", n, err)
+		if s := h.SocketStats(); s.SendErrors != 1 || s.LastSendError == nil {
+			t.Errorf("got %+v", s)
 		}
 	})
 }
@@ -232,5 +256,36 @@ func TestPoolCountsSkippedRounds(t *testing.T) {
 	await(t, done)
 	if s := pool.TakeStats(); s.Skipped < 9 || s.Busy < 10*time.Millisecond {
 		t.Errorf("after a stall of ten rounds: %+v", s)
+	}
+}
+
+// Windows reports the ICMP error for a closed port as a failure of the next read.
+func TestAClosedPortDoesNotDisturbTheSocket(t *testing.T) {
+	drivers(t, func(t *testing.T, open func(string) *Host) {
+		h, gone := open("127.0.0.1:0"), dial(t, "127.0.0.1", 0)
+		conn := dial(t, "127.0.0.1", h.LocalAddr().Port())
+		gone.Close()
+		h.Start(stepFunc(func(_ time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
+			for _, d := range in {
+				for range 2 * maxReadErrors {
+					out.Send(host.UDP(gone.local()), nil)
+				}
+				out.Send(d.Endpoint, d.Data)
+			}
+			return host.Never
+		}))
+		for i := range byte(5) {
+			exchange(t, conn, []byte{i}, []byte{i})
+		}
+		if s := h.SocketStats(); s.Reopened != 0 {
+			t.Errorf("got %+v", s)
+		}
+	})
+}
+
+func TestABusyPortIsAnError(t *testing.T) {
+	taken := dial(t, "127.0.0.1", 0).local().String()
+	if _, err := Listen(taken, ForPeer); err == nil || !strings.Contains(err.Error(), taken+": bind") {
+		t.Errorf("got %v", err)
 	}
 }

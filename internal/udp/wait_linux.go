@@ -24,27 +24,22 @@ type waiter struct {
 
 	epoll, socket int
 	timer         int // timerfd
-	changes       int // netlink, or -1
 	armed         bool
-	changed       bool
 
 	mu    sync.RWMutex // keeps wake from writing to a closed, reused descriptor
 	event int          // eventfd
 }
 
-func newWaiter(socket int, watchAddrs bool) (*waiter, error) {
-	w := &waiter{socket: socket, changes: -1}
+func newWaiter(socket int) (*waiter, error) {
+	w := &waiter{socket: socket}
 	var errs [3]error
 	w.epoll, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	w.event, errs[1] = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
 	w.timer, errs[2] = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
-	if watchAddrs {
-		w.changes = openNetlink()
-	}
 	// Edge-triggered counters need not be read.
 	err := errors.Join(errors.Join(errs[:]...), unix.SetNonblock(w.epoll, true),
 		w.watch(w.event, unix.EPOLLIN|unix.EPOLLET), w.watch(w.timer, unix.EPOLLIN|unix.EPOLLET),
-		w.watch(w.changes, unix.EPOLLIN), w.watch(socket, unix.EPOLLONESHOT))
+		w.watch(socket, unix.EPOLLONESHOT))
 	w.file, w.poll = os.NewFile(uintptr(w.epoll), "epoll"), w.ready
 	if err == nil {
 		// This fails unless Go's poller has taken the descriptor.
@@ -63,23 +58,8 @@ func (w *waiter) watch(fd int, events uint32) error {
 	return unix.EpollCtl(w.epoll, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: events, Fd: int32(fd)})
 }
 
-// openNetlink returns -1 where netlink is forbidden. A changed address then
-// shows only in what the server observes.
-func openNetlink() int {
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_ROUTE)
-	if err != nil {
-		return -1
-	}
-	groups := uint32(unix.RTMGRP_LINK | unix.RTMGRP_IPV4_IFADDR | unix.RTMGRP_IPV6_IFADDR)
-	if unix.Bind(fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: groups}) != nil {
-		unix.Close(fd)
-		return -1
-	}
-	return fd
-}
-
 // wait ignores errors: with live descriptors of our own, none of its calls can fail.
-func (w *waiter) wait(deadline time.Duration, arrivals bool) bool {
+func (w *waiter) wait(deadline time.Duration, arrivals bool) {
 	if arrivals != w.armed {
 		event := unix.EpollEvent{Events: unix.EPOLLONESHOT, Fd: int32(w.socket)}
 		if w.armed = arrivals; arrivals {
@@ -92,9 +72,7 @@ func (w *waiter) wait(deadline time.Duration, arrivals bool) bool {
 		spec.Value = unix.NsecToTimespec(int64(max(deadline-Now(), 1)))
 	}
 	_, _, _ = unix.RawSyscall6(unix.SYS_TIMERFD_SETTIME, uintptr(w.timer), 0, uintptr(unsafe.Pointer(&spec)), 0, 0, 0)
-	w.changed = false
 	_ = w.conn.Read(w.poll)
-	return w.changed
 }
 
 func (w *waiter) ready(uintptr) bool {
@@ -104,15 +82,8 @@ func (w *waiter) ready(uintptr) bool {
 		return true
 	}
 	for _, e := range events[:n] {
-		switch int(e.Fd) {
-		case w.socket:
+		if int(e.Fd) == w.socket {
 			w.armed = false
-		case w.changes:
-			w.changed = true
-			var discard [1]byte
-			for err := error(nil); err == nil; {
-				_, err = unix.Read(w.changes, discard[:])
-			}
 		}
 	}
 	return n > 0
@@ -136,7 +107,7 @@ func (w *waiter) close() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.file.Close()
-	for _, fd := range []int{w.event, w.timer, w.changes} {
+	for _, fd := range []int{w.event, w.timer} {
 		if fd >= 0 {
 			unix.Close(fd)
 		}

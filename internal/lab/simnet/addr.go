@@ -101,3 +101,6 @@ func (h *Host) Resolve(_ context.Context, hostport string) ([]netip.AddrPort, er
 	}
 	return found, nil
 }
+
+// SocketStats implements [host.Host]. A simulated socket never fails.
+func (h *Host) SocketStats() host.SocketStats { return host.SocketStats{} }

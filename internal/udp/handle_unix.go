@@ -1,5 +1,0 @@
-//go:build !windows
-
-package udp
-
-type handle = int

@@ -1,5 +1,0 @@
-package udp
-
-import "syscall"
-
-type handle = syscall.Handle
