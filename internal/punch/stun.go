@@ -3,6 +3,7 @@ package punch
 import (
 	"encoding/binary"
 	"net/netip"
+	"slices"
 
 	"github.com/pion/stun/v2"
 )
@@ -32,16 +33,16 @@ func (s *STUNServer) Answer(dst, request []byte, from netip.AddrPort) []byte {
 	m.Reset()
 	m.Type, m.TransactionID = stun.BindingSuccess, s.in.TransactionID
 	m.WriteHeader()
-	if unknown, ok := s.notUnderstood(); ok {
+	var buf [4 + 16]byte
+	if unknown := s.appendUnknown(buf[:0]); len(unknown) > 0 {
 		m.SetType(stun.BindingError)
 		m.Add(stun.AttrErrorCode, []byte{0, 0, 4, 20})
-		m.Add(stun.AttrUnknownAttributes, []byte{byte(unknown >> 8), byte(unknown)})
-		return append(dst, m.Raw...)
-	}
-	var buf [4 + 16]byte
-	m.Add(stun.AttrXORMappedAddress, xorAddress(&buf, from, m.Raw))
-	if s.NextPort != 0 {
-		m.Add(attrNextPort, binary.BigEndian.AppendUint16(buf[:0], s.NextPort))
+		m.Add(stun.AttrUnknownAttributes, unknown)
+	} else {
+		m.Add(stun.AttrXORMappedAddress, xorAddress(&buf, from, m.Raw))
+		if s.NextPort != 0 {
+			m.Add(attrNextPort, binary.BigEndian.AppendUint16(buf[:0], s.NextPort))
+		}
 	}
 	if s.in.Contains(stun.AttrFingerprint) && stun.Fingerprint.AddTo(m) != nil {
 		return nil
@@ -49,11 +50,30 @@ func (s *STUNServer) Answer(dst, request []byte, from netip.AddrPort) []byte {
 	return append(dst, m.Raw...)
 }
 
-// notUnderstood finds a request to answer from another address, which must be
-// refused: a plain answer would tell the client that its NAT is open.
-func (s *STUNServer) notUnderstood() (stun.AttrType, bool) {
-	change, ok := s.in.Attributes.Get(stun.AttrChangeRequest)
-	return stun.AttrChangeRequest, ok && len(change.Value) == 4 && change.Value[3] != 0
+// appendUnknown lists, as far as b's capacity allows, the request's attributes that
+// the server is required to understand and does not (RFC 8489, section 6.3.1).
+func (s *STUNServer) appendUnknown(b []byte) []byte {
+	for _, a := range s.in.Attributes {
+		if a.Type == stun.AttrMessageIntegrity || a.Type == stun.AttrMessageIntegritySHA256 {
+			break // What follows these must be ignored.
+		}
+		if !understood(a) && len(b) < cap(b) {
+			b = binary.BigEndian.AppendUint16(b, a.Type.Value())
+		}
+	}
+	return b
+}
+
+func understood(a stun.RawAttribute) bool {
+	switch a.Type {
+	case stun.AttrMappedAddress, stun.AttrUsername, stun.AttrErrorCode, stun.AttrUnknownAttributes, stun.AttrRealm,
+		stun.AttrNonce, stun.AttrPasswordAlgorithm, stun.AttrUserhash, stun.AttrXORMappedAddress:
+		return true // The RFC's own attributes are ignored where they have no use.
+	case stun.AttrChangeRequest:
+		// A plain answer to a request for another address would tell the client that its NAT is open.
+		return len(a.Value) == 4 && a.Value[3] == 0
+	}
+	return a.Type.Optional()
 }
 
 // xorAddress is XOR-MAPPED-ADDRESS without the library's allocations, which a
@@ -79,7 +99,12 @@ func decode(m *stun.Message, b []byte) bool {
 		return false
 	}
 	m.Raw = b
-	return m.Decode() == nil
+	if m.Decode() != nil {
+		return false
+	}
+	// A fingerprint is optional, but must be right, and last.
+	i := slices.IndexFunc(m.Attributes, func(a stun.RawAttribute) bool { return a.Type == stun.AttrFingerprint })
+	return i < 0 || i == len(m.Attributes)-1 && stun.Fingerprint.Check(m) == nil
 }
 
 func mappedAddress(m *stun.Message) (netip.AddrPort, bool) {
