@@ -18,7 +18,7 @@ type AdmissionConfig struct {
 	MaxPlayers int
 	// MaxRooms is the most open rooms. Zero means 10,000.
 	MaxRooms int
-	// MaxPerAddress is the most connections from one IPv4 address or IPv6 /64.
+	// MaxPerAddress is the most connections from one IPv4 address or IPv6 /56.
 	// Zero means 1,024, since a carrier's NAT or a campus puts hundreds behind one,
 	// and then no limit on loopback.
 	MaxPerAddress int

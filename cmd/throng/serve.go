@@ -81,7 +81,7 @@ Each flag can be set by a variable instead: --key-file is THRONG_KEY_FILE.`,
 	f.IntVar(&a.MaxPlayers, "max-players", 100_000, "most players on this node")
 	f.IntVar(&a.MaxRooms, "max-rooms", 10_000, "most rooms on this node")
 	f.IntVar(&s.Room.MaxPlayers, "max-room-players", 0, "most players in one room (default: no limit)")
-	f.IntVar(&a.MaxPerAddress, "max-per-address", 0, "most players from one IPv4 address or IPv6 /64 (default 1024, and no limit on loopback)")
+	f.IntVar(&a.MaxPerAddress, "max-per-address", 0, "most players from one IPv4 address or IPv6 /56 (default 1024, and no limit on loopback)")
 	f.Float64Var(&a.JoinRate, "join-rate", 0, "joins a second that one address may keep up (default 10, and no limit on loopback)")
 	f.IntVar(&s.FeedLimit, "feed-limit", 48_000, "most `BYTES` a second sent to one player")
 

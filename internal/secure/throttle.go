@@ -46,12 +46,12 @@ type throttle struct {
 type addressLimits struct{ unconfirmed, tries ratelimit.Bucket }
 
 // Network returns what counts as one address for limits: an IPv4 address, or an
-// IPv6 /64, since one subscriber has a whole one.
+// IPv6 /56, since a home usually has a whole one (RFC 6177).
 func Network(addr netip.Addr) netip.Addr {
 	if addr = addr.Unmap(); addr.Is4() {
 		return addr
 	}
-	prefix, _ := addr.Prefix(64)
+	prefix, _ := addr.Prefix(56)
 	return prefix.Addr()
 }
 

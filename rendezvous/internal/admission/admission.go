@@ -96,7 +96,7 @@ type Policy struct {
 	prunedAt        time.Duration
 }
 
-// addressUse is what one IPv4 address or IPv6 /64 has used.
+// addressUse is what one IPv4 address or IPv6 /56 has used.
 type addressUse struct {
 	connections int
 	joins       ratelimit.Bucket

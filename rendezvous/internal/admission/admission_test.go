@@ -88,3 +88,13 @@ func TestAnOldBanCannotUndoItsLifting(t *testing.T) {
 		t.Error("the ban came back")
 	}
 }
+
+func TestAHomesWholeIPv6PrefixIsOneAddress(t *testing.T) {
+	p, ticket := newPolicy(t, new(rooms)), &Ticket{Hello: wire.Hello{Room: "a"}}
+	p.CountConnection(netip.MustParseAddrPort("[2001:db8:0:100::1]:1"), p.cfg.MaxPerAddress)
+	for from, full := range map[string]bool{"[2001:db8:0:1ff::2]:1": true, "[2001:db8:0:200::1]:1": false, "[2001:db8:0:ff::1]:1": false} {
+		if refusal := p.Confirm(ticket, netip.MustParseAddrPort(from)); (refusal != nil) != full {
+			t.Errorf("%s: got %v", from, refusal)
+		}
+	}
+}
