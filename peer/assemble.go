@@ -16,6 +16,7 @@ import (
 	"github.com/throngnet/throng/peer/internal/crowd"
 	"github.com/throngnet/throng/peer/internal/events"
 	"github.com/throngnet/throng/peer/internal/feed"
+	"github.com/throngnet/throng/peer/internal/journal"
 	"github.com/throngnet/throng/peer/internal/links"
 	"github.com/throngnet/throng/peer/internal/messaging"
 	"github.com/throngnet/throng/peer/internal/riding"
@@ -102,5 +103,6 @@ func (e *engine) assemble(cfg *Config, env host.Env, dial uplink.DialConfig, stu
 		Links: e.links, Ranking: e.ranking, Download: download, Router: e.router,
 		Speed: e.speed, Position: e.position, Riders: e.riders, Blocks: e.blocks, Server: e.uplink, Observer: env.Observer,
 	})
+	e.journal = journal.New(cfg.Logger, env.Host.SocketStats)
 	return nil
 }

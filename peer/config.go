@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"log/slog"
 	"math"
 
 	"github.com/throngnet/throng/internal/game"
@@ -94,6 +95,10 @@ type Config struct {
 	// so a slow writer stalls nothing. One that falls 8 MiB behind loses states.
 	// Close writes the rest, and returns any error and the count of lost states.
 	Record io.Writer
+	// Logger, if set, is told of the connection and the socket: joining, a silent
+	// server, a new public address, congestion and failed sends. Another goroutine
+	// calls it until Close returns, so a slow one stalls nothing. It must not call Close.
+	Logger *slog.Logger
 }
 
 func invalidf(what string, problem error) error {

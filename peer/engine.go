@@ -16,6 +16,7 @@ import (
 	"github.com/throngnet/throng/peer/internal/crowd"
 	"github.com/throngnet/throng/peer/internal/events"
 	"github.com/throngnet/throng/peer/internal/feed"
+	"github.com/throngnet/throng/peer/internal/journal"
 	"github.com/throngnet/throng/peer/internal/links"
 	"github.com/throngnet/throng/peer/internal/messaging"
 	"github.com/throngnet/throng/peer/internal/players"
@@ -35,11 +36,12 @@ type engine struct {
 	host  host.Host
 	model *predict.Model
 
-	clock  clock.Clock
-	table  players.Table
-	socket *socket.Socket
-	events *events.Queue
-	avatar *avatar.Avatar
+	clock   clock.Clock
+	table   players.Table
+	socket  *socket.Socket
+	events  *events.Queue
+	avatar  *avatar.Avatar
+	journal *journal.Journal
 
 	uplink    *uplink.Uplink
 	reporter  reporter
@@ -86,6 +88,10 @@ func (e *engine) step(hostNow time.Duration, in []host.Datagram, out *host.Outbo
 		e.send()
 		e.router.Update()
 	}
+	e.journal.Update(e.clock.Now(), journal.Status{
+		Joined: e.uplink.Joined(), Connected: e.uplink.Connected(), Congested: e.socket.Congested(),
+		Public: e.uplink.Observed(), Err: e.uplink.Err(), Left: errors.Is(e.uplink.Err(), ErrClosed),
+	})
 	if e.uplink.Joined() {
 		e.answerJoin()
 	}

@@ -113,6 +113,7 @@ func (p *Peer) Close() error {
 		e.finish()
 		p.unlock()
 		err := e.host.Close() // It comes first, so that the goodbye does not wait for a disk.
+		e.journal.Close()
 		p.closeErr = errors.Join(e.avatar.FinishRecording(), err)
 	})
 	return p.closeErr

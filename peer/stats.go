@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/tiers"
 )
 
@@ -25,7 +26,16 @@ type Stats struct {
 	// Queued is the bytes of reliable messages that are not yet confirmed.
 	Queued  int
 	Dropped Drops
+	Socket  SocketStats
 }
+
+// SocketStats counts the troubles of the peer's socket, none of which ends the game:
+//
+//	SendErrors    uint64 // datagrams that the system refused to send
+//	LastSendError error  // why it refused the latest, such as a firewall's EPERM
+//	KernelDrops   uint64 // arrivals that the system threw away unread; Linux only
+//	Reopened      uint64 // times that the system closed the socket, and it was opened again
+type SocketStats = host.SocketStats
 
 // Traffic counts datagrams, with their IP and UDP headers.
 type Traffic struct {
@@ -65,7 +75,7 @@ func (p *Peer) Stats() Stats {
 	s := Stats{
 		Connected: e.uplink.Connected(), Public: e.uplink.Observed(), Budget: e.socket.Budget(),
 		Up: Traffic(e.socket.Up()), Down: Traffic(e.socket.Down()), Shown: e.view.Len(), Population: e.population,
-		Queued: e.messenger.Streams.Queued(), Dropped: Drops(e.socket.Drops),
+		Queued: e.messenger.Streams.Queued(), Dropped: Drops(e.socket.Drops), Socket: e.host.SocketStats(),
 	}
 	s.RTT, s.Loss = e.uplink.Path()
 	s.Dropped.Events = e.events.Dropped()

@@ -44,7 +44,7 @@ func Listen(ctx context.Context, cfg Config) (*Server, error) {
 			return nil, fmt.Errorf("opening a UDP socket: %w", err)
 		}
 		if want := udp.ForServer.Buffer / 4; h.Buffer() < want {
-			cfg.Logger.Warn("the socket's receive buffer is small, so bursts from thousands of players may be lost; on Linux, raise net.shard.rmem_max",
+			cfg.Logger.Warn("the socket's receive buffer is small, so bursts from thousands of players may be lost; on Linux, raise net.core.rmem_max",
 				"granted", h.Buffer(), "wanted", want)
 		}
 		env.Host = h

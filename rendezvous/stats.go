@@ -1,6 +1,10 @@
 package rendezvous
 
-import "time"
+import (
+	"time"
+
+	"github.com/throngnet/throng/internal/host"
+)
 
 // Stats is what a server holds now, and what it has done since it started.
 type Stats struct {
@@ -21,7 +25,11 @@ type Stats struct {
 	RoundLag time.Duration
 	Cluster  ClusterStats
 	Entities EntityStats
+	Socket   SocketStats
 }
+
+// SocketStats counts the troubles of the players' socket, like peer.SocketStats.
+type SocketStats = host.SocketStats
 
 // EntityStats shows whether the limits of [EntityConfig] are hiding or slowing
 // entities just now. Its counts are sums over this node's viewers, and all of it
@@ -66,7 +74,7 @@ func (s *Server) Stats() Stats {
 		Players: sh.pace.Local, Rooms: len(sh.rooms), Ready: sh.cluster.Ready() && !sh.closed,
 		Joins: sh.joins, Refusals: front.Refusals, Timeouts: sh.timeouts, Refused: map[string]uint64{},
 		Sent: Traffic(front.Sent), Received: Traffic(front.Received), Dropped: Drops(front.Dropped),
-		Busy: sh.busy, RoundLag: sh.pace.Timers.Lag(),
+		Busy: sh.busy, RoundLag: sh.pace.Timers.Lag(), Socket: s.host.SocketStats(),
 		Cluster: ClusterStats{
 			Nodes: node.Nodes, Players: sh.pace.Local + sh.pace.Remote,
 			BytesSent: node.BytesSent, BytesReceived: node.BytesReceived, Resent: node.Resent, LinksLost: node.Resets,

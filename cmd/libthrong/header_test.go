@@ -43,7 +43,7 @@ func TestAllOfPeerIsCovered(t *testing.T) {
 		}
 	}
 	for _, v := range []any{peer.Config{}, peer.Camera{}, peer.Player{}, peer.Entity{}, peer.Member{}, peer.Field{}, peer.Event{},
-		peer.Link{}, peer.Stats{}, peer.Traffic{}, peer.Drops{}, predict.State{}, predict.Space{}, tiers.Budget{}} {
+		peer.Link{}, peer.Stats{}, peer.SocketStats{}, peer.Traffic{}, peer.Drops{}, predict.State{}, predict.Space{}, tiers.Budget{}} {
 		for field := range reflect.TypeOf(v).Fields() {
 			// A constraint is a callback, and the library makes none.
 			if field.Name != "Constrain" && !used(`\.`+field.Name+`\b|\b`+field.Name+`:`) {

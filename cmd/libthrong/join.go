@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"runtime/debug"
 	"strings"
@@ -23,6 +24,7 @@ import (
 type session struct {
 	cancel context.CancelFunc
 	record *os.File
+	log    logLines
 
 	joined chan struct{} // closed once peer or err is set
 	peer   *peer.Peer
@@ -56,14 +58,21 @@ func badHandle(h C.throng_peer) error {
 	return fmt.Errorf("%w: the handle %d is closed, or was never given out", errHandle, h)
 }
 
+func find(h C.throng_peer) (*session, error) {
+	handles.RLock()
+	defer handles.RUnlock()
+	if s := handles.open[h]; s != nil {
+		return s, nil
+	}
+	return nil, badHandle(h)
+}
+
 // with runs the body of an exported function on a peer that has joined.
 func with(h C.throng_peer, body func(s *session) error) status {
 	return call(func() error {
-		handles.RLock()
-		s := handles.open[h]
-		handles.RUnlock()
-		if s == nil {
-			return badHandle(h)
+		s, err := find(h)
+		if err != nil {
+			return err
 		}
 		select {
 		case <-s.joined:
@@ -122,6 +131,7 @@ func start(config *C.const_config, timeoutMillis C.uint32_t, out *C.throng_peer)
 		return nil, err
 	}
 	s := &session{joined: make(chan struct{})}
+	cfg.Logger = slog.New(slog.NewTextHandler(&s.log, nil))
 	if path := C.GoString(c.record_file); path != "" {
 		// An earlier recording is never overwritten.
 		if s.record, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {

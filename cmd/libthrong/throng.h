@@ -453,6 +453,23 @@ typedef struct throng_stats {
 
 throng_status throng_get_stats(throng_peer peer, throng_stats *stats);
 
+/* The troubles of the peer's socket. None of them ends the game. */
+typedef struct throng_socket_stats {
+    uint32_t size;
+    uint32_t unused;
+    uint64_t send_errors;  /* datagrams that the system refused to send */
+    uint64_t kernel_drops; /* arrivals that it threw away unread; Linux only */
+    uint64_t reopened;     /* times that it closed the socket, and another was opened */
+    char last_send_error[128];
+} throng_socket_stats;
+
+throng_status throng_get_socket_stats(throng_peer peer, throng_socket_stats *stats);
+
+/* Takes the oldest line of the peer's log, cut to fit, or returns THRONG_NONE. The log
+ * tells of the connection and the socket, and keeps its newest 64 lines. It can be read
+ * while joining, and after that has failed. */
+throng_status throng_next_log(throng_peer peer, char *line, size_t capacity);
+
 #ifdef __cplusplus
 }
 #endif

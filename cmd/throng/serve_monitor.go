@@ -87,6 +87,8 @@ func (m serverMetrics) Collect(out chan<- prometheus.Metric) {
 		"malformed": s.Dropped.Malformed, "oversized": s.Dropped.Oversized, "forged": s.Dropped.Forged,
 		"replayed": s.Dropped.Replayed, "limited": s.Dropped.Limited,
 	})
+	counter("send_errors", "Datagrams that the system refused to send.", float64(s.Socket.SendErrors))
+	counter("kernel_drops", "Datagrams that the kernel threw away before the server read them.", float64(s.Socket.KernelDrops))
 	gauge("cluster_nodes", "Nodes linked to this one, and itself.", float64(s.Cluster.Nodes))
 	gauge("cluster_players", "Players connected to those nodes.", float64(s.Cluster.Players))
 	counters("cluster_bytes", "Bytes of batches between nodes.", "direction", map[string]uint64{"in": s.Cluster.BytesReceived, "out": s.Cluster.BytesSent})

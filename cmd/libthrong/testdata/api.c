@@ -229,6 +229,11 @@ static void views(throng_peer a, throng_peer b, throng_id ida) {
     throng_stats stats = THRONG_INIT(throng_stats);
     OK(throng_get_stats(a, &stats));
     CHECK(stats.shown == 1 && stats.budget_packets <= 100 && stats.up.bytes > 0 && strstr(stats.public_address, "127.0.0.1:"));
+    throng_socket_stats troubles = THRONG_INIT(throng_socket_stats);
+    OK(throng_get_socket_stats(a, &troubles));
+    CHECK(troubles.send_errors == 0 && troubles.reopened == 0 && troubles.last_send_error[0] == 0);
+    SOON(throng_next_log(a, data, sizeof data) == THRONG_OK && strstr(data, "level=INFO msg=joined"));
+    FAILS(throng_next_log(a, NULL, 0), THRONG_ERR_ARGUMENT, "line");
 
     OK(throng_target(b, &ida, 1));
     OK(throng_set_weight(b, ida, 2));

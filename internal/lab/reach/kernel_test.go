@@ -40,10 +40,12 @@ func kernelCouples() (sites []string, couples []*couple) {
 			})
 		}
 	}
-	sites = append(sites, "ahome=port-restricted,hosts=2", "asix=symmetric,ipv6", "bsix=symmetric,ipv6")
+	sites = append(sites, "ahome=port-restricted,hosts=2", "asix=symmetric,ipv6", "bsix=symmetric,ipv6",
+		"atemp=symmetric,temporary", "btemp=symmetric,temporary")
 	return sites, append(couples,
 		&couple{name: "two hosts behind one router", hosts: [2]string{"ahome", "ahome2"}, direct: true},
 		&couple{name: "symmetric with IPv6, twice", hosts: [2]string{"asix", "bsix"}, direct: true},
+		&couple{name: "symmetric with temporary IPv6 addresses, twice", hosts: [2]string{"atemp", "btemp"}, direct: true},
 	)
 }
 

@@ -115,6 +115,10 @@ func (u *Uplink) Unreachable() error {
 	if u.dialer.answered {
 		return fmt.Errorf("%w: %s answered, but did not finish taking the player in; it is busy, or the path is slow or lossy", ErrUnreachable, hosts)
 	}
+	if s := u.cfg.Dial.Host.SocketStats(); s.SendErrors > 0 {
+		return fmt.Errorf("%w: no answer from %s; this machine refused to send %d of %d datagrams, so check its firewall and its network: %w",
+			ErrUnreachable, hosts, s.SendErrors, u.cfg.Socket.Up().Packets, s.LastSendError)
+	}
 	return fmt.Errorf("%w: no answer from %s; check the address, and that UDP can pass", ErrUnreachable, hosts)
 }
 
