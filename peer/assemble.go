@@ -89,7 +89,7 @@ func (e *engine) assemble(cfg *Config, env host.Env, dial uplink.DialConfig, stu
 
 	e.messenger = messaging.New(messaging.Config{
 		Clock: clk, Table: table, Socket: e.socket, Events: e.events, Uplink: e.uplink, Links: e.links, Pool: pool,
-		Ranking: e.ranking, Avatar: e.avatar, Reporter: offences, Self: id, Share: cfg.MessageShare, Wake: e.wake,
+		Ranking: e.ranking, Avatar: e.avatar, Riders: e.riders, Reporter: offences, Self: id, Share: cfg.MessageShare, Wake: e.wake,
 	})
 	e.seat = riding.NewOwn(e.riders, e.messenger.Fields)
 	e.reporter.seat = e.seat

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/ratelimit"
@@ -15,6 +16,7 @@ import (
 	"github.com/throngnet/throng/peer/internal/events"
 	"github.com/throngnet/throng/peer/internal/links"
 	"github.com/throngnet/throng/peer/internal/players"
+	"github.com/throngnet/throng/predict"
 )
 
 const (
@@ -38,6 +40,8 @@ const (
 	// messaging's share, since their states replace those that the links would get anyway.
 	farShare = 3
 
+	// rankedSlack, in metres, allows for the age of the positions that the ranker holds.
+	rankedSlack = 25
 	// maxCueBytes bounds the cues in one packet.
 	maxCueBytes = 256
 )
@@ -45,8 +49,9 @@ const (
 // Cues is the cosmetic events. They ride on the state packets of the links whose
 // far ends are in range, and go once to the server for the viewers whom it feeds.
 type Cues struct {
-	c    *courier
-	done ratelimit.Window
+	c      *courier
+	fields *fields.Set // the player's own
+	done   ratelimit.Window
 
 	// A cue's place in the log is its number modulo cueLog. Those from posted up to
 	// next have yet to go to the server.
@@ -59,7 +64,8 @@ type Cues struct {
 	far       ratelimit.Bucket
 	sources   []source
 
-	inRange []ranged // scratch, as is merged
+	inRange []ranged // scratch, as are the rest
+	drawn   predict.State
 	merged  []cue
 }
 
@@ -87,8 +93,8 @@ type ranged struct {
 	distance float64
 }
 
-func newCues(c *courier) *Cues {
-	q := &Cues{c: c, due: host.Never}
+func newCues(c *courier, own *fields.Set) *Cues {
+	q := &Cues{c: c, fields: own, due: host.Never}
 	players.Attach(c.Table, &q.listeners, listener{})
 	players.Attach(c.Table, &q.sources, source{})
 	return q
@@ -135,12 +141,21 @@ func (q *Cues) Queue(radius float64, data []byte) error {
 
 // findListeners returns the players within a radius who take us by a link, nearest first.
 func (q *Cues) findListeners(radius float64) []ranged {
-	here, subjects := q.c.Avatar.State().Pos, q.c.Ranking.Subjects()
+	c := q.c
+	here, subjects := c.Avatar.State().Pos, c.Ranking.Subjects()
+	// Viewers mute a rider because they draw it on its parent, and not because it is fed.
+	_, riding := q.fields.Get(fields.Seat)
 	q.inRange = q.inRange[:0]
 	for n := range subjects {
 		s, i := &subjects[n], players.Index(n)
-		if d := s.Pos.Sub(here).Len(); s.Present && d <= radius && q.c.Links.At(i).Wanted() {
-			q.inRange = append(q.inRange, ranged{i, d})
+		if !s.Present || s.Pos.Sub(here).Len() > radius+rankedSlack {
+			continue
+		}
+		if link := c.Links.At(i); link.Wanted() || riding && link.Working() {
+			c.Riders.Draw(i, c.Clock.Now(), &q.drawn)
+			if d := q.drawn.Pos.Sub(here).Len(); d <= radius {
+				q.inRange = append(q.inRange, ranged{i, d})
+			}
 		}
 	}
 	slices.SortFunc(q.inRange, func(a, b ranged) int { return cmp.Compare(a.distance, b.distance) })

@@ -14,6 +14,7 @@ import (
 	"github.com/throngnet/throng/peer/internal/events"
 	"github.com/throngnet/throng/peer/internal/links"
 	"github.com/throngnet/throng/peer/internal/players"
+	"github.com/throngnet/throng/peer/internal/riding"
 	"github.com/throngnet/throng/peer/internal/socket"
 	"github.com/throngnet/throng/peer/internal/uplink"
 )
@@ -28,6 +29,7 @@ type Config struct {
 	Links    *links.Links
 	Ranking  *attention.Ranking
 	Avatar   *avatar.Avatar
+	Riders   *riding.Riders
 	Pool     *reliable.Pool
 	Reporter *audit.Reporter
 	Self     game.ID
@@ -54,8 +56,9 @@ func New(cfg Config) *Messenger {
 	c := &courier{Config: cfg, share: share{clock: cfg.Clock, socket: cfg.Socket, fraction: cfg.Share}}
 	m := &Messenger{courier: c,
 		Actions: newActions(c, &plainActions), Unreliable: newActions(c, &unreliableMessages),
-		Cues: newCues(c), Streams: newStreams(c), Fields: newFields(c),
+		Streams: newStreams(c), Fields: newFields(c),
 	}
+	m.Cues = newCues(c, m.Fields.Own())
 	cfg.Links.SetRider(m)
 	return m
 }
