@@ -47,6 +47,7 @@ func (e *engine) assemble(cfg *Config, env host.Env, dial uplink.DialConfig, stu
 	e.avatar = avatar.New(id, clk, e.model, cfg.Record)
 	e.avatar.SetSpectator(cfg.Spectator)
 	e.view, e.entities = view.NewPlayers(clk, table, e.events, e.model), view.NewEntities(clk, e.events, e.model, e.avatar.Viewpoint)
+	e.view.SetQuick(cfg.QuickCorrections)
 	e.feed = feed.New(table)
 
 	offences := audit.NewReporter(clk, e.events)

@@ -114,6 +114,13 @@ func (p *Peer) SetSize(radius float64) error {
 	return e.setLength(&e.reporter.view.Size, "size", radius)
 }
 
+// SetQuickCorrections changes [Config.QuickCorrections].
+func (p *Peer) SetQuickCorrections(quick bool) {
+	e := p.lock()
+	defer p.unlock()
+	e.view.SetQuick(quick)
+}
+
 // SetSpectator makes the player a camera that sees and is not seen, or brings
 // it back under the same ID. A spectator moves by SetCamera or by SetState.
 func (p *Peer) SetSpectator(spectator bool) {

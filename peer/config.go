@@ -79,6 +79,9 @@ type Config struct {
 	Predictor predict.Predictor
 	// Constrain, if set, corrects each state before it is drawn.
 	Constrain predict.Constraint
+	// QuickCorrections puts distant players right within 0.6 s, however fast they must
+	// fly. By default they keep to a believable speed, and their error is a little larger.
+	QuickCorrections bool
 
 	// Spectator joins as a camera that sees and is not seen.
 	Spectator bool

@@ -28,7 +28,7 @@ type tracked struct {
 }
 
 func (t *tracked) update(now, sampled time.Duration, s *predict.State, hint predict.Hint) {
-	t.Update(auto, &predict.Update{State: *s, Hint: hint, Sampled: sampled, Arrived: now, Distance: t.distance})
+	t.Update(auto, &predict.Update{Quick: true, State: *s, Hint: hint, Sampled: sampled, Arrived: now, Distance: t.distance})
 }
 
 func (t *tracked) draw(at time.Duration) predict.Vec3 {

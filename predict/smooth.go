@@ -17,6 +17,30 @@ func fadeRate(u, fade float32) (offset, rate float32) {
 	return -6 * u * (1 - u) * fade, (1 - u) * (1 - 3*u)
 }
 
+// weights are the shares of a correction's first offset and first rate that make up
+// what is left of it, and the derivatives of those shares by time.
+type weights struct{ off, rate, dOff, dRate float32 }
+
+// weights returns those of the position's correction, since seconds into it.
+func (s *segment) weights(since float32) (w weights) {
+	if s.ramp > 0 {
+		return trapezoid(since, s.ramp, 1/s.fade)
+	}
+	w.off, w.rate = fadeOut(since*s.fade, since)
+	w.dOff, w.dRate = fadeRate(since*s.fade, s.fade)
+	return w
+}
+
+// trapezoid is a correction whose velocity changes evenly for ramp seconds at each
+// end, and is constant in between. A cubic of the same duration peaks half as fast
+// again as its mean.
+func trapezoid(since, ramp, takes float32) weights {
+	in, out := min(since/ramp, 1), max(1-(takes-since)/ramp, 0)
+	carried := ramp * in * (1 - in/2) // how far the first rate has moved the player
+	done, speed := (since-carried-ramp*out*out/2)/(takes-ramp), (in-out)/(takes-ramp)
+	return weights{off: 1 - done, rate: carried - done*ramp/2, dOff: -speed, dRate: 1 - in - speed*ramp/2}
+}
+
 // correct sets up the correction that makes s start at the pose that was being
 // drawn, from, in place of its own prediction, to. It lasts takes seconds, and gap
 // is the seconds between the two updates.

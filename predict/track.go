@@ -14,8 +14,10 @@ type Track struct {
 	extra     Extra
 	known     bool
 	errorRate float32 // metres a second by which recent predictions went wrong
-	before    segment
-	past      *history // allocated at the second update
+	topSpeed  float32 // the fastest that the player has moved of late
+
+	before segment
+	past   *history // allocated at the second update
 }
 
 // Update is a player's state as it reaches a viewer.
@@ -36,6 +38,10 @@ type Update struct {
 	// after that, the drawn player comes to rest. Zero means that it is estimated
 	// from the gap between this update and the last.
 	NextWithin time.Duration
+	// Quick has the correction made within 0.6 s, however fast the player must fly. Set
+	// it where accuracy matters more than looks, as for a player who is near or aimed at.
+	// Otherwise the player keeps to a speed that is believable from its own movement.
+	Quick bool
 }
 
 // segment is what is drawn from one update to the next: the prediction, plus a
@@ -46,6 +52,7 @@ type segment struct {
 	overdue   time.Duration // when the prediction begins to brake
 	fade      float32       // 1 / the correction's duration; 0 for none
 	turnFade  float32       // the same for the angles
+	ramp      float32       // the seconds in which a paced correction gathers speed; 0 for a quick one
 	off, rate vec
 	turn      [2]angleCorrection
 }
@@ -74,9 +81,15 @@ func (t *Track) Position(m *Model, at time.Duration) Vec3 {
 	return m.position(&t.now.Baseline, at)
 }
 
-// Uncertainty returns how far from Position the player may well be, in metres.
+// Uncertainty returns how far from Position the player may well be, or is still being
+// drawn, in metres.
 func (t *Track) Uncertainty(at time.Duration) float64 {
-	return float64(t.errorRate * seconds(min(max(at-t.now.at, 0), 4*time.Second)))
+	drift := t.errorRate * seconds(min(max(at-t.now.at, 0), 4*time.Second))
+	if t.now.ramp == 0 {
+		return float64(drift) // A quick correction is over before anyone can act on it.
+	}
+	left, _ := t.now.unfinished(max(at, t.now.start))
+	return float64(drift + left.len())
 }
 
 // Update takes a state that has arrived. The first one is shown at once, and
@@ -87,7 +100,7 @@ func (t *Track) Update(m *Model, u *Update) {
 	next := segment{Baseline: NewBaseline(sampled, s, u.Hint), start: u.Arrived}
 	if !t.known {
 		next.expect(cmp.Or(u.NextWithin, time.Second))
-		*t = Track{now: next, before: next, extra: s.Extra, known: true, errorRate: next.vel.len() / 2}
+		*t = Track{now: next, before: next, extra: s.Extra, known: true, errorRate: next.vel.len() / 2, topSpeed: next.vel.len()}
 		return
 	}
 	next.start = max(u.Arrived, t.now.start)
@@ -102,7 +115,14 @@ func (t *Track) Update(m *Model, u *Update) {
 		// correction counted too, a stream of updates would drag it out for ever.
 		left, remains := t.now.unfinished(next.start)
 		newError := narrow(from.pos.Sub(to.pos)).sub(left).len()
+		if t.now.ramp > 0 {
+			// What a paced correction has left is timed afresh, so that it holds up no quick one.
+			remains = min(remains, blendTime(left.len(), float32(u.Distance), 0))
+		}
 		next.correct(&from, &to, t.now.turnRates(next.start), max(blendTime(newError, float32(u.Distance), gap), remains), gap)
+		if t.noteSpeed(&next.Baseline, gap); !u.Quick && float32(u.Distance) >= imminent*t.topSpeed {
+			next.pace(m, headroom*t.topSpeed)
+		}
 		t.errorRate += (newError/gap - t.errorRate) / 4
 	}
 	t.before, t.now, t.extra = t.now, next, s.Extra
@@ -144,11 +164,10 @@ func (s *segment) pose(m *Model, extra *Extra, at time.Duration, p *pose) {
 	}
 	p.vel = p.vel.scale(rate)
 	since := seconds(at - s.start)
-	if u := since * s.fade; u < 1 && s.fade > 0 {
-		a, b := fadeOut(u, since)
-		da, db := fadeRate(u, s.fade)
-		moved = moved.add(s.off.scale(a)).add(s.rate.scale(b))
-		p.vel = p.vel.add(s.off.scale(da)).add(s.rate.scale(db))
+	if since*s.fade < 1 && s.fade > 0 {
+		w := s.weights(since)
+		moved = moved.add(s.off.scale(w.off)).add(s.rate.scale(w.rate))
+		p.vel = p.vel.add(s.off.scale(w.dOff)).add(s.rate.scale(w.dRate))
 	}
 	if u := since * s.turnFade; u < 1 && s.turnFade > 0 {
 		a, b := fadeOut(u, since)
@@ -167,8 +186,8 @@ func (s *segment) unfinished(at time.Duration) (vec, float32) {
 	if u >= 1 || s.fade == 0 {
 		return vec{}, 0
 	}
-	a, b := fadeOut(u, since)
-	return s.off.scale(a).add(s.rate.scale(b)), (1 - u) / s.fade
+	w := s.weights(since)
+	return s.off.scale(w.off).add(s.rate.scale(w.rate)), (1 - u) / s.fade
 }
 
 // turnRates returns how fast the correction is turning yaw and pitch.

@@ -45,8 +45,8 @@ func TestUpdatesAreContinuous(t *testing.T) {
 			if moved := b.Pos.Sub(a.Pos).Scale(500); moved.Sub(mid.Vel).Len() > 0.05 {
 				t.Fatalf("%s: moving at %v with velocity %v", name, moved, mid.Vel)
 			}
-			if got, want := drawn(&track, m, now+time.Second).Pos, track.Position(m, now+time.Second); got != want {
-				t.Fatalf("%s: a second later it is at %v, and predicted at %v", name, got, want)
+			if got, want := drawn(&track, m, now+4100*ms).Pos, track.Position(m, now+4100*ms); got != want {
+				t.Fatalf("%s: after the longest correction it is at %v, and predicted at %v", name, got, want)
 			}
 		}
 	}

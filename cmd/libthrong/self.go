@@ -130,6 +130,14 @@ func throng_set_spectator(h C.throng_peer, on C.int32_t) C.throng_status {
 	})
 }
 
+//export throng_set_quick_corrections
+func throng_set_quick_corrections(h C.throng_peer, on C.int32_t) C.throng_status {
+	return with(h, func(s *session) error {
+		s.peer.SetQuickCorrections(on != 0)
+		return nil
+	})
+}
+
 //export throng_set_blocked
 func throng_set_blocked(h C.throng_peer, id C.throng_id, blocked C.int32_t) C.throng_status {
 	return with(h, func(s *session) error {

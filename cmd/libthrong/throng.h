@@ -244,6 +244,10 @@ throng_status throng_set_view_radius(throng_peer peer, double radius);
 throng_status throng_set_body_size(throng_peer peer, double size);
 throng_status throng_set_spectator(throng_peer peer, int32_t is_spectator);
 
+/* Has distant players put right within 0.6 s, however fast they must fly. By default
+ * they keep to a believable speed, and their error is a little larger. */
+throng_status throng_set_quick_corrections(throng_peer peer, int32_t quick);
+
 /* Stops, or resumes, all direct traffic with a player, and its messages and actions. */
 throng_status throng_set_blocked(throng_peer peer, throng_id id, int32_t blocked);
 

@@ -30,6 +30,7 @@ type swarmOptions struct {
 
 	policy    tiers.Policy
 	predictor predict.Builtin
+	quick     bool
 	maxDirect int
 	private   bool
 
@@ -75,6 +76,7 @@ against true positions.`,
 	f.StringVar(&o.cfg.Trace, "trace", "", "replay the recorded tracks of a CSV `FILE` in place of the bots")
 	f.TextVar(&o.policy, "policy", o.policy, "how senders spend packets: `adaptive|ladder|uniform`")
 	f.TextVar(&o.predictor, "predictor", o.predictor, "how states are carried forward: `auto|linear|hold`")
+	f.BoolVar(&o.quick, "quick-corrections", false, "put distant players right at once, however fast they must fly")
 	f.IntVar(&o.maxDirect, "max-direct", 0, "keep only `N` links of each peer direct (default all)")
 	f.BoolVar(&o.private, "private", false, "make every peer Private, so that all goes through the server")
 	f.Float64Var(&o.cfg.Server.Room.FarFeedRate, "far-feed", 0, "have the server feed tiers 5 to 7 at `HZ`, 1 or 2 (default off)")
@@ -152,6 +154,7 @@ func (o *swarmOptions) configure(cmd *cobra.Command) (err error) {
 	}
 	o.cfg.Configure = func(_ int, cfg *peer.Config) {
 		cfg.Policy, cfg.Predictor, cfg.Private = o.policy, o.predictor, cfg.Private || o.private
+		cfg.QuickCorrections = o.quick
 		if !cfg.Private {
 			cfg.MaxDirect = o.maxDirect
 		}

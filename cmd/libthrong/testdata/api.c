@@ -246,6 +246,7 @@ static void views(throng_peer a, throng_peer b, throng_id ida) {
     OK(throng_set_blocked(b, ida, 1));
     SOON(throng_get_link(b, ida, &link) == THRONG_NONE || link.path == THRONG_PATH_FEED);
     OK(throng_set_blocked(b, ida, 0));
+    OK(throng_set_quick_corrections(b, 1));
     OK(throng_set_spectator(a, 1));
     SOON(throng_players(b, 0, NULL, 0, &count) == THRONG_OK);
 }

@@ -37,7 +37,7 @@ func line(t *testing.T) *Ranking {
 		k.Enter(i)
 		s := wire.SampleOf(&predict.State{Pos: predict.Vec3{X: -float64(id)}})
 		s.Stamp = c.Stamp()
-		v.Update(i, &s, predict.Vec3{}, time.Minute)
+		v.Update(i, &s, view.Viewing{NextWithin: time.Minute})
 	}
 	return k
 }

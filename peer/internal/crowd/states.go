@@ -4,6 +4,7 @@ import (
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/peer/internal/clock"
 	"github.com/throngnet/throng/peer/internal/players"
+	"github.com/throngnet/throng/peer/internal/view"
 )
 
 // FedState takes a state from the feed, which the server has checked.
@@ -39,7 +40,7 @@ func (c *Crowd) DirectState(i players.Index, packet *wire.LinkPacket, excused bo
 func (c *Crowd) update(i players.Index, s *wire.Sample) {
 	k := &c.cfg
 	gap, direct := k.View.At(i).Gap(), k.Router.Direct(i)
-	if !k.View.Update(i, s, k.Avatar.Viewpoint(), k.Router.NextWithin(i)) {
+	if !k.View.Update(i, s, c.viewing(i)) {
 		return
 	}
 	k.Ranking.Moved(i, s.Pos.Vec())
@@ -49,4 +50,8 @@ func (c *Crowd) update(i players.Index, s *wire.Sample) {
 	if k.Observer != nil {
 		k.Observer.Sampled(k.Clock.Now()-clock.Epoch, k.Table.ID(i), k.Ranking.Tier(i), s.Stamp.Time())
 	}
+}
+
+func (c *Crowd) viewing(i players.Index) view.Viewing {
+	return view.Viewing{From: c.cfg.Avatar.Viewpoint(), Tier: c.cfg.Ranking.Tier(i), NextWithin: c.cfg.Router.NextWithin(i)}
 }

@@ -35,7 +35,7 @@ func chain(t *testing.T, parents ...game.ID) *Riders {
 		v.SetShown(i, true)
 		s := wire.SampleOf(&predict.State{Yaw: math.Pi / 2})
 		s.Stamp = c.Stamp()
-		v.Update(i, &s, predict.Vec3{}, 0)
+		v.Update(i, &s, view.Viewing{})
 		var set fields.Set
 		seat := wire.Seat{Parent: parent, Offset: wire.Sample{Stamp: c.Stamp(), Pos: wire.PointOf(predict.Vec3{X: 1})}}
 		if set.Put(fields.Seat, seat.Append(nil)) != nil || v.ReplaceFields(i, set.Public(), true) != nil {

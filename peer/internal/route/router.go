@@ -118,6 +118,11 @@ func (r *Router) Rank() bool {
 	r.Update()
 	c.Feed.Watch(ranked, func(i players.Index) bool { return c.Ranking.Tier(i) <= tiers.Close })
 	c.Links.Reranked(ranked)
+	for _, i := range ranked {
+		if view.Sharp(c.Ranking.Tier(i)) {
+			c.View.Hurry(i, c.Ranking.Subjects()[i].Distance)
+		}
+	}
 	return true
 }
 

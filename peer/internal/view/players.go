@@ -13,6 +13,7 @@ import (
 	"github.com/throngnet/throng/peer/internal/events"
 	"github.com/throngnet/throng/peer/internal/players"
 	"github.com/throngnet/throng/predict"
+	"github.com/throngnet/throng/tiers"
 )
 
 // Players is the other players. Both paths write to the same record of each, in
@@ -27,6 +28,7 @@ type Players struct {
 	shown          int
 	changed        []string
 	announceStates bool
+	quick          bool
 }
 
 // Player is one of them. It may be known without being shown.
@@ -97,9 +99,29 @@ func (v *Players) Unwrap(i players.Index, s *wire.Sample) bool {
 // ForgetStamp lets a player's next state count as new, after a clock has stepped back.
 func (v *Players) ForgetStamp(i players.Index) { v.all[i].stamp = 0 }
 
+// SetQuick gives every player quick corrections, or only those in the sharp tiers.
+func (v *Players) SetQuick(quick bool) { v.quick = quick }
+
+// Sharp reports whether a tier's players are drawn for accuracy before looks. It includes
+// the tier of a player who may be under the aim, so that one is in place by tier 0.
+func Sharp(t tiers.Tier) bool { return t <= tiers.Near }
+
+// Hurry finishes the correction of a player who is now in a sharp tier.
+func (v *Players) Hurry(i players.Index, distance float32) {
+	v.all[i].track.Hurry(v.model, v.clock.Now(), float64(distance))
+}
+
+// Viewing is how the viewer stands to a player when one of its states comes.
+type Viewing struct {
+	From predict.Vec3
+	Tier tiers.Tier
+	// NextWithin is the time within which the next state should come.
+	NextWithin time.Duration
+}
+
 // Update takes a state, unless it is not the newest, and reports whether it went to
-// the player's track. The next state should come within nextWithin.
-func (v *Players) Update(i players.Index, s *wire.Sample, viewpoint predict.Vec3, nextWithin time.Duration) bool {
+// the player's track.
+func (v *Players) Update(i players.Index, s *wire.Sample, how Viewing) bool {
 	p, now := &v.all[i], v.clock.Now()
 	if s.Stamp <= p.stamp && (p.track.Known() || !p.shown) {
 		return false
@@ -109,8 +131,8 @@ func (v *Players) Update(i players.Index, s *wire.Sample, viewpoint predict.Vec3
 	if !p.shown {
 		return false
 	}
-	update := predict.Update{State: s.State(), Hint: s.Hint, Snap: snap, NextWithin: nextWithin}
-	updateTrack(&p.track, v.model, v.clock, &update, s.Stamp.Time(), viewpoint)
+	update := predict.Update{State: s.State(), Hint: s.Hint, Snap: snap, NextWithin: how.NextWithin, Quick: v.quick || Sharp(how.Tier)}
+	updateTrack(&p.track, v.model, v.clock, &update, s.Stamp.Time(), how.From)
 	if v.announceStates {
 		v.events.Push(events.Event{Kind: events.State, ID: v.table.ID(i), Time: s.Stamp.Time(), State: new(s.State())})
 	}

@@ -34,7 +34,7 @@ func TestTheNewestStateWins(t *testing.T) {
 		age   wire.Stamp
 		taken bool
 	}{{100, true}, {100, false}, {200, false}, {0, true}} {
-		if s := (wire.Sample{Stamp: v.clock.Stamp() - k.age}); v.Update(i, &s, predict.Vec3{}, time.Second) != k.taken {
+		if s := (wire.Sample{Stamp: v.clock.Stamp() - k.age}); v.Update(i, &s, Viewing{NextWithin: time.Second}) != k.taken {
 			t.Errorf("%+v", k)
 		}
 	}
@@ -47,7 +47,7 @@ func TestAShortPositionNeedsAWholeOneSinceTheLastTeleport(t *testing.T) {
 	v, i, _ := shownPlayer(t)
 	first := wire.Sample{Stamp: v.clock.Stamp()}
 	before := v.Unwrap(i, &wire.Sample{})
-	v.Update(i, &first, predict.Vec3{}, time.Second)
+	v.Update(i, &first, Viewing{NextWithin: time.Second})
 	if after, jumped := v.Unwrap(i, &wire.Sample{}), v.Unwrap(i, &wire.Sample{Teleports: 1}); before || !after || jumped {
 		t.Errorf("with none %v, with one %v, after a teleport %v", before, after, jumped)
 	}
