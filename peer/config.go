@@ -41,6 +41,8 @@ type Config struct {
 	// IdentityFile keeps the player's identity, and so its ID, from one run to
 	// the next. It is made if missing. Without it the identity is new each time.
 	IdentityFile string
+	// Identity is the same as bytes, for places with no files: see [NewIdentity].
+	Identity []byte
 	// Token is an admission token, for servers that ask for one.
 	Token string
 	// GameVersion must equal the server's, where the server has one.
@@ -48,6 +50,8 @@ type Config struct {
 	// Profile is up to [MaxProfile] bytes for the server's game code.
 	Profile []byte
 
+	// Transport is how to reach the server. The zero value picks by itself.
+	Transport Transport
 	// Listen is the local HOST:PORT. Empty means every interface and a free port.
 	Listen string
 	// STUN lists standard STUN servers as HOST:PORT, to ask besides the
@@ -125,6 +129,8 @@ func (c *Config) complete() (keys.URL, error) {
 		{"Token", atMost(len(c.Token), wire.MaxToken, "bytes")},
 		{"GameVersion", atMost(len(c.GameVersion), wire.MaxGameVersion, "bytes")},
 		{"Profile", atMost(len(c.Profile), MaxProfile, "bytes")},
+		{"Transport", c.checkTransport(&url)},
+		{"Identity", c.checkIdentity()},
 		{"STUN", c.checkSTUN()},
 		{"MaxDirect", c.checkMaxDirect()},
 		{"Budget", c.Budget.Validate()},

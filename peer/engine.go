@@ -107,6 +107,8 @@ func (e *engine) step(hostNow time.Duration, in []host.Datagram, out *host.Outbo
 func (e *engine) receive(d *host.Datagram) {
 	e.socket.CountArrival(d)
 	switch at := min(d.At+clock.Epoch, e.clock.Now()); {
+	case len(d.Data) == 0 && d.Reliable():
+		e.uplink.StreamEnded(d.Endpoint)
 	case len(d.Data) > host.MaxDatagram:
 		e.socket.Drops.Oversized++
 	case len(d.Data) > 0 && wire.IsLink(d.Data[0]):

@@ -2,6 +2,8 @@ package peer
 
 import (
 	"crypto/rand"
+	"errors"
+	"fmt"
 
 	"github.com/throngnet/throng/internal/keys"
 )
@@ -29,4 +31,26 @@ func LoadID(identityFile string) (ID, error) {
 		return 0, err
 	}
 	return key.ID(), nil
+}
+
+// NewIdentity draws an identity for [Config.Identity]. It is one line of text, the same
+// as an identity file holds. Keep it secret: whoever has it is that player.
+func NewIdentity() ([]byte, error) { return keys.NewIdentityText(rand.Reader) }
+
+// PublicKeyOf is [LoadPublicKey] for a [Config.Identity].
+func PublicKeyOf(identity []byte) (PublicKey, error) {
+	parsed, err := keys.ParseIdentity(identity)
+	if err != nil {
+		return PublicKey{}, fmt.Errorf("%w: %w", ErrInvalidArgument, err)
+	}
+	return parsed.Public(), nil
+}
+
+func (c *Config) checkIdentity() (err error) {
+	if c.Identity != nil && c.IdentityFile != "" {
+		return errors.New("it is given both as bytes and as a file")
+	} else if c.Identity != nil {
+		_, err = keys.ParseIdentity(c.Identity)
+	}
+	return err
 }

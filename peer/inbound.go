@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/throngnet/throng/internal/fields"
+	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/wire"
 )
 
@@ -16,11 +17,13 @@ type inbound engine
 
 func (e *inbound) Dialling(server netip.AddrPort) { e.addresses.Discover(server) }
 
-func (e *inbound) Welcomed(server netip.AddrPort) {
+func (e *inbound) Welcomed(server host.Endpoint) {
 	e.feed.Reset()
 	e.handles = fields.Handles{}
 	e.reporter.viewUntold = true
-	e.addresses.Welcomed(server, e.uplink.Joined())
+	if !server.Reliable() {
+		e.addresses.Welcomed(server.Addr, e.uplink.Joined())
+	}
 	e.entities.Reconnect()
 }
 
@@ -211,7 +214,7 @@ func (e *inbound) applyOwn(t wire.Type, body []byte) error {
 			e.addresses.Observe(addrs[0])
 		}
 		return e.uplink.Apply(t, body)
-	case wire.TypeNodes, wire.TypeDrain:
+	case wire.TypeNodes, wire.TypeWebNodes, wire.TypeDrain:
 		return e.uplink.Apply(t, body)
 	}
 	return r.Err()

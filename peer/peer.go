@@ -10,14 +10,15 @@ import (
 
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/keys"
-	"github.com/throngnet/throng/internal/udp"
+	"github.com/throngnet/throng/internal/stream"
 	"github.com/throngnet/throng/peer/internal/uplink"
 )
 
 // Peer is one player in one room.
 type Peer struct {
-	mu     sync.Mutex // guards engine; the host's own locks come after it
-	engine engine
+	mu      sync.Mutex // guards engine; the host's own locks come after it
+	engine  engine
+	streams webSockets
 
 	closeOnce sync.Once
 	closeErr  error
@@ -36,15 +37,15 @@ func Join(ctx context.Context, cfg Config) (*Peer, error) {
 	}
 	env := host.From(ctx)
 	if env.Host == nil {
-		if env.Host, err = udp.Listen(cfg.Listen, udp.ForPeer); err != nil {
-			return nil, fmt.Errorf("opening a UDP socket: %w", err)
+		if env.Host, err = openHost(&cfg); err != nil {
+			return nil, err
 		}
 	}
-	p := new(Peer)
+	p := &Peer{streams: webSockets{Mux: stream.NewMux(env.Host), harness: stream.From(ctx)}}
 	if err := p.prepare(ctx, &cfg, url, env); err != nil {
 		return nil, errors.Join(cmp.Or(cancellation(ctx), err), env.Host.Close())
 	}
-	env.Host.Start((*node)(p))
+	env.Host.Start(p.streams.Wrap((*node)(p)))
 	if env.Detached {
 		return p, nil
 	}
@@ -112,7 +113,7 @@ func (p *Peer) Close() error {
 		e.uplink.Leave(ErrClosed, e.messenger.Streams.LastWords())
 		e.finish()
 		p.unlock()
-		err := e.host.Close() // It comes first, so that the goodbye does not wait for a disk.
+		err := errors.Join(e.host.Close(), p.streams.Close()) // It comes first, so that the goodbye does not wait for a disk.
 		e.journal.Close()
 		p.closeErr = errors.Join(e.avatar.FinishRecording(), err)
 	})
@@ -121,12 +122,17 @@ func (p *Peer) Close() error {
 
 // prepare does all that may block, before the engine starts.
 func (p *Peer) prepare(ctx context.Context, cfg *Config, url keys.URL, env host.Env) (err error) {
-	dial := uplink.DialConfig{URL: url, Host: env.Host, InlineLookups: env.Detached}
-	if dial.Servers, err = uplink.Resolve(ctx, env.Host, url.Hosts); len(dial.Servers) == 0 {
+	dial := uplink.DialConfig{URL: url, Host: env.Host, InlineLookups: env.Detached, Streams: &p.streams, NoUDP: cfg.Transport == TransportWebSocket}
+	if !dial.NoUDP {
+		dial.Servers, err = uplink.Resolve(ctx, env.Host, url.Hosts)
+	}
+	if len(dial.Servers)+len(url.Web) == 0 { // Behind a proxy, only that may be able to look names up.
 		return fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
 	stun, _ := uplink.Resolve(ctx, env.Host, cfg.STUN) // One that cannot be found is only one fewer to ask.
-	if cfg.IdentityFile != "" {
+	if cfg.Identity != nil {
+		dial.Identity, err = keys.ParseIdentity(cfg.Identity)
+	} else if cfg.IdentityFile != "" {
 		dial.Identity, err = keys.LoadOrCreateIdentity(cfg.IdentityFile, env.Host.Rand())
 	} else {
 		dial.Identity, err = keys.NewIdentity(env.Host.Rand())

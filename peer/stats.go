@@ -12,6 +12,8 @@ import (
 type Stats struct {
 	// Connected is false while the server is silent.
 	Connected bool
+	// Transport is how the peer reaches the server: by UDP or by a WebSocket.
+	Transport Transport
 	// Public is the socket's address as the server sees it.
 	Public netip.AddrPort
 	// RTT and Loss are those of the way to the server. Loss is from 0 to 1.
@@ -79,6 +81,9 @@ func (p *Peer) Stats() Stats {
 	}
 	s.RTT, s.Loss = e.uplink.Path()
 	s.Dropped.Events = e.events.Dropped()
+	if s.Transport = TransportUDP; e.uplink.OnStream() {
+		s.Transport = TransportWebSocket
+	}
 	for i := range e.table.All {
 		if e.view.At(i).Shown() && e.router.Direct(i) {
 			s.Direct++

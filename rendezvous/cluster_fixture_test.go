@@ -2,6 +2,7 @@ package rendezvous_test
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -45,7 +46,10 @@ func newSimCluster(t *testing.T, nodes int, cfg rendezvous.Config) *simCluster {
 func (k *simCluster) start(hc simnet.HostConfig) *simNode {
 	k.t.Helper()
 	n := &simNode{host: k.NewHost(hc)}
-	ctx := mesh.With(host.With(context.Background(), host.Env{Host: n.host}), k.hub.Open)
+	ctx := mesh.With(host.With(k.Web.On(context.Background(), n.host), host.Env{Host: n.host}), k.hub.Open)
+	if k.cfg.Web.Advertise != "" {
+		k.cfg.Web.Advertise = fmt.Sprint("ws://node", k.opened)
+	}
 	var err error
 	if n.Server, err = rendezvous.Listen(ctx, k.cfg); err != nil {
 		k.t.Fatal(err)

@@ -58,6 +58,7 @@ type Config struct {
 	Hooks     Hooks
 	Admission AdmissionConfig
 	Cluster   ClusterConfig
+	Web       WebConfig
 	// Logger is nil for no logs.
 	Logger *slog.Logger
 }
@@ -121,7 +122,7 @@ func (c *Config) complete() error {
 		within("the length of GameVersion", float64(len(c.GameVersion)), 0, wire.MaxGameVersion),
 		within("STUNPort", float64(max(c.STUNPort, 0)), 0, 65533),
 		within("FeedLimit, in bytes a second", float64(c.FeedLimit), 1500, 1e9),
-		c.Room.complete(), c.Admission.complete(), c.Cluster.complete(c),
+		c.Room.complete(), c.Admission.complete(), c.Cluster.complete(c), c.Web.complete(),
 	)
 }
 

@@ -14,7 +14,9 @@ import (
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/punch"
+	"github.com/throngnet/throng/internal/stream"
 	"github.com/throngnet/throng/internal/udp"
+	"github.com/throngnet/throng/internal/web"
 )
 
 // Server is a rendezvous server. Its methods are safe from any goroutine, but
@@ -26,6 +28,9 @@ type Server struct {
 	addr        netip.AddrPort
 	host        host.Host
 	clusterAddr string
+	streams     *stream.Mux
+	web         *web.Handler
+	webURL      string
 	detached    bool
 	closers     []func() error // in the order of opening
 	closeOnce   sync.Once
@@ -49,7 +54,8 @@ func Listen(ctx context.Context, cfg Config) (*Server, error) {
 		}
 		env.Host = h
 	}
-	s.closers, s.addr = []func() error{env.Host.Close}, reachable(env.Host.Addrs())
+	s.streams = stream.NewMux(env.Host)
+	s.closers, s.addr = []func() error{s.streams.Close, env.Host.Close}, reachable(env.Host.Addrs())
 	s.host, s.detached, s.shard.cfg = env.Host, env.Detached, cfg
 	if err := s.start(ctx, env); err != nil {
 		return nil, errors.Join(err, s.release())
@@ -82,12 +88,17 @@ func (s *Server) start(ctx context.Context, env host.Env) (err error) {
 	if err := s.shard.init(env, rand.New(rand.NewChaCha8(seed)), stunPort); err != nil {
 		return err
 	}
+	if err := s.startWeb(ctx); err != nil {
+		return err
+	}
+	s.shard.sessions.Blocked = s.streams.Blocked
+	s.shard.cluster.AdvertiseWeb(s.webURL)
 	if cfg.Cluster.Listen != "" {
 		if err := s.joinCluster(ctx); err != nil {
 			return err
 		}
 	}
-	s.host.Start((*node)(s))
+	s.host.Start(s.streams.Wrap((*node)(s)))
 	return nil
 }
 
@@ -128,7 +139,11 @@ func (s *Server) Addr() netip.AddrPort { return s.addr }
 // are composed, are one room, whose name is trimmed and in Unicode's form NFC.
 func (s *Server) URL(room string) string {
 	at := cmp.Or(s.shard.cfg.Advertise, s.addr.String())
-	return keys.URL{Hosts: []string{at}, Room: roomName(room), Key: s.shard.key.Public()}.String()
+	url := keys.URL{Hosts: []string{at}, Room: roomName(room), Key: s.shard.key.Public()}
+	if s.webURL != "" {
+		url.Web = []string{s.webURL}
+	}
+	return url.String()
 }
 
 func roomName(spelling string) string { return cmp.Or(keys.NormalRoom(spelling), DefaultRoom) }

@@ -34,8 +34,9 @@ type botOptions struct {
 }
 
 type botReport struct {
-	ID      peer.ID     `json:"id"`
-	Players []botPlayer `json:"players"`
+	ID        peer.ID        `json:"id"`
+	Players   []botPlayer    `json:"players"`
+	Transport peer.Transport `json:"transport"`
 }
 
 type botPlayer struct {
@@ -78,6 +79,7 @@ lists the players that it sees, with their rates over the last 5 s.`,
 	f.DurationVar(&o.duration, "duration", 0, "how long to stay after joining (default until Ctrl+C)")
 	f.Var(&o.at, "at", "the point to walk around, in metres")
 	f.BoolVar(&o.cfg.Private, "private", false, "keep this address from other players, and use the server's feed")
+	f.TextVar(&o.cfg.Transport, "transport", peer.TransportAuto, "how to reach the server: `auto|udp|websocket`")
 	f.IntVar(&o.cfg.MaxDirect, "max-direct", 0, "keep only `N` links direct (default all)")
 	f.StringVar(&o.cfg.Listen, "listen", "", "the local UDP `ADDR` (default any, on a free port)")
 	f.StringSliceVar(&o.cfg.STUN, "stun", nil, "also ask the STUN server at `HOST:PORT`")
@@ -160,7 +162,7 @@ func (l *rateLog) hz(now time.Duration, id peer.ID) float64 {
 }
 
 func newBotReport(p *peer.Peer, players []peer.Player, rates *rateLog, now time.Duration) *botReport {
-	r := &botReport{ID: p.ID(), Players: []botPlayer{}}
+	r := &botReport{ID: p.ID(), Transport: p.Stats().Transport, Players: []botPlayer{}}
 	for _, other := range players {
 		row := botPlayer{ID: other.ID, Path: other.Path, AgeS: other.Age.Seconds(), GotHz: rates.hz(now, other.ID)}
 		if link, ok := p.Link(other.ID); ok && other.Path != peer.PathDirect {

@@ -16,6 +16,8 @@ import (
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/punch"
 	"github.com/throngnet/throng/internal/udp"
+	"github.com/throngnet/throng/internal/web"
+	"github.com/throngnet/throng/peer"
 )
 
 func newNetcheckCommand() *cobra.Command {
@@ -49,6 +51,9 @@ server in the URL. It does not join, and contacts nobody else unless told to.`,
 			}
 			defer h.Close()
 			report, err := netcheck(cmd.Context(), h, url.Hosts, stun)
+			if err != nil && len(url.Web) > 0 {
+				report, err = checkWeb(cmd.Context(), url.Web, err)
+			}
 			if err != nil {
 				return err
 			}
@@ -65,6 +70,8 @@ server in the URL. It does not join, and contacts nobody else unless told to.`,
 
 // netReport is netcheck's result.
 type netReport struct {
+	Transport   peer.Transport `json:"transport"`
+	WebSocket   string         `json:"websocket,omitempty"`
 	Server      netip.AddrPort `json:"server"`
 	RTT         float64        `json:"rtt_ms"`
 	Public      netip.AddrPort `json:"public"`
@@ -115,6 +122,25 @@ func netcheck(ctx context.Context, h host.Host, servers, stun []string) (netRepo
 	return netReport{}, fmt.Errorf("no answer from %s: %s", strings.Join(servers, ", "), cause)
 }
 
+// checkWeb tries the WebSockets that a peer falls back to when UDP has failed.
+func checkWeb(ctx context.Context, urls []string, failed error) (netReport, error) {
+	for _, url := range urls {
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		conn, err := web.Dial(ctx, url)
+		if cancel(); err != nil {
+			failed = fmt.Errorf("%w; and %s: %w", failed, url, err)
+			continue
+		}
+		conn.Close()
+		return netReport{
+			Transport: peer.TransportWebSocket, WebSocket: url, NAT: punch.Unknown.String(),
+			Meaning: "UDP gets no answer from the server, but its WebSocket does, so a game uses that.",
+			Expect:  "Every player comes through the server, with a little more delay. The game goes back to UDP when that works.",
+		}, nil
+	}
+	return netReport{}, failed
+}
+
 // netProbe runs discovery against each server in turn, until one answers.
 type netProbe struct {
 	*punch.Discovery
@@ -152,7 +178,7 @@ func (*netProbe) Sent(time.Duration) {}
 
 func newNetReport(server netip.AddrPort, found punch.Findings, self punch.Self, stunAsked int) netReport {
 	r := netReport{
-		Server: server, RTT: float64(found.RTT.Microseconds()) / 1000, Public: found.Observed, IPv6: self.Public6,
+		Transport: peer.TransportUDP, Server: server, RTT: float64(found.RTT.Microseconds()) / 1000, Public: found.Observed, IPv6: self.Public6,
 		NAT: found.NAT.String(), STUNAnswers: found.Answers, stunAsked: stunAsked,
 	}
 	if self.Public4.IsValid() {
@@ -196,12 +222,16 @@ func newNetReport(server netip.AddrPort, found punch.Findings, self punch.Self, 
 }
 
 func (r netReport) write(w io.Writer) error {
+	if r.Transport == peer.TransportWebSocket {
+		_, err := fmt.Fprintf(w, "Server   %s answers\nUsing    a WebSocket\n\n%s\n%s\n", r.WebSocket, r.Meaning, r.Expect)
+		return err
+	}
 	ipv6 := "none"
 	if r.IPv6.IsValid() {
 		ipv6 = r.IPv6.Addr().String()
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "Server   %v answers in %.1f ms\nSeen as  %v\nIPv6     %s\n", r.Server, r.RTT, r.Public, ipv6)
+	fmt.Fprintf(&b, "Server   %v answers in %.1f ms\nUsing    UDP\nSeen as  %v\nIPv6     %s\n", r.Server, r.RTT, r.Public, ipv6)
 	if r.stunAsked > 0 {
 		fmt.Fprintf(&b, "STUN     %d of %d addresses answer\n", r.STUNAnswers, r.stunAsked)
 	}

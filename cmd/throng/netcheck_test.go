@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"net/netip"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/lab/simnet"
 	"github.com/throngnet/throng/internal/punch"
+	"github.com/throngnet/throng/rendezvous"
 )
 
 func TestNetcheck(t *testing.T) {
@@ -47,5 +49,24 @@ func TestNetcheck(t *testing.T) {
 		if status != c.status || !strings.Contains(out.String(), c.want) {
 			t.Errorf("want status %d and %q, got %d and:\n%s", c.status, c.want, status, &out)
 		}
+	}
+}
+
+func TestNetcheckFindsTheWebSocketThatAGameWouldUse(t *testing.T) {
+	s, err := rendezvous.Listen(t.Context(), rendezvous.Config{Listen: "127.0.0.1:0", Web: rendezvous.WebConfig{Listen: "127.0.0.1:0"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	url, err := keys.ParseURL(s.URL(""))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var text strings.Builder
+	report, err := checkWeb(t.Context(), url.Web, errors.New("no UDP"))
+	if err := errors.Join(err, report.write(&text), s.Close()); err != nil || !strings.Contains(text.String(), "Using    a WebSocket") {
+		t.Errorf("%s%v", &text, err)
+	}
+	if _, err := checkWeb(t.Context(), url.Web, errors.New("no UDP")); err == nil || !strings.Contains(err.Error(), "no UDP; and ws://") {
+		t.Errorf("got %v", err)
 	}
 }

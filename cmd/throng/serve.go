@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"net/netip"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -29,6 +30,7 @@ type serveOptions struct {
 	drainTimeout  time.Duration
 	logLevel      string
 	logFormat     string
+	webProxies    []string
 }
 
 func newServeCommand() *cobra.Command {
@@ -70,6 +72,14 @@ Each flag can be set by a variable instead: --key-file is THRONG_KEY_FILE.`,
 	f.DurationVar(&s.Grace, "grace", time.Minute, "how long a player who has dropped keeps its place")
 	f.Float64Var(&s.Room.FarFeedRate, "far-feed", 0, "feed far players at 1 or 2 `HZ`, so that peers keep their packets for near ones")
 	f.Float64Var(&s.Room.SpeedLimit, "speed-limit", 0, "refuse movement faster than this many metres a second over time (default: no limit)")
+
+	f.StringVar(&s.Web.Listen, "web-listen", "", "TCP `ADDR` for browsers and players without UDP, who come by WebSocket (default: off)")
+	f.StringVar(&s.Web.CertFile, "web-cert", "", "PEM `FILE` of a certificate for TLS on --web-listen, read again when renewed")
+	f.StringVar(&s.Web.KeyFile, "web-key", "", "PEM `FILE` of that certificate's key")
+	f.StringVar(&s.Web.Advertise, "web-advertise", "", "ws:// or wss:// `URL` at which players reach --web-listen, as through a reverse proxy")
+	f.StringSliceVar(&s.Web.Origins, "web-origin", nil, "`ORIGIN`s of pages that may connect besides this host's, such as https://game.example or *")
+	f.StringSliceVar(&o.webProxies, "web-proxy", nil, "`ADDR`s or networks of reverse proxies whose X-Forwarded-For is believed")
+	f.IntVar(&s.Web.MaxConnections, "web-max-connections", 10_000, "most WebSockets on this node")
 
 	f.StringVar(&s.Cluster.Listen, "cluster-listen", "", "TCP and UDP `ADDR` for other nodes")
 	f.StringVar(&s.Cluster.Advertise, "cluster-advertise", "", "`HOST:PORT` at which other nodes reach this one, if that is another")
@@ -116,13 +126,26 @@ func (o *serveOptions) configure(logs io.Writer) error {
 		return errors.New("--grace and --drain-timeout cannot be negative")
 	case s.Admission.MaxPlayers < 1 || s.Admission.MaxRooms < 1:
 		return errors.New("--max-players and --max-rooms must be at least 1")
+	case s.Web.Listen == "" && (s.Web.Advertise != "" || s.Web.CertFile != "" || len(s.Web.Origins)+len(o.webProxies) > 0):
+		return errors.New("the other --web flags need --web-listen")
 	case s.Grace == 0:
 		s.Grace = -1 // the library takes zero as the default, and a negative value as none
 	}
 	if err := keys.CheckRoom(keys.NormalRoom(o.room)); err != nil {
 		return fmt.Errorf("--room: %w", err)
 	}
+	for _, text := range o.webProxies {
+		network, err := netip.ParsePrefix(text)
+		if addr, addrErr := netip.ParseAddr(text); addrErr == nil {
+			network, err = addr.Prefix(addr.BitLen())
+		}
+		if err != nil {
+			return fmt.Errorf("--web-proxy has %q, which is neither an IP address nor a network such as 10.0.0.0/8", text)
+		}
+		o.server.Web.TrustedProxies = append(o.server.Web.TrustedProxies, network)
+	}
 	return cmp.Or(
+		checkListen("--web-listen", o.server.Web.Listen),
 		checkListen("--listen", o.server.Listen),
 		checkListen("--cluster-listen", o.server.Cluster.Listen),
 		checkListen("--monitor-listen", o.monitorListen),

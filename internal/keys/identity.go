@@ -52,6 +52,15 @@ type Identity struct{ static *ecdh.PrivateKey }
 // NewIdentity draws an identity that lives only in memory.
 func NewIdentity(rand io.Reader) (*Identity, error) { return identityFrom(newSeed(rand)) }
 
+// NewIdentityText draws an identity, in the form of an identity file.
+func NewIdentityText(rand io.Reader) ([]byte, error) {
+	s, err := newSeed(rand)
+	return []byte(kindIdentity.format(s)), err
+}
+
+// ParseIdentity reads the contents of an identity file.
+func ParseIdentity(text []byte) (*Identity, error) { return identityFrom(kindIdentity.parse(text)) }
+
 // LoadOrCreateIdentity reads an identity file, which it first makes if it is missing.
 func LoadOrCreateIdentity(path string, rand io.Reader) (*Identity, error) {
 	return identityFrom(kindIdentity.loadOrCreate(path, rand))

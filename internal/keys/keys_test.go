@@ -151,7 +151,7 @@ func TestURLErrorsNameTheCause(t *testing.T) {
 
 func TestURLWithSeveralHosts(t *testing.T) {
 	got := must(ParseURL("throng://a.example:1,[::1]:2/big%20room" + testKey + "&token=t&later=1\r\n"))
-	if want := (URL{[]string{"a.example:1", "[::1]:2"}, "big room", Public{1}, "t"}); !reflect.DeepEqual(got, want) {
+	if want := (URL{[]string{"a.example:1", "[::1]:2"}, "big room", Public{1}, "t", nil}); !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v", got)
 	}
 }

@@ -18,12 +18,13 @@ const MaxHosts = 32
 // ErrURL is wrapped by every error of [ParseURL].
 var ErrURL = errors.New("bad join URL")
 
-// URL is a join URL: throng://HOST:PORT[,HOST:PORT...]/ROOM?key=KEY[&token=TOKEN].
+// URL is a join URL: throng://HOST:PORT[,HOST:PORT...]/ROOM?key=KEY[&token=TOKEN][&web=URL...].
 type URL struct {
 	Hosts []string // each HOST:PORT, as net.JoinHostPort writes it
 	Room  string
 	Key   Public
-	Token string // an admission token, or empty
+	Token string   // an admission token, or empty
+	Web   []string // WebSocket URLs of the same servers
 }
 
 // String gives the form that ParseURL reads.
@@ -31,6 +32,10 @@ func (u URL) String() string {
 	s := "throng://" + strings.Join(u.Hosts, ",") + "/" + url.PathEscape(u.Room) + "?key=" + u.Key.String()
 	if u.Token != "" {
 		s += "&token=" + url.QueryEscape(u.Token)
+	}
+	for _, web := range u.Web {
+		// A query may hold colons and slashes as they are, and is easier to read so.
+		s += "&web=" + strings.NewReplacer("%3A", ":", "%2F", "/").Replace(url.QueryEscape(web))
 	}
 	return s
 }
@@ -89,6 +94,12 @@ func parseURL(text string) (u URL, err error) {
 	if u.Token = params.Get("token"); len(u.Token) > MaxToken {
 		return u, fmt.Errorf("the token has %d characters, and the most is %d", len(u.Token), MaxToken)
 	}
+	for _, web := range params["web"] {
+		// One that this release cannot use is skipped, as an unknown parameter is.
+		if CheckWebURL(web) == nil && len(u.Web) < MaxHosts {
+			u.Web = append(u.Web, web)
+		}
+	}
 	u.Key, err = ParsePublic(params.Get("key"))
 	return u, err
 }
@@ -113,6 +124,17 @@ func CheckHostPort(hostport string) error {
 	}
 	if name == "" || len(name) > 254 || strings.ContainsFunc(name, foreign) {
 		return fmt.Errorf("the host of %q is neither an IP address nor a DNS name", hostport)
+	}
+	return nil
+}
+
+// MaxWebURL is the most bytes of a WebSocket's URL.
+const MaxWebURL = 256
+
+// CheckWebURL says what keeps text from being the URL of a WebSocket.
+func CheckWebURL(text string) error {
+	if u, err := url.Parse(text); err != nil || u.Scheme != "ws" && u.Scheme != "wss" || u.Hostname() == "" || len(text) > MaxWebURL {
+		return fmt.Errorf("%q is not a ws:// or wss:// URL of at most %d bytes", text, MaxWebURL)
 	}
 	return nil
 }

@@ -49,9 +49,10 @@ type Message struct {
 // Conn is one end of a stream. It must be given a pool with [Conn.Init], and holds no
 // other memory while idle.
 type Conn struct {
-	pool *Pool
-	out  *sender // nil while nothing is queued
-	in   *inbox  // nil while nothing is held
+	pool     *Pool
+	lossless bool
+	out      *sender // nil while nothing is queued
+	in       *inbox  // nil while nothing is held
 	session
 	path   pathStats
 	paused bool
@@ -100,6 +101,10 @@ func (c *Conn) Withdraw() {
 		c.reset(c.epoch+1, false) // refused epochs stay refused
 	}
 }
+
+// SetLossless says whether the frames now travel on a path that repairs its own
+// losses, such as TCP. They then get no parity, and silence is taken for delay.
+func (c *Conn) SetLossless(lossless bool) { c.lossless = lossless }
 
 // Send queues a copy of data.
 func (c *Conn) Send(ch Channel, data []byte) error { return c.send(ch, data, false) }

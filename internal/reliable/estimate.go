@@ -15,6 +15,8 @@ const (
 	initialRTT     = 200 * time.Millisecond
 	maxRTT         = 5 * time.Second
 	maxBackoff     = 2 * time.Second
+	// losslessTimeout outlasts the stall after which a connection is replaced anyway.
+	losslessTimeout = 8 * time.Second
 	// The loss that Seed is given counts as seedFrames frames. The counts are halved when they
 	// reach lossFrames, so that old losses fade.
 	seedFrames = 32

@@ -45,6 +45,8 @@ func (c *Conn) deadline(f *sentChunk) time.Duration {
 	switch {
 	case f.overtaken:
 		return f.at + c.path.reorderTime()
+	case c.lossless: // Only a far end that is over a rate limit loses a frame.
+		return f.at + losslessTimeout
 	case f.lazy:
 		return f.at + c.path.timeout(c.out.timeouts) + LazyDelay + c.remoteSlack
 	}

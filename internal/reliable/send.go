@@ -300,7 +300,7 @@ func (c *Conn) begin(m *message) {
 	s.begun += m.cost()
 	if len(m.data) > MaxWhole {
 		g := &coding{layout: layoutOf(len(m.data))}
-		if g.usable = g.total; c.pool.NoParity {
+		if g.usable = g.total; c.pool.NoParity || c.lossless {
 			g.usable = g.data
 		}
 		clear(m.data[len(m.data) : g.data*g.shardSize]) // the padding must not leak an earlier message

@@ -17,6 +17,7 @@ import (
 	"github.com/throngnet/throng/internal/lab/bots"
 	"github.com/throngnet/throng/internal/lab/meter"
 	"github.com/throngnet/throng/internal/lab/simnet"
+	"github.com/throngnet/throng/internal/stream"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous"
@@ -45,6 +46,8 @@ type World struct {
 	Server      *rendezvous.Server
 	ServerHost  *simnet.Host
 	ServerMeter *meter.Host
+	// Web carries the WebSockets of a server whose settings advertise any.
+	Web *Web
 	// Players is everyone who was ever added, in order.
 	Players []*Player
 	// Observer, if set, follows the view of each player added from now on.
@@ -61,6 +64,7 @@ func New(t testing.TB, cfg Config) *World {
 	t.Helper()
 	cfg.Link.Latency = cmp.Or(cfg.Link.Latency, Latency)
 	w := &World{Network: simnet.New(simnet.Config{Seed: cfg.Seed, Link: cfg.Link}), t: t, cfg: cfg}
+	w.Web = &Web{Stalled: map[*simnet.Host]bool{}, network: w.Network, latency: cfg.Link.Latency, servers: map[string]*stream.Mux{}}
 	if cfg.Server.KeyFile == "" {
 		// A file lets the server restart. Its key is seeded like everything else.
 		w.cfg.Server.KeyFile = filepath.Join(t.TempDir(), "server.key")
@@ -85,7 +89,7 @@ func (w *World) StartServer() {
 	w.cfg.ServerHost.Addrs = w.ServerHost.Addrs()
 	w.ServerMeter = meter.Wrap(w.ServerHost)
 	var err error
-	if w.Server, err = rendezvous.Listen(host.With(context.Background(), host.Env{Host: w.ServerMeter, NoParity: w.cfg.NoParity}), w.cfg.Server); err != nil {
+	if w.Server, err = rendezvous.Listen(host.With(w.Web.On(context.Background(), w.ServerHost), host.Env{Host: w.ServerMeter, NoParity: w.cfg.NoParity}), w.cfg.Server); err != nil {
 		w.t.Fatalf("starting the server: %v", err)
 	}
 }
@@ -162,7 +166,7 @@ func (w *World) add(h *simnet.Host, cfg peer.Config, pos predict.Vec3, detached 
 	budget := cfg.Budget.OrDefault()
 	p := &Player{Host: h, Meter: meter.Wrap(h), budget: meter.Count{Packets: int64(budget.Packets), Bytes: int64(budget.Bytes)}}
 	var err error
-	if p.Peer, err = peer.Join(host.With(context.Background(), host.Env{Host: p.Meter, NoParity: w.cfg.NoParity, Detached: detached, Observer: w.Observer}), cfg); err != nil {
+	if p.Peer, err = peer.Join(host.With(w.Web.On(context.Background(), h), host.Env{Host: p.Meter, NoParity: w.cfg.NoParity, Detached: detached, Observer: w.Observer}), cfg); err != nil {
 		return nil, err
 	}
 	p.State.Pos, p.moved = pos, w.Now()

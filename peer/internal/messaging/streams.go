@@ -205,6 +205,7 @@ func (t *Streams) resume(sameServer bool) {
 		t.server.Restart()
 	}
 	t.server.SetPaused(false)
+	t.server.SetLossless(t.c.Uplink.OnStream())
 }
 
 // epochAt dates a stream by room time, so that a later one always has a higher epoch.

@@ -30,8 +30,11 @@ const (
 
 // DialConfig says where to dial, and as whom.
 type DialConfig struct {
-	URL      keys.URL
-	Servers  []netip.AddrPort // what the URL's hosts resolved to
+	URL     keys.URL
+	Servers []netip.AddrPort // what the URL's hosts resolved to
+	// Streams dials the URL's WebSockets. NoUDP leaves only those.
+	Streams  Streams
+	NoUDP    bool
 	Identity *keys.Identity
 	Hello    wire.Hello
 
@@ -47,9 +50,11 @@ type dialer struct {
 	clock   *clock.Clock
 	socket  *socket.Socket
 	servers []netip.AddrPort // the URL's and the cluster's
+	web     []string         // the same, for WebSockets
 	lookup  lookup
 
 	dials    []dial
+	probing  bool          // the round is an attempt to leave a WebSocket that works
 	startAt  time.Duration // when the next round starts, or 0 if none is wanted
 	endAt    time.Duration
 	failures int // rounds in a row
@@ -59,6 +64,7 @@ type dialer struct {
 }
 
 type dial struct {
+	url       string // of a WebSocket, which is opened when the dial starts
 	server    host.Endpoint
 	start     time.Duration
 	handshake *secure.Dialer
@@ -67,7 +73,7 @@ type dial struct {
 
 func newDialer(cfg DialConfig, c *clock.Clock, s *socket.Socket) dialer {
 	cfg.Hello.Incarnation, cfg.Hello.Run = wire.Incarnation(cfg.Rand.Uint64()), wire.Run(cfg.Rand.Uint32())
-	return dialer{cfg: cfg, clock: c, socket: s, servers: slices.Clone(cfg.Servers), startAt: c.Now()}
+	return dialer{cfg: cfg, clock: c, socket: s, servers: slices.Clone(cfg.Servers), web: slices.Clone(cfg.URL.Web), startAt: c.Now()}
 }
 
 // transient reports whether a refusal may not hold a moment later, or on another node.
@@ -83,6 +89,9 @@ func transient(code secure.Code) bool {
 // redial has a round start within spread, unless one is wanted already. The time
 // is random so that a whole room does not knock at once.
 func (d *dialer) redial(spread time.Duration) {
+	if d.probing {
+		d.cancel()
+	}
 	if d.startAt == 0 && len(d.dials) == 0 {
 		d.startAt = d.clock.Now() + time.Duration(d.cfg.Rand.Int64N(int64(spread)+1))
 	}
@@ -96,12 +105,20 @@ func (d *dialer) redialSoon() {
 	d.redial(time.Second)
 }
 
-func (d *dialer) cancel() { d.dials, d.startAt = nil, 0 }
+func (d *dialer) cancel() {
+	for _, k := range d.dials {
+		if k.server.Reliable() {
+			d.cfg.Streams.Drop(k.server)
+		}
+	}
+	d.dials, d.startAt, d.probing = nil, 0, false
+}
 
 // reincarnate dials at once, for new link keys.
 func (d *dialer) reincarnate() {
 	d.cfg.Hello.Incarnation = wire.Incarnation(d.cfg.Rand.Uint64())
-	d.dials, d.startAt = nil, d.clock.Now()
+	d.cancel()
+	d.startAt = d.clock.Now()
 }
 
 // learn keeps the URL's addresses, and those of the cluster's nodes as they are today.
@@ -111,11 +128,19 @@ func (d *dialer) learn(nodes []netip.AddrPort) {
 	d.servers = slices.Compact(all)
 }
 
+// learnWeb is learn for WebSockets.
+func (d *dialer) learnWeb(nodes []string) {
+	all := slices.Concat(d.cfg.URL.Web, slices.DeleteFunc(nodes, func(url string) bool { return keys.CheckWebURL(url) != nil }))
+	slices.Sort(all)
+	d.web = slices.Compact(all)
+}
+
 func (d *dialer) roundDue() bool  { return d.startAt != 0 && d.clock.Now() >= d.startAt }
 func (d *dialer) roundOver() bool { return len(d.dials) > 0 && d.clock.Now() >= d.endAt }
 
-// startRound returns the address that it tries first. Last is the server that we had.
-func (d *dialer) startRound(joined bool, last netip.AddrPort) (netip.AddrPort, error) {
+// startRound dials UDP addresses and then, unless it is a probe, WebSockets. Last is
+// the dial that gave the connection before.
+func (d *dialer) startRound(joined bool, last dial) error {
 	d.startAt = 0
 	if found := d.lookup.take(); len(found) > 0 {
 		nodes := slices.DeleteFunc(d.servers, func(a netip.AddrPort) bool { return slices.Contains(d.cfg.Servers, a) })
@@ -130,7 +155,7 @@ func (d *dialer) startRound(joined bool, last netip.AddrPort) (netip.AddrPort, e
 	// and a server that has just failed us is the least likely to answer.
 	d.cfg.Rand.Shuffle(len(d.servers), func(i, j int) { d.servers[i], d.servers[j] = d.servers[j], d.servers[i] })
 	penalty := func(a netip.AddrPort) (n int) {
-		if a == last {
+		if a == last.server.Addr {
 			n += 2
 		}
 		if a.Addr().Is6() {
@@ -140,26 +165,45 @@ func (d *dialer) startRound(joined bool, last netip.AddrPort) (netip.AddrPort, e
 	}
 	slices.SortStableFunc(d.servers, func(a, b netip.AddrPort) int { return penalty(a) - penalty(b) })
 
-	hello, start := &d.cfg.Hello, d.clock.Now()
-	for _, addr := range d.servers[:min(len(d.servers), maxDials)] {
-		hello.Again, hello.Serial = joined, hello.Serial+1
-		handshake, err := secure.NewDialer(secure.DialConfig{
-			Identity: d.cfg.Identity, Server: d.cfg.URL.Key, Versions: wire.Versions(), Hello: hello.Append(nil), Rand: d.cfg.Host.Rand(),
-		})
-		if err != nil {
-			return addr, err
+	var dials []dial
+	now, headStart := d.clock.Now(), time.Duration(0)
+	for i := 0; i < min(len(d.servers), maxDials) && !d.cfg.NoUDP; i++ {
+		dials = append(dials, dial{server: host.UDP(d.servers[i]), start: now + time.Duration(i)*dialStagger})
+		if headStart = failedHeadStart; !joined {
+			headStart = joinHeadStart
 		}
-		d.dials, start = append(d.dials, dial{server: host.UDP(addr), start: start, handshake: handshake}), start+dialStagger
 	}
-	d.endAt = start + roundLimit
-	return d.servers[0], nil
+	if !d.probing {
+		d.cfg.Rand.Shuffle(len(d.web), func(i, j int) { d.web[i], d.web[j] = d.web[j], d.web[i] })
+		if i := slices.Index(d.web, last.url); i >= 0 {
+			d.web = append(slices.Delete(d.web, i, i+1), last.url)
+		}
+		for i, url := range d.web[:min(len(d.web), maxDials)] {
+			dials = append(dials, dial{url: url, start: now + headStart + time.Duration(i)*dialStagger})
+		}
+	}
+
+	d.endAt = now
+	for _, k := range dials {
+		var err error
+		d.cfg.Hello.Again, d.cfg.Hello.Serial = joined, d.cfg.Hello.Serial+1
+		if k.handshake, err = secure.NewDialer(secure.DialConfig{
+			Identity: d.cfg.Identity, Server: d.cfg.URL.Key, Versions: wire.Versions(), Hello: d.cfg.Hello.Append(nil), Rand: d.cfg.Host.Rand(),
+		}); err != nil {
+			return err
+		}
+		d.dials, d.endAt = append(d.dials, k), max(d.endAt, k.start+dialStagger+roundLimit)
+	}
+	return nil
 }
 
 // endRound follows a round in which no server took us, and returns a refusal that
 // is final. A player who has joined waits out one that may pass.
 func (d *dialer) endRound(joined bool) *secure.Refusal {
-	dials := d.dials
-	d.dials = nil
+	dials, probing := d.dials, d.probing
+	if d.cancel(); probing {
+		return nil
+	}
 	for _, k := range dials {
 		if k.refusal != nil && (!joined || !transient(k.refusal.Code)) {
 			return k.refusal
@@ -174,7 +218,14 @@ func (d *dialer) endRound(joined bool) *secure.Refusal {
 }
 
 func (d *dialer) send() {
-	for _, k := range d.dials {
+	for i := range d.dials {
+		k := &d.dials[i]
+		if k.url != "" && !k.server.Reliable() && d.clock.Now() >= k.start {
+			k.server = d.cfg.Streams.Dial(k.url)
+		}
+		if k.url != "" && d.cfg.Streams.Blocked(k.server) {
+			continue // It is still connecting, and holds the first try.
+		}
 		if b := k.handshake.Datagram(); d.clock.Now() >= max(k.start, k.handshake.Due()) && d.socket.Admit(k.server, len(b)) {
 			d.socket.Send(k.server, b, 0)
 			k.handshake.Sent(d.clock.Now())
@@ -205,13 +256,13 @@ func (d *dialer) receive(k *dial, b []byte) (session *secure.Session, over bool)
 	case welcome != nil:
 		r := wire.NewReader(welcome.Payload)
 		d.cfg.Hello.Token, d.failures = cmp.Or(r.Welcome().Token, d.cfg.Hello.Token), 0
-		d.cancel()
 		return welcome.Session, false
 	case errors.As(err, &k.refusal):
 		// Another node may have room, or the right key or version.
 		code := k.refusal.Code
 		final := !transient(code) && code != secure.CodeWrongKey && code != secure.CodeVersion
-		return nil, final || !slices.ContainsFunc(d.dials, func(k dial) bool { return k.refusal == nil })
+		// A WebSocket that has yet to be opened would lead to the same servers.
+		return nil, final || !slices.ContainsFunc(d.dials, func(k dial) bool { return k.refusal == nil && (k.url == "" || k.server.Reliable()) })
 	case err != nil:
 		countDrop(&d.socket.Drops, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/lab/simnet"
 	"github.com/throngnet/throng/internal/secure"
@@ -33,7 +34,7 @@ func testDialer(t *testing.T, servers ...string) *dialer {
 
 func TestARoundTriesIPv4FirstAndTheLostServerLast(t *testing.T) {
 	d := testDialer(t, "192.0.2.1:1", "[2001:db8::1]:1", "192.0.2.2:1")
-	if _, err := d.startRound(true, d.servers[0]); err != nil {
+	if err := d.startRound(true, dial{server: host.UDP(d.servers[0])}); err != nil {
 		t.Fatal(err)
 	}
 	var got []string

@@ -57,7 +57,7 @@ func (u *Uplink) Receive(at time.Duration, b []byte) (handshake bool) {
 	switch k := u.dialer.find(b); {
 	case k != nil:
 		if session, over := u.dialer.receive(k, b); session != nil {
-			u.welcomed(k.server, session)
+			u.welcomed(k, session)
 		} else if over {
 			u.endRound()
 		}
@@ -76,16 +76,34 @@ func (u *Uplink) Receive(at time.Duration, b []byte) (handshake bool) {
 	return false
 }
 
-func (u *Uplink) welcomed(server host.Endpoint, session *secure.Session) {
+// StreamEnded takes the news that a WebSocket has closed.
+func (u *Uplink) StreamEnded(e host.Endpoint) {
+	if u.conn != nil && e == u.conn.server {
+		u.conn.ending = true
+		u.setConnected(false)
+		u.dialer.redialSoon()
+	}
+}
+
+func (u *Uplink) welcomed(k *dial, session *secure.Session) {
+	server, heard := k.server, time.Duration(0)
+	u.lastDial, k.server = dial{url: k.url, server: server}, host.Endpoint{} // Its stream must outlive the round.
+	u.dialer.cancel()
+	if u.OnStream() {
+		u.cfg.Dial.Streams.Drop(u.conn.server)
+	}
 	if u.conn != nil {
+		heard = u.conn.heard
 		u.conn.control.Close()
 	}
+	u.probes.connected(server, u.cfg.Clock.Now(), heard)
 	// The server can say nothing until our first packet has reached it.
 	u.conn = &connection{session: session, server: server, heard: u.cfg.Clock.Now() + u.dialer.knockTime}
 	u.conn.control.Init(u.cfg.Pool, 1)
+	u.conn.control.SetLossless(server.Reliable())
 	u.urgent = true
 	u.cfg.Clock.Rekeyed()
-	u.cfg.Handler.Welcomed(server.Addr)
+	u.cfg.Handler.Welcomed(server)
 	u.cfg.Socket.ForgetPath()
 }
 
@@ -101,7 +119,7 @@ func (u *Uplink) receivePacket(at time.Duration, records []byte) {
 		u.dialer.redial(time.Second)
 		return
 	}
-	if !n.ending && !u.cfg.Clock.Rewound() {
+	if !n.ending && !u.cfg.Clock.Rewound() && !u.dialer.probing {
 		u.dialer.cancel() // The server is still there after all.
 	}
 	for r := wire.NewReader(records); r.More() && u.err == nil; {
@@ -174,6 +192,8 @@ func (u *Uplink) Apply(t wire.Type, body []byte) error {
 		}
 	case wire.TypeNodes:
 		u.dialer.learn(r.Addrs())
+	case wire.TypeWebNodes:
+		u.dialer.learnWeb(r.WebNodes())
 	case wire.TypeDrain:
 		u.conn.draining = true
 	}

@@ -150,7 +150,14 @@ func (u *Uplink) Flush() {
 // Send sends one packet, if anything is due. All that is merely waiting rides along.
 func (u *Uplink) Send() {
 	n, now := u.conn, u.cfg.Clock.Now()
-	if n == nil || u.err != nil || !u.joined && n.sent == 0 && !u.cfg.Payload.Ready() {
+	switch {
+	case n == nil || u.err != nil:
+		return
+	case n.server.Reliable():
+		if u.cfg.Dial.Streams.Blocked(n.server) {
+			return // What is due then is replaced by something newer, rather than queued.
+		}
+	case !u.joined && n.sent == 0 && !u.cfg.Payload.Ready():
 		return
 	}
 	inStep := u.inStep()

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/reliable"
 	"github.com/throngnet/throng/internal/rtt"
 	"github.com/throngnet/throng/internal/secure"
@@ -42,7 +43,7 @@ type Handler interface {
 	Dialling(server netip.AddrPort)
 	// Welcomed begins a connection, on which the server knows of nothing that it
 	// has said before.
-	Welcomed(server netip.AddrPort)
+	Welcomed(server host.Endpoint)
 	// ClockRead follows each reading of the room clock. After a step back, all that
 	// was sealed or dated by the old time must be given up.
 	ClockRead(steppedBack bool)
@@ -73,6 +74,8 @@ type Uplink struct {
 	dialer dialer
 	conn   *connection // nil until the first welcome
 	sender
+	probes   probes
+	lastDial dial // the one that gave conn
 
 	began             time.Duration
 	joined, connected bool
@@ -90,6 +93,9 @@ func New(cfg Config) *Uplink {
 
 // Began is when the join began.
 func (u *Uplink) Began() time.Duration { return u.began }
+
+// OnStream reports whether the connection is a WebSocket.
+func (u *Uplink) OnStream() bool { return u.conn != nil && u.conn.server.Reliable() }
 
 // Joined reports whether a server has ever taken the player in.
 func (u *Uplink) Joined() bool { return u.joined }
@@ -112,6 +118,13 @@ func (u *Uplink) Path() (time.Duration, float64) { return u.rtt.Smoothed(), u.lo
 // Unreachable is the error of a join that ends now.
 func (u *Uplink) Unreachable() error {
 	hosts := strings.Join(u.cfg.Dial.URL.Hosts, " or ")
+	if web := u.cfg.Dial.URL.Web; len(web) > 0 && !u.dialer.answered {
+		why := cmp.Or(u.cfg.Dial.Streams.Err(), errors.New("no answer"))
+		if u.cfg.Dial.NoUDP {
+			return fmt.Errorf("%w: %s: %w", ErrUnreachable, strings.Join(web, " or "), why)
+		}
+		return fmt.Errorf("%w: no answer from %s by UDP; and from %s: %w", ErrUnreachable, hosts, strings.Join(web, " or "), why)
+	}
 	if u.dialer.answered {
 		return fmt.Errorf("%w: %s answered, but did not finish taking the player in; it is busy, or the path is slow or lossy", ErrUnreachable, hosts)
 	}
@@ -151,15 +164,14 @@ func (u *Uplink) Tick() {
 	if d.roundOver() {
 		u.endRound()
 	}
+	if u.connected && u.OnStream() && !d.cfg.NoUDP && len(d.dials) == 0 && d.startAt == 0 && u.probes.due(now) {
+		d.probing, d.startAt = true, now
+	}
 	if d.roundDue() && u.err == nil {
-		var last netip.AddrPort
-		if n != nil {
-			last = n.server.Addr
-		}
-		if first, err := d.startRound(u.joined, last); err != nil {
+		if err := d.startRound(u.joined, u.lastDial); err != nil {
 			u.Stop(err)
-		} else if !u.joined {
-			u.cfg.Handler.Dialling(first)
+		} else if !u.joined && d.dials[0].url == "" {
+			u.cfg.Handler.Dialling(d.dials[0].server.Addr)
 		}
 	}
 	d.send()

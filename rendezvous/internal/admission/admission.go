@@ -25,7 +25,8 @@ import (
 )
 
 const (
-	defaultPerAddress = 1024
+	// DefaultPerAddress is the most connections from one address, unless a server sets another.
+	DefaultPerAddress = 1024
 	defaultJoinRate   = 10
 	// resumeLife is how long after its admission a player can connect again without
 	// a fresh token, to a server that has forgotten it.
@@ -291,7 +292,7 @@ func checkRoom(o *Occupancy) *secure.Refusal {
 func (p *Policy) addressLimits(from netip.AddrPort) (most int, period time.Duration, limited bool) {
 	a := &p.cfg
 	period = time.Duration(float64(time.Second) / cmp.Or(a.JoinRate, defaultJoinRate))
-	return cmp.Or(a.MaxPerAddress, defaultPerAddress), period, !from.Addr().IsLoopback() || a.MaxPerAddress != 0 || a.JoinRate != 0
+	return cmp.Or(a.MaxPerAddress, DefaultPerAddress), period, !from.Addr().IsLoopback() || a.MaxPerAddress != 0 || a.JoinRate != 0
 }
 
 // Roam moves a connection's count to another address, unless that has no room.

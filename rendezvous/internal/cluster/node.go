@@ -64,7 +64,8 @@ type Node struct {
 	id    mesh.NodeID
 	mesh  *mesh.Mesh       // nil for a server on its own
 	addrs []netip.AddrPort // for players
-	links []*link          // oldest first
+	web   string
+	links []*link // oldest first
 
 	born     game.RoomTime
 	ready    bool // it has the cluster's clock, and takes players
@@ -81,8 +82,9 @@ type Node struct {
 	lastKey  mesh.RoomKey
 
 	// servers is where players can go, and edition counts its changes.
-	servers []netip.AddrPort
-	edition uint32
+	servers    []netip.AddrPort
+	webServers []string
+	edition    uint32
 
 	flushedAt, flushAt, statusAt time.Duration
 	malformed                    uint64
@@ -94,6 +96,7 @@ type link struct {
 	id     mesh.NodeID
 	alien  bool // it shares no version with this node, and is not listened to
 	status mesh.Status
+	web    string
 	heard  time.Duration // when status came
 	clock  clockReadings
 	rooms  map[string][]mesh.Open // by normal name; the first release opens a room for each spelling
@@ -119,7 +122,12 @@ func (n *Node) Join(id mesh.NodeID, t mesh.Transport, addrs []netip.AddrPort) {
 func (n *Node) Ready() bool { return n.ready && !n.draining }
 
 // Servers returns where players can connect, and a number that changes when that does.
-func (n *Node) Servers() ([]netip.AddrPort, uint32) { return n.servers, n.edition }
+func (n *Node) Servers() ([]netip.AddrPort, []string, uint32) {
+	return n.servers, n.webServers, n.edition
+}
+
+// AdvertiseWeb gives the URL of this node's WebSockets, before it joins.
+func (n *Node) AdvertiseWeb(url string) { n.web = url }
 
 // Drain tells the other nodes that this one is on its way out.
 func (n *Node) Drain() {
@@ -192,6 +200,9 @@ func (n *Node) linked(id mesh.NodeID) {
 	n.links = append(n.links, l)
 	n.Log.Info("node linked", "node", id.String(), "nodes", len(n.links)+1)
 	l.send(&mesh.Hello{Versions: mesh.Versions()})
+	if n.web != "" {
+		l.send(&mesh.Web{URL: n.web})
+	}
 	for _, ban := range n.Host.Bans() {
 		l.send(&ban)
 	}
@@ -285,18 +296,21 @@ func (n *Node) handleStatus(l *link, s *mesh.Status) {
 // listServers works out the addresses that players are told of, and counts the other nodes' players.
 func (n *Node) listServers() {
 	var servers []netip.AddrPort
+	var web []string
 	n.Pace.Remote = 0
 	for _, l := range n.links {
 		if n.Pace.Remote += l.status.Players; l.takesPlayers() {
-			servers = append(servers, l.status.Addrs...)
+			servers, web = append(servers, l.status.Addrs...), append(web, l.web)
 		}
 	}
 	if !n.draining {
-		servers = append(servers, n.addrs...)
+		servers, web = append(servers, n.addrs...), append(web, n.web)
 	}
 	slices.SortFunc(servers, netip.AddrPort.Compare)
-	if servers = slices.Compact(servers); !slices.Equal(servers, n.servers) {
-		n.servers = servers
+	slices.Sort(web)
+	web = slices.DeleteFunc(slices.Compact(web), func(url string) bool { return url == "" })
+	if servers = slices.Compact(servers); !slices.Equal(servers, n.servers) || !slices.Equal(web, n.webServers) {
+		n.servers, n.webServers = servers, web
 		n.edition++
 	}
 }

@@ -57,6 +57,10 @@ func (in *inbound) read(r mesh.Record) bool {
 // handleRecord takes a record that is about no one room.
 func (n *Node) handleRecord(l *link, kind mesh.Kind, in *inbound) {
 	switch kind {
+	case mesh.KindWeb:
+		if m := new(mesh.Web); in.read(m) {
+			l.web = m.URL
+		}
 	case mesh.KindHello:
 		if m := new(mesh.Hello); in.read(m) {
 			if _, ok := mesh.Versions().Common(m.Versions); !ok {

@@ -46,6 +46,9 @@ func (c *coder) record(r Record) Kind {
 		fixed(c, &r.Sent, &r.Echo, &r.Hold)
 		c.addrs(&r.Addrs)
 		return KindStatus
+	case *Web:
+		c.text(&r.URL)
+		return KindWeb
 	case *Ban:
 		fixed(c, &r.ID)
 		fixed(c, &r.At)

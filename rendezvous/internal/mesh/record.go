@@ -34,6 +34,7 @@ const (
 	KindClose
 	KindRoom
 	KindHello
+	KindWeb
 )
 
 // Records about the room that the last [Room] named.
@@ -87,6 +88,12 @@ type Status struct {
 	// long ago that was.
 	Sent, Echo, Hold time.Duration
 	Addrs            []netip.AddrPort // for players
+}
+
+// Web is the URL at which players reach the sender by WebSocket.
+type Web struct {
+	isRecord
+	URL string
 }
 
 // Ban bans an identity, or lifts its ban. The latest stands.

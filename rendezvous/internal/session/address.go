@@ -55,7 +55,7 @@ func (s *Session) challenge(d *host.Datagram) {
 }
 
 func (s *Session) handleEcho(from host.Endpoint, echo wire.Challenge) {
-	if r := &s.roaming; echo == 0 || echo != r.challenge || from != r.endpoint {
+	if r := &s.roaming; echo == 0 || echo != r.challenge || from != r.endpoint || from.Reliable() != s.endpoint.Reliable() {
 		return
 	}
 	if !s.owner.Roam(s.endpoint.Addr, from.Addr) {
@@ -65,13 +65,13 @@ func (s *Session) handleEcho(from host.Endpoint, echo wire.Challenge) {
 	}
 	s.endpoint, s.roaming = from, roaming{}
 	s.control.Retry()
-	s.player.SetCandidates(punch.NewCandidateSet(s.candidates.claimed, from.Addr))
+	s.player.SetCandidates(s.candidateSet())
 	s.feed.FlushNow()
 }
 
 // AppendAddress tells the peer its address, if that is news.
 func (s *Session) AppendAddress(b []byte) []byte {
-	if s.roaming.told {
+	if s.roaming.told || s.endpoint.Reliable() {
 		return b
 	}
 	s.roaming.told = true
@@ -102,11 +102,19 @@ func (s *Session) handleCandidates(body []byte) error {
 	return nil
 }
 
+// candidateSet is where others may try to reach the player: nowhere, if it came by a stream.
+func (s *Session) candidateSet() punch.CandidateSet {
+	if s.endpoint.Reliable() {
+		return punch.CandidateSet{}
+	}
+	return punch.NewCandidateSet(s.candidates.claimed, s.endpoint.Addr)
+}
+
 // publishCandidates passes on the newest candidates once the rate limit allows.
 func (s *Session) publishCandidates() {
 	if c := &s.candidates; c.waiting && c.limit.Allow(s.shared.Pace.Now, candidatesRest, candidatesBurst) {
 		c.waiting, c.overtaken = false, 0
-		s.player.SetCandidates(punch.NewCandidateSet(c.claimed, s.endpoint.Addr))
+		s.player.SetCandidates(s.candidateSet())
 	}
 }
 
@@ -128,8 +136,10 @@ func (s *Session) AskToMove() {
 // AppendNodesAndDrain tells the peer where the other nodes are, and when to go there.
 func (s *Session) AppendNodesAndDrain(b []byte) []byte {
 	n := &s.nodes
-	if addrs, edition := s.shared.Nodes(); n.edition != edition {
-		b, n.edition = wire.AppendAddrs(b, wire.TypeNodes, addrs...), edition
+	if addrs, web, edition := s.shared.Nodes(); n.edition != edition {
+		if b, n.edition = wire.AppendAddrs(b, wire.TypeNodes, addrs...), edition; len(web) > 0 {
+			b = wire.AppendWebNodes(b, web)
+		}
 	}
 	switch waited := s.shared.Pace.Now - n.moveAt; {
 	case n.moveAt == 0:

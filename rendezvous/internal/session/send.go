@@ -16,6 +16,8 @@ const (
 	// them as one GSO batch, for little more than the cost of one packet.
 	segmentSize = 1120
 	maxPadding  = 128
+	// streamPoll is how often a stream that is behind is looked at.
+	streamPoll = 50 * time.Millisecond
 	// reportGap is the most from one report to the next, with some jitter.
 	reportGap = wire.Heartbeat + 50*time.Millisecond
 )
@@ -33,6 +35,12 @@ func (s *Session) Serve(round bool) {
 	// fault of theirs, so they get time to be heard again.
 	if now-s.heard > wire.PlayerTimeout && now-s.shared.ResumedAt > wire.LongSilence {
 		s.owner.Lost()
+		return
+	}
+	// Nothing is made for a stream that is behind or silent, so that it gets the newest
+	// of everything when it moves again.
+	if s.endpoint.Reliable() && (now-s.heard > wire.MaxSilence || s.shared.Blocked(s.endpoint)) {
+		s.timer.Set(now + streamPoll)
 		return
 	}
 	updates := s.feed.Serve(round)
@@ -92,7 +100,7 @@ func (s *Session) needsHeartbeat() bool {
 // sendPacket sends one packet if anything is due, and reports whether it did. Follows
 // says that another has just been sent.
 func (s *Session) sendPacket(updates *feed.Updates, follows bool) bool {
-	now, busy := s.shared.Pace.Now, s.shared.Pace.Busy()
+	now, busy := s.shared.Pace.Now, s.shared.Pace.Busy() && !s.endpoint.Reliable()
 	if !s.prompt && !updates.Left() && now < s.control.Due() && now < s.outbox.Due() {
 		return false
 	}

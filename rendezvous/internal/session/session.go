@@ -15,7 +15,6 @@ import (
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/prefetch"
-	"github.com/throngnet/throng/internal/punch"
 	"github.com/throngnet/throng/internal/ratelimit"
 	"github.com/throngnet/throng/internal/reliable"
 	"github.com/throngnet/throng/internal/secure"
@@ -45,7 +44,9 @@ type Shared struct {
 	// ResumedAt is when the server's last stall ended.
 	ResumedAt time.Duration
 	// Nodes returns where players can connect, and a number that changes when that does.
-	Nodes func() (addrs []netip.AddrPort, edition uint32)
+	Nodes func() (addrs []netip.AddrPort, web []string, edition uint32)
+	// Blocked reports whether a stream has yet to take what was last sent on it.
+	Blocked func(host.Endpoint) bool
 
 	batch   []byte
 	view    wire.View
@@ -149,8 +150,10 @@ func Open(shared *Shared, cfg *Config) *Session {
 		Limit: shared.Limit, Dropped: &shared.Dropped.Limited,
 	})
 	client := room.Client{Feed: &s.feed, Inbox: &s.outbox, Prompt: s.sendNow}
-	s.view.Open(p, client, cfg.Login, cfg.NewIncarnation, punch.NewCandidateSet(punch.Candidates{}, s.endpoint.Addr))
+	s.view.Open(p, client, cfg.Login, cfg.NewIncarnation, s.candidateSet())
 	s.feed.Open(cfg.Resumed, s.mailbox.Open(&shared.Pool, shared.Rand, pace.Stamp(), cfg.Hello.Again))
+	s.control.SetLossless(s.endpoint.Reliable())
+	s.mailbox.SetLossless(s.endpoint.Reliable())
 	if !pace.Busy() { // Parity would cost a third more, when thousands are joining.
 		s.control.Seed(0, joinerLoss)
 	}
