@@ -156,3 +156,18 @@ func TestUnreliableMessagesTakeEveryPath(t *testing.T) {
 		}
 	}
 }
+
+func TestARidersCuesReachViewersWhoMuteIt(t *testing.T) {
+	w := simtest.New(t, simtest.Config{})
+	players := talkers(w, make([]peer.Config, 3)...)
+	driver, rider, viewer := players[0], players[1], players[2]
+	rider.Manual = true
+	w.Every(simtest.Frame, func() {
+		_, err := rider.SetStateOn(driver.ID(), predict.State{})
+		succeed(t, err)
+	})
+	w.Run(10 * time.Second)
+	succeed(t, rider.Cue(30, []byte("shot")))
+	w.Run(200 * time.Millisecond)
+	wantTexts(t, "the viewer", texts(viewer, peer.EventCue), "shot")
+}

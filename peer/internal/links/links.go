@@ -53,6 +53,9 @@ type Links struct {
 
 	nonce     wire.Nonce
 	stateSize int // the room that the next state packet is likely to need
+
+	unpaced    bool          // the packet being sent is part of a burst
+	burstUntil time.Duration // until when states leave room for one
 }
 
 // Link is a direct link to one player.

@@ -16,6 +16,9 @@ import (
 const (
 	// MinGap is the least time between two packets of a link.
 	MinGap = time.Duration(minGap) * time.Millisecond
+	// For burstMemory after a burst, states leave one part in burstShare of the budget.
+	burstMemory = 3 * time.Second
+	burstShare  = 32
 	// largestSize is the largest packet without the game's records, over IPv6.
 	largestSize = wire.LinkSize + wire.LongSize + wire.NamedSize + 2 + punch.ProofSize + 2 + 48
 )
@@ -43,6 +46,14 @@ func (k *Links) SendNow(i players.Index) {
 	k.send(k.scheduler.Grant(k.cfg.Clock.Now(), tiers.Slot(i)))
 }
 
+// SendInBurst is SendNow for one of several packets that are all wanted at once. It is
+// not paced, and for a while states leave part of each second's budget for the next burst.
+func (k *Links) SendInBurst(i players.Index) {
+	k.unpaced, k.burstUntil = true, k.cfg.Clock.Now()+burstMemory
+	k.SendNow(i)
+	k.unpaced = false
+}
+
 // SendProbes sends what opens, checks and mends paths.
 func (k *Links) SendProbes() {
 	for now := k.cfg.Clock.Now(); k.CanSend() && k.cfg.Socket.Fits(largestSize+k.extraSize()); {
@@ -56,9 +67,12 @@ func (k *Links) SendProbes() {
 // SendStates gives what is left of this tick's budget to the scheduler. It leaves
 // room for a goodbye, which cannot wait for the window to move.
 func (k *Links) SendStates() {
-	const goodbye = uplink.ByeSize + 28
+	spare := uplink.ByeSize + 28
+	if k.cfg.Clock.Now() < k.burstUntil {
+		spare += k.cfg.Socket.Budget().Bytes / burstShare
+	}
 	// A link that cannot use its turn must not hold up the tick for ever.
-	for misses := 0; misses < 8 && k.CanSend() && k.cfg.Socket.Spare() > 1 && k.cfg.Socket.Fits(k.stateSize+goodbye); {
+	for misses := 0; misses < 8 && k.CanSend() && k.cfg.Socket.Spare() > 1 && k.cfg.Socket.Fits(k.stateSize+spare); {
 		grant, ok := k.scheduler.Next(k.cfg.Clock.Now())
 		if !ok {
 			return
@@ -113,7 +127,11 @@ func (k *Links) send(g tiers.Grant) bool {
 			riding = 0
 		}
 	}
-	if !k.cfg.Socket.Admit(to, size+riding) {
+	admit := k.cfg.Socket.Admit
+	if k.unpaced {
+		admit = k.cfg.Socket.AdmitUnpaced
+	}
+	if !admit(to, size+riding) {
 		// The next packet is likely to be as large, so wait for room before it is chosen.
 		k.stateSize = min(max(k.stateSize, size+48), largestSize+extra)
 		return false

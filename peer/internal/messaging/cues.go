@@ -36,9 +36,12 @@ const (
 	farWait   = 500 * time.Millisecond
 	farSpread = 600 * time.Millisecond
 	farGap    = 1200 * time.Millisecond
-	// Such packets may be one in farShare of the budget. They are not charged to
-	// messaging's share, since their states replace those that the links would get anyway.
-	farShare = 3
+	// The packets for near listeners may take this part of the budget, and so may those
+	// for far ones. Only their cues are charged to messaging's share, since their states
+	// replace those that the links would get anyway.
+	packetShare = 1.0 / 3
+	nearBurst   = 600 * time.Millisecond
+	farBurst    = 2 * clock.Tick
 
 	// rankedSlack, in metres, allows for the age of the positions that the ranker holds.
 	rankedSlack = 25
@@ -61,7 +64,7 @@ type Cues struct {
 	listeners []listener
 	owing     []players.Index // those who may be owed cues, roughly nearest first
 	due       time.Duration   // none of them is due before this
-	far       ratelimit.Bucket
+	near, far ratelimit.Bucket
 	sources   []source
 
 	inRange []ranged // scratch, as are the rest
@@ -196,8 +199,13 @@ func (q *Cues) sendToServer() {
 
 // sendDue sends a packet to each near listener, or each far one, who cannot wait any
 // longer for a ride. It reports whether the budget had room for them all.
-func (q *Cues) sendDue(near bool) bool {
-	c, now := q.c, q.c.Clock.Now()
+func (q *Cues) sendDue(near bool) (all bool) {
+	all = true
+	c, now, budget := q.c, q.c.Clock.Now(), q.c.Socket.Budget()
+	allowance, burst, send := &q.far, farBurst, c.Links.SendNow
+	if near {
+		allowance, burst, send = &q.near, nearBurst, c.Links.SendInBurst
+	}
 	for _, i := range q.owing {
 		l, link := &q.listeners[i], c.Links.At(i)
 		if l.near != near || l.owed == 0 || now < l.due || c.sinceSent(i) < links.MinGap {
@@ -209,18 +217,17 @@ func (q *Cues) sendDue(near bool) bool {
 			continue
 		}
 		packet := link.Endpoint().WireSize(wire.LinkSize)
-		if near && !c.affords(fieldDebt) || !near && !q.far.Ready(now, 2*clock.Tick) || !c.Socket.Fits(packet+size) {
+		if !allowance.Ready(now, burst) || !c.affords(fieldDebt) || !near && !c.Socket.Fits(packet+size) {
 			return false
 		}
-		switch c.Links.SendNow(i); {
-		case l.owed != 0: // The packet did not leave.
-		case near:
-			c.charge(packet, true)
-		default:
-			q.far.Spend(now, ratelimit.Cost(farShare, c.Socket.Budget().Packets))
+		if send(i); l.owed == 0 {
+			cost := max(ratelimit.Cost(1, budget.Packets), ratelimit.Cost(packet, budget.Bytes))
+			allowance.Spend(now, time.Duration(float64(cost)/packetShare))
+		} else {
+			all = false
 		}
 	}
-	return true
+	return all
 }
 
 // gather returns the records that a listener is owed, newest first, and their size.

@@ -11,7 +11,7 @@ import (
 const (
 	// What matters more may run further into debt, so that a shot never queues behind a file.
 	urgentDebt     = 300 * time.Millisecond // for actions and acknowledgements
-	fieldDebt      = 200 * time.Millisecond // for fields and the cues of near listeners
+	fieldDebt      = 200 * time.Millisecond // for fields and cues
 	unreliableDebt = 100 * time.Millisecond
 	// frameOverhead is about what a packet adds to a frame of messages.
 	frameOverhead = socket.StateSize + 3

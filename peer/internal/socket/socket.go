@@ -80,8 +80,8 @@ func (s *Socket) Admit(to host.Endpoint, n int) bool {
 	return s.limiter.Allow(s.clock.Now(), to.WireSize(n))
 }
 
-// AdmitLast is Admit for a peer's last datagrams, which cannot wait to be paced.
-func (s *Socket) AdmitLast(to host.Endpoint, n int) bool {
+// AdmitUnpaced is Admit for datagrams that cannot wait to be paced, such as a peer's last.
+func (s *Socket) AdmitUnpaced(to host.Endpoint, n int) bool {
 	return s.limiter.AllowUnpaced(s.clock.Now(), to.WireSize(n))
 }
 

@@ -256,7 +256,7 @@ func (u *Uplink) Leave(err error, lastWords []byte) {
 func (u *Uplink) SendGoodbye() {
 	for n, s := u.conn, u.cfg.Socket; u.byes > 0; {
 		switch {
-		case s.AdmitLast(n.server, ByeSize+len(u.lastWords)):
+		case s.AdmitUnpaced(n.server, ByeSize+len(u.lastWords)):
 			b := append(secure.Begin(s.Buffer()), u.lastWords...)
 			s.Send(n.server, n.session.Seal(wire.AppendRecord(b, wire.TypeBye, nil)), 0)
 			u.byes--

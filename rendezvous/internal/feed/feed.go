@@ -32,6 +32,8 @@ const (
 	PlaceWait = 500 * time.Millisecond
 	// fastFlush is twice as fast as the fastest tier, so that no state of it is missed.
 	fastFlush = 28 * time.Millisecond
+	// rideWait is how long prompt news waits for a flush that is coming anyway.
+	rideWait = 40 * time.Millisecond
 	// smallRound is the gap between rounds in a small room, where they are cheap.
 	smallRound = 250 * time.Millisecond
 	// maxGone bounds the missing players that a viewer has yet to be told of.
@@ -142,14 +144,17 @@ func (f *Feed) FlushNow() {
 	f.flushBy(f.shared.Pace.Now)
 }
 
-// FlushSoon brings the next flush forward, but keeps flushes fastFlush apart.
+// FlushSoon brings the next flush forward, unless it is nearly due. It keeps flushes
+// fastFlush apart.
 func (f *Feed) FlushSoon() {
+	if f.urgent = true; f.flushAt <= f.shared.Pace.Now+rideWait {
+		return
+	}
 	if now := f.shared.Pace.Now; f.soonAt < now {
 		f.soonAt = max(now, f.soonAt+fastFlush)
 	} else if f.flushAt > f.soonAt {
 		f.soonAt += fastFlush // That flush has run already.
 	}
-	f.urgent = true
 	f.flushBy(f.soonAt)
 }
 
