@@ -18,7 +18,10 @@ const (
 	MinGap = time.Duration(minGap) * time.Millisecond
 	// For burstMemory after a burst, states leave one part in burstShare of the budget.
 	burstMemory = 3 * time.Second
-	burstShare  = 32
+	burstShare  = 24
+	// While the budget recovers from a burst, a tick still has so many states.
+	burstRecovery = 125 * time.Millisecond
+	urgentStates  = 2
 	// largestSize is the largest packet without the game's records, over IPv6.
 	largestSize = wire.LinkSize + wire.LongSize + wire.NamedSize + 2 + punch.ProofSize + 2 + 48
 )
@@ -49,7 +52,7 @@ func (k *Links) SendNow(i players.Index) {
 // SendInBurst is SendNow for one of several packets that are all wanted at once. It is
 // not paced, and for a while states leave part of each second's budget for the next burst.
 func (k *Links) SendInBurst(i players.Index) {
-	k.unpaced, k.burstUntil = true, k.cfg.Clock.Now()+burstMemory
+	k.unpaced, k.burstAt = true, k.cfg.Clock.Now()
 	k.SendNow(i)
 	k.unpaced = false
 }
@@ -68,7 +71,10 @@ func (k *Links) SendProbes() {
 // room for a goodbye, which cannot wait for the window to move.
 func (k *Links) SendStates() {
 	spare := uplink.ByeSize + 28
-	if k.cfg.Clock.Now() < k.burstUntil {
+	if since := k.cfg.Clock.Now() - k.burstAt; k.burstAt != 0 && since < burstMemory {
+		if since < burstRecovery {
+			k.sendUrgentStates(spare)
+		}
 		spare += k.cfg.Socket.Budget().Bytes / burstShare
 	}
 	// A link that cannot use its turn must not hold up the tick for ever.
@@ -81,6 +87,18 @@ func (k *Links) SendStates() {
 			misses++
 		}
 	}
+}
+
+// sendUrgentStates sends the scheduler's first choices without pacing, so that a burst
+// holds up only the slow tiers. It leaves spare bytes of the second's budget.
+func (k *Links) sendUrgentStates(spare int) {
+	k.unpaced = true
+	for n := 0; n < urgentStates && k.CanSend() && k.cfg.Socket.Spare() > 1 && k.cfg.Socket.SpareBytes() >= largestSize+spare; n++ {
+		if grant, ok := k.scheduler.Next(k.cfg.Clock.Now()); ok {
+			k.send(grant)
+		}
+	}
+	k.unpaced = false
 }
 
 func (k *Links) extraSize() int {

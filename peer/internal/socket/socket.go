@@ -75,6 +75,12 @@ func (s *Socket) Spare() int {
 	return s.Budget().Packets - used
 }
 
+// SpareBytes is Spare for bytes, headers included.
+func (s *Socket) SpareBytes() int {
+	_, used := s.limiter.Used(s.clock.Now())
+	return s.Budget().Bytes - used
+}
+
 // Admit takes room for a payload of n bytes from the budget. Send must follow.
 func (s *Socket) Admit(to host.Endpoint, n int) bool {
 	return s.limiter.Allow(s.clock.Now(), to.WireSize(n))
