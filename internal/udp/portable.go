@@ -125,13 +125,18 @@ func (s *portable) write(_ *buffers, out []host.Datagram) (failed int, last erro
 	s.mu.Lock()
 	conn := s.conn
 	s.mu.Unlock()
+	failed, last = sendAll(conn, out)
+	if errors.Is(last, syscall.EPIPE) || errors.Is(last, syscall.ENOTCONN) {
+		_ = conn.Close() // The system has closed it without waking the reader, and this does.
+	}
+	return failed, last
+}
+
+func sendAll(conn conn, out []host.Datagram) (failed int, last error) {
 	for _, d := range out {
 		if err := send(conn, d); err != nil {
 			failed, last = failed+1, err
 		}
-	}
-	if errors.Is(last, syscall.EPIPE) || errors.Is(last, syscall.ENOTCONN) {
-		_ = conn.Close() // The system has closed it without waking the reader, and this does.
 	}
 	return failed, last
 }

@@ -5,6 +5,9 @@ package udp
 type sysBuffers struct{}
 
 func (h *Host) newSocket(conn conn) (socket, error) {
+	if c, ok := conn.(interface{ polled() socket }); ok && h.pooled {
+		return c.polled(), nil
+	}
 	return newPortable(conn, h.opts.Batch, h.reopen), nil
 }
 
