@@ -118,6 +118,8 @@ func netcheck(ctx context.Context, h host.Host, servers, stun []string) (netRepo
 	cause := "it is down, the address is wrong, or a firewall at either end blocks UDP"
 	if found.Answers > 0 {
 		cause = "UDP does work from here, so it is down, the address is wrong, or its port is closed"
+	} else if err := h.SocketStats().LastSendError; err != nil {
+		cause = fmt.Sprintf("this machine refused to send (%v), so check its firewall and its network", err)
 	}
 	return netReport{}, fmt.Errorf("no answer from %s: %s", strings.Join(servers, ", "), cause)
 }
