@@ -11,40 +11,48 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/throngnet/throng/internal/lab/testswitch"
+	"github.com/throngnet/throng/internal/lab/winetest"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous"
 )
 
-// toolchain builds the library and programs for one system, and runs them.
+// toolchain builds the library and programs for one system.
 type toolchain struct {
 	env     []string
 	cc, cxx string
 	library string
-	runner  []string
 }
 
-var strict = []string{"-Wall", "-Wextra", "-Wpedantic", "-Wpadded", "-Werror", "-I."}
+const mingw = "x86_64-w64-mingw32-gcc"
+
+var (
+	linux   = toolchain{cc: "cc", cxx: "c++", library: "libthrong.so"}
+	windows = toolchain{env: []string{"GOOS=windows", "GOARCH=amd64", "CGO_ENABLED=1", "CC=" + mingw}, cc: mingw, library: "throng.dll"}
+	strict  = []string{"-Wall", "-Wextra", "-Wpedantic", "-Wpadded", "-Werror", "-I."}
+)
 
 func TestLongLibrary(t *testing.T) {
-	tc := toolchain{cc: "cc", cxx: "c++", library: "libthrong.so"}
-	library := tc.buildLibrary(t)
-	tc.build(t, tc.cc, append(strict, "testdata/load.c", "-ldl", "-pthread", "-o", library+".loader")...)
-	tc.build(t, library+".loader", library)
-	tc.run(t, library)
+	testswitch.Long(t)
+	library := linux.buildLibrary(t)
+	for _, loader := range []string{"testdata/load.c", "testdata/signals.c"} {
+		linux.build(t, linux.cc, append(strict, loader, "-ldl", "-pthread", "-o", library+".loader")...)
+		linux.build(t, library+".loader", library)
+	}
+	linux.buildPrograms(t, library)
+	runPrograms(t, filepath.Dir(library))
 }
 
 func TestLongWindowsLibrary(t *testing.T) {
-	const cc = "x86_64-w64-mingw32-gcc"
-	tc := toolchain{env: []string{"GOOS=windows", "GOARCH=amd64", "CGO_ENABLED=1", "CC=" + cc}, cc: cc, library: "throng.dll", runner: []string{"wine"}}
-	library := tc.buildLibrary(t)
-	// This program calls every function, so it links only if all are exported.
-	tc.build(t, cc, append(strict, "testdata/api.c", library, "-o", library+".exe")...)
+	testswitch.Long(t)
+	library := windows.buildLibrary(t)
+	windows.buildPrograms(t, library) // api.c calls every function, so it links only if all are exported.
 	dll, err := pe.Open(library)
 	if err != nil {
 		t.Fatal(err)
@@ -59,13 +67,35 @@ func TestLongWindowsLibrary(t *testing.T) {
 			t.Errorf("it needs %s, which is MinGW's and not part of Windows", symbol)
 		}
 	}
-	if os.Getenv("THRONG_TEST_WINE") == "1" {
-		tc.run(t, library)
+}
+
+// TestWineLibrary runs the C programs against the DLL that dist ships. Their server and
+// their Go opponent must be in the lab's network, so it runs a copy of itself there.
+func TestWineLibrary(t *testing.T) {
+	const insideVar = "THRONG_TEST_IN_WINELAB"
+	if os.Getenv(insideVar) == "1" {
+		runPrograms(t, winetest.Mount, "wine")
+		return
 	}
+	lab, dist := winetest.New(t), t.TempDir()
+	if _, err := exec.LookPath(mingw); err != nil {
+		t.Skip(err)
+	}
+	linux.build(t, "./dist", dist)
+	for _, name := range []string{"include/throng.h", "linux/libthrong.so", "com.throngnet.throng/package.json",
+		"com.throngnet.throng/Runtime/Peer.cs", "com.throngnet.throng/Plugins/x86_64/throng.dll"} {
+		read(t, filepath.Join(dist, name))
+	}
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	linux.build(t, "cp", self, filepath.Join(dist, "windows/throng.dll"), lab.Dir)
+	windows.buildPrograms(t, filepath.Join(lab.Dir, windows.library))
+	t.Log(lab.Run(insideVar + "=1 ./" + filepath.Base(self) + " -test.v -test.run '^TestWineLibrary$'"))
 }
 
 func (tc toolchain) buildLibrary(t *testing.T) string {
-	testswitch.Long(t)
 	if _, err := exec.LookPath(tc.cc); err != nil {
 		t.Skip(err)
 	}
@@ -74,15 +104,25 @@ func (tc toolchain) buildLibrary(t *testing.T) string {
 	return library
 }
 
-func (tc toolchain) run(t *testing.T, library string) {
-	dir := filepath.Dir(library)
+// buildPrograms puts example.exe, c.exe and, given a compiler for it, cxx.exe beside the library.
+func (tc toolchain) buildPrograms(t *testing.T, library string) {
+	compile := func(name, compiler string, args ...string) {
+		exe := filepath.Join(filepath.Dir(library), name)
+		tc.build(t, compiler, slices.Concat(strict, args, []string{"-x", "none", library, "-lm", "-o", exe})...)
+	}
+	compile("example.exe", tc.cc, "-std=c99", "example/game.c")
+	compile("c.exe", tc.cc, "-std=c99", "testdata/api.c")
+	if _, err := exec.LookPath(tc.cxx); err == nil {
+		compile("cxx.exe", tc.cxx, "-std=c++11", "-x", "c++", "testdata/api.c")
+	}
+}
+
+func runPrograms(t *testing.T, dir string, runner ...string) {
 	// program returns a command that runs in a directory of its own.
-	program := func(t *testing.T, compiler string, flags []string, source string, args ...string) *exec.Cmd {
-		exe := filepath.Join(dir, filepath.Base(t.Name())+".exe")
-		tc.build(t, compiler, append(append(flags, strict...), source, "-x", "none", library, "-lm", "-o", exe)...)
+	program := func(t *testing.T, name string, args ...string) *exec.Cmd {
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 		t.Cleanup(cancel)
-		line := append(append(tc.runner, exe), args...)
+		line := slices.Concat(runner, []string{filepath.Join(dir, name+".exe")}, args)
 		cmd := exec.CommandContext(ctx, line[0], line[1:]...)
 		cmd.Dir = t.TempDir()
 		return cmd
@@ -90,15 +130,15 @@ func (tc toolchain) run(t *testing.T, library string) {
 
 	t.Run("example", func(t *testing.T) {
 		url := listen(t, rendezvous.Config{})
-		playAgainst(t, url, program(t, tc.cc, []string{"-std=c99"}, "example/game.c", url))
+		playAgainst(t, url, program(t, "example", url), "C", "%v \"Go\" is at 12, 34\n%[1]v says bye\n")
 	})
-	for name, language := range map[string][]string{"c": {tc.cc, "-std=c99"}, "cxx": {tc.cxx, "-std=c++11", "-x", "c++"}} {
+	for _, name := range []string{"c", "cxx"} {
 		t.Run(name, func(t *testing.T) {
-			if _, err := exec.LookPath(language[0]); err != nil {
-				t.Skip("no compiler")
+			if _, err := os.Stat(filepath.Join(dir, name+".exe")); err != nil && name == "cxx" {
+				t.Skip("no C++ compiler")
 			}
 			url := listen(t, apiServer)
-			cmd := program(t, language[0], language[1:], "testdata/api.c", url, silentURL(t, url))
+			cmd := program(t, name, url, silentURL(t, url))
 			if out, err := cmd.CombinedOutput(); err != nil {
 				t.Fatalf("%v\n%s", err, out)
 			}
@@ -172,8 +212,9 @@ func silentURL(t *testing.T, url string) string {
 }
 
 // playAgainst is a Go player who waits to be greeted and shot at by one who runs
-// in the example's circle, and then says goodbye.
-func playAgainst(t *testing.T, url string, game *exec.Cmd) {
+// in the example's circle, and then says goodbye. The game must have the given
+// name, and print the transcript, in which %v is the Go player's ID.
+func playAgainst(t *testing.T, url string, game *exec.Cmd, gameName, transcript string) {
 	p, err := peer.Join(t.Context(), peer.Config{URL: url})
 	if err != nil {
 		t.Fatal(err)
@@ -197,12 +238,12 @@ func playAgainst(t *testing.T, url string, game *exec.Cmd) {
 		for _, c := range p.Players(nil) {
 			name, _ := p.Field(c.ID, "name")
 			circling := c.Path == peer.PathDirect && c.Pos.Len() > 4.5 && c.Pos.Len() < 5.5 && c.Vel.Len() > 4
-			if !said && circling && string(name) == "C" && heard["message hello"] && heard["action bang"] {
+			if !said && circling && string(name) == gameName && heard["message hello"] && heard["action bang"] {
 				said = p.Send(c.ID, 0, []byte("bye")) == nil
 			}
 		}
 	}
-	want := fmt.Sprintf("%v \"Go\" is at 12, 34\n%[1]v says bye\n", p.ID())
+	want := fmt.Sprintf(transcript, p.ID())
 	if err := <-exited; err != nil || strings.ReplaceAll(out.String(), "\r", "") != want {
 		t.Errorf("the game ended with %v after we heard %v. It printed\n%swant\n%s", err, heard, &out, want)
 	}
