@@ -119,7 +119,11 @@ func (t *Track) Update(m *Model, u *Update) {
 			// What a paced correction has left is timed afresh, so that it holds up no quick one.
 			remains = min(remains, blendTime(left.len(), float32(u.Distance), 0))
 		}
-		next.correct(&from, &to, t.now.turnRates(next.start), max(blendTime(newError, float32(u.Distance), gap), remains), gap)
+		rarity := gap
+		if u.Quick && u.NextWithin > 0 {
+			rarity = min(gap, seconds(u.NextWithin)) // Updates are rare no longer, as for a new target.
+		}
+		next.correct(&from, &to, t.now.turnRates(next.start), max(blendTime(newError, float32(u.Distance), rarity), remains), gap)
 		if t.noteSpeed(&next.Baseline, gap); !u.Quick && float32(u.Distance) >= imminent*t.topSpeed {
 			next.pace(m, headroom*t.topSpeed)
 		}

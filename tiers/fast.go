@@ -21,11 +21,16 @@ const overdraft = 0.1
 // a room of 30, a player in the middle is close to nearly everyone.
 const leastClose = 4
 
-// slowReserve is the rate that is kept for the links whose asks need no admission. It is
+// slowReserve is the rate that is kept for the unmuted links whose asks need no admission. It is
 // half of the whole, as far as they can use it at 0.5 Hz each. Once some are referred
 // anyway, it is the three quarters that the ladder gives them.
 func (s *Scheduler) slowReserve(referring bool) float64 {
-	links := float64(s.count - len(s.fast))
+	links := float64(s.count - s.muted)
+	for _, slot := range s.fast {
+		if !s.links[slot].muted {
+			links--
+		}
+	}
 	if referring {
 		return min(0.75*s.rate, 1.5*links)
 	}

@@ -49,6 +49,7 @@ type Scheduler struct {
 	links []link
 	wake  []byte // by slot, the round in which the link is next planned
 	count int
+	muted int // of those links
 
 	fast      []Slot // links whose ask is for a fast tier, or raised
 	admission admission
@@ -61,6 +62,7 @@ type Scheduler struct {
 	ranked    []candidate
 	busy      bool // the last round could not send to all of its candidates
 	woken     []Slot
+	holdSpare bool
 
 	cutoff float32 // the score of the last candidate that got a packet
 }
@@ -119,6 +121,10 @@ func (s *Scheduler) SetRate(packets float64) {
 	s.rate = packets
 }
 
+// HoldSpare stops or resumes the packets that are spent by policy. Promises, the fast
+// tiers and asks go on, so a caller can save part of its budget without delaying them.
+func (s *Scheduler) HoldSpare(hold bool) { s.holdSpare = hold }
+
 func (s *Scheduler) link(slot Slot) *link {
 	if slot < 0 || int(slot) >= len(s.links) || !s.links[slot].used {
 		return nil
@@ -151,6 +157,9 @@ func (s *Scheduler) Remove(slot Slot) {
 	if l.listed {
 		s.unlist(slot)
 	}
+	if l.muted {
+		s.muted--
+	}
 	*l, s.wake[slot] = link{}, 0
 	s.count--
 	s.stale = true
@@ -166,6 +175,11 @@ func (s *Scheduler) Asked(now time.Duration, slot Slot, a Ask) {
 	}
 	ask, muted := min(a.Tier, Distant), a.Muted
 	was, changed := l.tier(now), muted != l.muted
+	if changed && muted {
+		s.muted++
+	} else if changed {
+		s.muted--
+	}
 	l.ask, l.asked, l.estimateAtAsk, l.muted = ask, now, l.estimate, muted
 	if l.started && (ask < was || changed) {
 		s.wakeSoon(slot)
@@ -293,6 +307,9 @@ func (s *Scheduler) choose(now time.Duration) (Slot, bool) {
 	}
 	if slot, ok := s.unstarted.pop(s, now); ok {
 		return slot, true
+	}
+	if s.holdSpare {
+		return 0, false
 	}
 	return s.nextRanked(now)
 }

@@ -275,6 +275,14 @@ func TestRaisedSlowAskRaisesTheRate(t *testing.T) {
 	}
 }
 
+func TestHoldingSparePacketsLeavesTheFastTiersAndTheFloor(t *testing.T) {
+	s := newSender(t, Adaptive, 510)
+	s.HoldSpare(true)
+	if hz := s.rates(); hz[Target] < 15.5 || hz[Close] < 7.5 || hz[4] > 0.2 {
+		t.Errorf("the tiers get %.2f Hz", hz)
+	}
+}
+
 func TestMutedLinkGetsTheFloor(t *testing.T) {
 	s := newSender(t, Adaptive, 100)
 	s.viewers[0].muted = true

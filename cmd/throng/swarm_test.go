@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/peer"
+	"github.com/throngnet/throng/peer/peertest"
 	"github.com/throngnet/throng/rendezvous"
 )
 
@@ -45,6 +46,19 @@ func TestSwarmJSONHasThePromisedKeys(t *testing.T) {
 	}
 	if _, ok := report["kept_up"].(bool); !ok || report["players"] != 6.0 {
 		t.Errorf("got %v", report)
+	}
+}
+
+func TestBattleHasItsOwnNetworkUnlessFlagsSayOtherwise(t *testing.T) {
+	o := swarmOptions{cfg: peertest.Config{Scenario: "battle"}, sim: peertest.Conditions{Loss: 0.05}}
+	want := peertest.BattleConditions()
+	want.Loss = 0.05
+	if err := o.configureBattle(func(flag string) bool { return flag == "loss" }); err != nil || o.sim != want {
+		t.Errorf("got %+v, %v", o.sim, err)
+	}
+	o.cfg.Scenario = "crowd"
+	if o.configureBattle(func(flag string) bool { return flag == "aim-noise" }) == nil {
+		t.Error("--aim-noise was taken without the battle")
 	}
 }
 

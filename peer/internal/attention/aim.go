@@ -18,8 +18,8 @@ const (
 	// aimRadius metres and aimSpread radians of it: a body, and an unsteady hand.
 	aimRadius = 0.4
 	aimSpread = 0.007
-	// searchRadius, in metres, allows for the age of the positions that the ranker holds.
-	searchRadius = 8
+	// searchRadius, in metres, allows for the age of crosshair.places.
+	searchRadius = 10
 
 	// A player's dwell is a moving average of that degree. With this gain it passes
 	// acquireDwell at the second sample, so that a view sweeping by asks for nobody.
@@ -36,13 +36,15 @@ const (
 // however stale that is, because that is what a human aims at.
 type crosshair struct {
 	due        time.Duration
-	candidates []candidate // the longest dwell first
+	places     []predict.Vec3 // where each player was drawn, up to a second ago
+	candidates []candidate    // the longest dwell first
 }
 
 type candidate struct {
 	index players.Index
 	dwell float64
 	aimed bool
+	fresh bool // the crosshair has just come to it
 }
 
 // ray is a line of sight with a direction of length one.
@@ -77,7 +79,9 @@ func (c *crosshair) sample(view tiers.View, subjects []tiers.Subject, drawn func
 	}
 	for i := range c.candidates {
 		k := &c.candidates[i]
+		was := k.dwell
 		k.dwell += dwellGain * (r.covers(drawn(k.index)) - k.dwell)
+		k.fresh = was < releaseDwell && k.dwell >= releaseDwell
 	}
 	slices.SortStableFunc(c.candidates, func(a, b candidate) int { return cmp.Compare(b.dwell, a.dwell) })
 	for i := range c.candidates {
@@ -98,11 +102,19 @@ func (c *crosshair) sample(view tiers.View, subjects []tiers.Subject, drawn func
 	return changed
 }
 
+// wait returns the time to the next sample, which is sooner if that may confirm a new target.
+func (c *crosshair) wait() time.Duration {
+	if slices.ContainsFunc(c.candidates, func(k candidate) bool { return !k.aimed && k.fresh }) {
+		return aimEvery / 2
+	}
+	return aimEvery
+}
+
 // search adds the players who may be near the ray to the candidates.
 func (c *crosshair) search(r *ray, subjects []tiers.Subject) {
 	known := c.candidates
-	for i := range subjects {
-		along, beside := r.offset(subjects[i].Pos)
+	for i, place := range c.places {
+		along, beside := r.offset(place)
 		if beside > searchRadius*searchRadius+4*aimSpread*aimSpread*along*along || along < -searchRadius || !subjects[i].Present {
 			continue
 		}

@@ -16,7 +16,7 @@ type firingRange struct {
 }
 
 func newFiringRange(places ...predict.Vec3) *firingRange {
-	r := new(firingRange)
+	r := &firingRange{crosshair: crosshair{places: places}}
 	for _, pos := range places {
 		r.subjects = append(r.subjects, tiers.Subject{Present: true, Pos: pos})
 	}

@@ -79,6 +79,7 @@ func New(cfg Config) *Ranking {
 	k := &Ranking{cfg: cfg, ranker: tiers.Ranker{Policy: cfg.Policy, Packets: cfg.Packets}, weights: map[game.ID]float32{}}
 	players.Attach(cfg.Table, &k.subjects, tiers.Subject{})
 	players.Attach(cfg.Table, &k.tiers, tiers.Distant)
+	players.Attach(cfg.Table, &k.crosshair.places, predict.Vec3{})
 	return k
 }
 
@@ -168,9 +169,10 @@ func (k *Ranking) FieldsChanged(i players.Index, set *fields.Set) {
 	}
 }
 
-// Moved takes the position in a player's newest state, which after a teleport cannot
-// wait for that player's turn to be located.
-func (k *Ranking) Moved(i players.Index, to predict.Vec3) { k.subjects[i].Pos = to }
+// Teleported takes a player's new place, which cannot wait for its turn to be located.
+func (k *Ranking) Teleported(i players.Index, to predict.Vec3) {
+	k.subjects[i].Pos, k.crosshair.places[i] = to, to
+}
 
 // Interact raises a player's rank for a while. What we send displaces an older
 // interaction, and what we only receive takes a place that is free.
@@ -214,14 +216,16 @@ func (k *Ranking) FollowAim() {
 	if now < k.crosshair.due {
 		return
 	}
-	k.crosshair.due = now + aimEvery - clock.Tick/2
-	drawn := func(i players.Index) predict.Vec3 {
-		k.cfg.Riders.Draw(i, now, &k.drawn)
-		return k.drawn.Pos
-	}
-	if k.crosshair.sample(k.view(), k.subjects, drawn) {
+
+	if k.crosshair.sample(k.view(), k.subjects, k.drawnPos) {
 		k.Expedite()
 	}
+	k.crosshair.due = now + k.crosshair.wait() - clock.Tick/2
+}
+
+func (k *Ranking) drawnPos(i players.Index) predict.Vec3 {
+	k.cfg.Riders.Draw(i, k.cfg.Clock.Now(), &k.drawn)
+	return k.drawn.Pos
 }
 
 func (k *Ranking) view() tiers.View {
@@ -289,6 +293,7 @@ func (k *Ranking) locate(now time.Duration) {
 		if s := &k.subjects[i]; s.Present && (s.NearAim || s.Interacted || k.hasTurn(i, relocate)) {
 			track := k.cfg.View.At(players.Index(i)).Track()
 			s.Pos, s.Uncertainty, s.Interacted = track.Position(k.cfg.Model, now), float32(track.Uncertainty(now)), false
+			k.crosshair.places[i] = k.drawnPos(players.Index(i))
 		}
 	}
 	for _, recent := range k.recent {

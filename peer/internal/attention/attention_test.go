@@ -29,7 +29,7 @@ func line(t *testing.T) *Ranking {
 	v := view.NewPlayers(c, table, events.NewQueue(c), model)
 	k := New(Config{
 		Clock: c, Table: table, View: v, Avatar: avatar.New(1000, c, model, nil), Model: model, Packets: tiers.DefaultPackets,
-		Riders: riding.NewRiders(riding.Config{Table: table}), Download: NewDownload(c, socket.New(c, tiers.Budget{}.OrDefault()), 0),
+		Riders: riding.NewRiders(riding.Config{Table: table, View: v, Model: model}), Download: NewDownload(c, socket.New(c, tiers.Budget{}.OrDefault()), 0),
 	})
 	for id := game.ID(1); id <= 200; id++ {
 		i, _ := table.Add(id)

@@ -39,11 +39,13 @@ func (c *Crowd) DirectState(i players.Index, packet *wire.LinkPacket, excused bo
 // update is where the two paths meet.
 func (c *Crowd) update(i players.Index, s *wire.Sample) {
 	k := &c.cfg
-	gap, direct := k.View.At(i).Gap(), k.Router.Direct(i)
+	gap, teleports, direct := k.View.At(i).Gap(), k.View.At(i).Teleports(), k.Router.Direct(i)
 	if !k.View.Update(i, s, c.viewing(i)) {
 		return
 	}
-	k.Ranking.Moved(i, s.Pos.Vec())
+	if s.Teleports != teleports {
+		k.Ranking.Teleported(i, s.Pos.Vec())
+	}
 	if k.Download.Count(direct, gap); direct {
 		k.Links.SawState(i, s)
 	}

@@ -16,9 +16,9 @@ import (
 const (
 	// MinGap is the least time between two packets of a link.
 	MinGap = time.Duration(minGap) * time.Millisecond
-	// For burstMemory after a burst, states leave one part in burstShare of the budget.
+	// For burstMemory after a burst, the slow tiers leave one part in burstShare of the budget.
 	burstMemory = 3 * time.Second
-	burstShare  = 24
+	burstShare  = 20
 	// While the budget recovers from a burst, a tick still has so many states.
 	burstRecovery = 125 * time.Millisecond
 	urgentStates  = 2
@@ -70,15 +70,17 @@ func (k *Links) SendProbes() {
 // SendStates gives what is left of this tick's budget to the scheduler. It leaves
 // room for a goodbye, which cannot wait for the window to move.
 func (k *Links) SendStates() {
-	spare := uplink.ByeSize + 28
+	const goodbye = uplink.ByeSize + 28
+	forBurst := 0
 	if since := k.cfg.Clock.Now() - k.burstAt; k.burstAt != 0 && since < burstMemory {
 		if since < burstRecovery {
-			k.sendUrgentStates(spare)
+			k.sendUrgentStates(goodbye)
 		}
-		spare += k.cfg.Socket.Budget().Bytes / burstShare
+		forBurst = k.cfg.Socket.Budget().Bytes / burstShare
 	}
 	// A link that cannot use its turn must not hold up the tick for ever.
-	for misses := 0; misses < 8 && k.CanSend() && k.cfg.Socket.Spare() > 1 && k.cfg.Socket.Fits(k.stateSize+spare); {
+	for misses := 0; misses < 8 && k.CanSend() && k.cfg.Socket.Spare() > 1 && k.cfg.Socket.Fits(k.stateSize+goodbye); {
+		k.scheduler.HoldSpare(forBurst > 0 && !k.cfg.Socket.Fits(k.stateSize+goodbye+forBurst))
 		grant, ok := k.scheduler.Next(k.cfg.Clock.Now())
 		if !ok {
 			return
@@ -93,6 +95,7 @@ func (k *Links) SendStates() {
 // holds up only the slow tiers. It leaves spare bytes of the second's budget.
 func (k *Links) sendUrgentStates(spare int) {
 	k.unpaced = true
+	k.scheduler.HoldSpare(true)
 	for n := 0; n < urgentStates && k.CanSend() && k.cfg.Socket.Spare() > 1 && k.cfg.Socket.SpareBytes() >= largestSize+spare; n++ {
 		if grant, ok := k.scheduler.Next(k.cfg.Clock.Now()); ok {
 			k.send(grant)

@@ -157,7 +157,8 @@ func (q *Cues) findListeners(radius float64) []ranged {
 		if link := c.Links.At(i); link.Wanted() || riding && link.Working() {
 			c.Riders.Draw(i, c.Clock.Now(), &q.drawn)
 			if d := q.drawn.Pos.Sub(here).Len(); d <= radius {
-				q.inRange = append(q.inRange, ranged{i, d})
+				// It is better to be prompt for one who is not near than late for one who is.
+				q.inRange = append(q.inRange, ranged{i, d - min(float64(s.Uncertainty), radius/20)})
 			}
 		}
 	}

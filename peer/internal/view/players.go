@@ -199,6 +199,9 @@ func (p *Player) Fields() *fields.Set { return p.fields }
 // Stamp is that of its newest state.
 func (p *Player) Stamp() wire.Stamp { return p.stamp }
 
+// Teleports is the count in its newest state.
+func (p *Player) Teleports() wire.Teleports { return p.teleports }
+
 // HeardAt is when its newest state came.
 func (p *Player) HeardAt() time.Duration { return p.heardAt }
 

@@ -34,6 +34,9 @@ const (
 	fastFlush = 28 * time.Millisecond
 	// rideWait is how long prompt news waits for a flush that is coming anyway.
 	rideWait = 40 * time.Millisecond
+	// gatherFor is the least time from one flush to the next for teleports and paced fields,
+	// of which a battle has dozens a second.
+	gatherFor = 175 * time.Millisecond
 	// smallRound is the gap between rounds in a small room, where they are cheap.
 	smallRound = 250 * time.Millisecond
 	// maxGone bounds the missing players that a viewer has yet to be told of.
@@ -157,6 +160,9 @@ func (f *Feed) FlushSoon() {
 	}
 	f.flushBy(f.soonAt)
 }
+
+// FlushGathered brings the next flush forward, to no sooner than gatherFor after the last.
+func (f *Feed) FlushGathered() { f.flushBy(max(f.shared.Pace.Now, f.flushedAt+gatherFor)) }
 
 func (f *Feed) flushBy(when time.Duration) {
 	f.flushAt = min(f.flushAt, when)

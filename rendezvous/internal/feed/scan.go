@@ -94,6 +94,9 @@ func (f *Feed) setFlushRate(fastest tiers.Tier) {
 	switch {
 	case f.idle:
 		f.flushEvery = min(fastest.Period(), max(f.roundAt-pace.Now, 2*wire.Heartbeat))
+	case fastest >= tiers.Near && fastest < room.HeartbeatTier && fastest > f.player.Room().ReportTier():
+		// Every flush finds a fresh state, so one a period will do, and they all share it.
+		f.flushEvery = fastest.Period()
 	case fastest < room.HeartbeatTier:
 		f.flushEvery = max(fastest.Period()/2-pacing.Grain, fastFlush)
 	default:

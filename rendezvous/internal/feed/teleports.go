@@ -7,18 +7,11 @@ import (
 	"github.com/throngnet/throng/tiers"
 )
 
-// teleportGap is the least time from one flush to a flush for a teleport, so that the
-// respawns of a large battle share packets.
-const teleportGap = 150 * time.Millisecond
-
 // teleportCursor is how far a viewer has been sent the room's teleports.
 type teleportCursor struct {
 	// It has been sent those up to one time, and its last scan chose those up to another.
 	sent, chosen time.Duration
 }
-
-// Teleported has the viewer sent the players who have teleported.
-func (f *Feed) Teleported() { f.flushBy(max(f.shared.Pace.Now, f.flushedAt+teleportGap)) }
 
 // scanTeleports picks the players who have teleported, whichever path the viewer takes them by.
 func (f *Feed) scanTeleports() {

@@ -1,6 +1,7 @@
 package room
 
 import (
+	"slices"
 	"time"
 
 	"github.com/throngnet/throng/internal/fields"
@@ -35,8 +36,8 @@ func setField(set *fields.Set, name string, value []byte) (changed bool, err err
 // value deletes the field.
 func (r *Room) SetField(p *Player, name string, value []byte) (changed bool, err error) {
 	if changed, err = setField(r.fieldsOf(p), name, value); changed {
-		r.fieldsChanged(p)
-		flushSoon(p)
+		r.fieldsChanged(p, name)
+		r.flusher(p, name)(p)
 	}
 	return changed, err
 }
@@ -44,7 +45,7 @@ func (r *Room) SetField(p *Player, name string, value []byte) (changed bool, err
 // ApplyFields takes another node's changes to the fields of p, or of the room if p is nil.
 func (r *Room) ApplyFields(p *Player, changes []byte) (err error) {
 	if r.scratch.changed, err = r.fieldsOf(p).Apply(changes, r.scratch.changed[:0]); len(r.scratch.changed) > 0 {
-		r.fieldsChanged(p)
+		r.fieldsChanged(p, r.scratch.changed...)
 	}
 	return err
 }
@@ -53,7 +54,7 @@ func (r *Room) ApplyFields(p *Player, changes []byte) (err error) {
 func (v *View) Write(changes []byte) (whole bool, err error) {
 	p, r := v.player, v.player.room
 	if r.scratch.changed, err = p.fields.ApplyOwner(changes, r.scratch.changed[:0]); len(r.scratch.changed) > 0 {
-		r.fieldsChanged(p)
+		r.fieldsChanged(p, r.scratch.changed...)
 	}
 	v.restoreBy = 0
 	v.release(&v.held)
@@ -79,10 +80,11 @@ func (r *Room) fieldsOf(p *Player) *fields.Set {
 
 // fieldsChanged has a small room told at once, and in any room those who are paying
 // attention to p. The others hear at their next flush, within a second.
-func (r *Room) fieldsChanged(p *Player) {
+func (r *Room) fieldsChanged(p *Player, names ...string) {
+	flush := r.flusher(p, names...)
 	if r.Len() <= Small {
 		for q := range r.Players() {
-			flushSoon(q)
+			flush(q)
 		}
 	}
 	if p == nil {
@@ -98,19 +100,34 @@ func (r *Room) fieldsChanged(p *Player) {
 	if v := p.view; v != nil {
 		watching = v.watching[:]
 		for _, id := range v.settings.Targets {
-			flushSoon(r.byID[id])
+			flush(r.byID[id])
 		}
 	}
-	flushSoon(p.watchers...)
-	flushSoon(p.targetedBy...)
-	flushSoon(watching...)
+	for _, viewers := range [...][]*Player{p.watchers, p.targetedBy, watching} {
+		for _, q := range viewers {
+			flush(q)
+		}
+	}
 }
 
-// flushSoon skips players who are nil or not connected here.
-func flushSoon(players ...*Player) {
-	for _, p := range players {
-		if p != nil && p.view != nil {
-			p.view.Feed.FlushSoon()
-		}
+// flusher returns how to tell a viewer of changes to some fields of p. A rule that paces a
+// field says that it changes often, so those changes gather for a moment even when near.
+func (r *Room) flusher(p *Player, names ...string) func(*Player) {
+	if p == nil || slices.ContainsFunc(names, func(name string) bool { return r.cfg.Fields[name].Pace == 0 }) {
+		return flushSoon
+	}
+	return flushGathered
+}
+
+// flushSoon and flushGathered skip a player who is nil or not connected here.
+func flushSoon(p *Player) {
+	if p != nil && p.view != nil {
+		p.view.Feed.FlushSoon()
+	}
+}
+
+func flushGathered(p *Player) {
+	if p != nil && p.view != nil {
+		p.view.Feed.FlushGathered()
 	}
 }

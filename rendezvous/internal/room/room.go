@@ -138,6 +138,9 @@ func tierFor(hz float64) tiers.Tier {
 // Len returns the number of players, with spectators and those within their grace.
 func (r *Room) Len() int { return len(r.byID) }
 
+// ReportTier returns the slowest tier at which any player reports.
+func (r *Room) ReportTier() tiers.Tier { return r.reportTier }
+
 // Locals returns how many of the players belong to this node.
 func (r *Room) Locals() int { return r.locals }
 

@@ -45,9 +45,7 @@ func (r *Room) announceTeleport(p *Player, from predict.Vec3) {
 
 	notify := func(viewers ...*Player) {
 		for _, q := range viewers {
-			if q.view != nil {
-				q.view.Feed.Teleported()
-			}
+			flushGathered(q)
 		}
 	}
 	if r.Len() <= maxAudience || p.desc.Always {

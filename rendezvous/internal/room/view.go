@@ -46,12 +46,13 @@ type Feed interface {
 	// FlushNow has changes sent at once, and FlushSoon at a bounded rate.
 	FlushNow()
 	FlushSoon()
+	// FlushGathered is for news that can wait a moment to share a packet with more.
+	FlushGathered()
 	// Refresh says that a change to the viewer has outdated what it knows of others.
 	Refresh(Stale)
 	// Gone names a player who has left, and whom the known set does not hold.
 	Gone(game.ID)
-	// Teleported says that some player of the room has made one of its [Teleports].
-	Teleported()
+
 	// EntitiesChanged says that some entity of the room has changed.
 	EntitiesChanged()
 }

@@ -92,7 +92,7 @@ func (r recorder) Refresh(room.Stale) { r["Refresh"]++ }
 
 func (r recorder) Gone(game.ID) { r["Gone"]++ }
 
-func (r recorder) Teleported() { r["Teleported"]++ }
+func (r recorder) FlushGathered() { r["FlushGathered"]++ }
 
 func (r recorder) EntitiesChanged() { r["EntitiesChanged"]++ }
 
