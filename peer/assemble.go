@@ -16,9 +16,11 @@ import (
 	"github.com/throngnet/throng/peer/internal/crowd"
 	"github.com/throngnet/throng/peer/internal/events"
 	"github.com/throngnet/throng/peer/internal/feed"
+	"github.com/throngnet/throng/peer/internal/forward"
 	"github.com/throngnet/throng/peer/internal/journal"
 	"github.com/throngnet/throng/peer/internal/links"
 	"github.com/throngnet/throng/peer/internal/messaging"
+	"github.com/throngnet/throng/peer/internal/players"
 	"github.com/throngnet/throng/peer/internal/riding"
 	"github.com/throngnet/throng/peer/internal/roster"
 	"github.com/throngnet/throng/peer/internal/route"
@@ -99,8 +101,14 @@ func (e *engine) assemble(cfg *Config, env host.Env, dial uplink.DialConfig, stu
 		Table: table, Events: e.events, View: e.view, Ranking: e.ranking, Download: download, Links: e.links, Feed: e.feed,
 		Speed: e.speed, Position: e.position, Riders: e.riders, Server: e.uplink,
 	})
+	forwarding := forward.New(forward.Config{
+		Clock: clk, Table: table, View: e.view, Model: e.model, Tier: e.ranking.Tier, Viewpoint: e.avatar.Viewpoint,
+		Riding: func(i players.Index) bool { parent, _ := e.riders.Parent(i); return parent != 0 },
+	})
+	e.links.SetForwarder(forwarding)
 	e.crowd = crowd.New(crowd.Config{
-		Clock: clk, Table: table, Events: e.events, Avatar: e.avatar, View: e.view, Roster: e.roster, Feed: e.feed,
+		Forward: forwarding,
+		Clock:   clk, Table: table, Events: e.events, Avatar: e.avatar, View: e.view, Roster: e.roster, Feed: e.feed,
 		Links: e.links, Ranking: e.ranking, Download: download, Router: e.router,
 		Speed: e.speed, Position: e.position, Riders: e.riders, Blocks: e.blocks, Server: e.uplink, Observer: env.Observer,
 	})

@@ -135,8 +135,11 @@ func (e *engine) receiveLink(at time.Duration, d *host.Datagram) {
 		e.crowd.DirectState(a.From, &a.Packet, a.Excused)
 	}
 	for r, from := wire.NewReader(a.Records), e.table.ID(a.From); r.More() && !e.blocks[from]; {
-		t, body := r.Record()
-		e.messenger.Receive(from, t, body, false)
+		if t, body := r.Record(); t != wire.TypeForwarded {
+			e.messenger.Receive(from, t, body, false)
+		} else if a.Newest {
+			e.crowd.ForwardedStates(a.From, &a.Packet, body)
+		}
 	}
 }
 

@@ -186,11 +186,14 @@ func (e *inbound) applyOwn(t wire.Type, body []byte) error {
 			e.resumed = s.Resumed
 			e.avatar.Resume(&s, !e.uplink.Joined())
 			e.router.SetFarFeed(s.FarFeed)
+			e.crowd.SetForwarding(false) // A record follows if this server has it on.
 			e.speed.SetLimit(s.SpeedLimit, slices.Contains(s.ReadOnly, fields.SpeedLimit))
 			e.ranking.HeedImportance(slices.Contains(s.ReadOnly, fields.Important))
 			e.messenger.Fields.SetReadOnly(s.ReadOnly)
 			return e.uplink.Apply(t, body)
 		}
+	case wire.TypeForwarding:
+		e.crowd.SetForwarding(true)
 	case wire.TypeStreamID:
 		if stream := r.StreamID(); r.Err() == nil {
 			e.messenger.Resume(stream)

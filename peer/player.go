@@ -51,7 +51,8 @@ type Player struct {
 	Team Team
 	// Updates counts the states that have come since it entered the view.
 	Updates uint32
-	// Age is the time since the newest of them was sampled.
+	// Age is the time since the newest of them was sampled. Neither counts the states
+	// that other players forward.
 	Age time.Duration
 	// State is predicted and smoothed. It jumps only at a teleport.
 	predict.State
@@ -136,7 +137,7 @@ func (e *engine) drawPlayers(dst []Player, at time.Duration) []Player {
 func (e *engine) drawPlayer(i players.Index, at time.Duration, out *Player) {
 	p := e.view.At(i)
 	out.ID, out.Tier, out.Path, out.Team = e.table.ID(i), e.ranking.Tier(i), pathOf(e.router.Direct(i)), p.Team()
-	out.Updates, out.Age = p.Updates(), max(at-p.Track().Sampled(), 0)
+	out.Updates, out.Age = p.Updates(), max(at-p.Sampled(), 0)
 	out.Parent, _ = e.riders.Parent(i)
 	e.riders.Draw(i, at, &out.State)
 	e.toGame(&out.State)

@@ -31,6 +31,9 @@ func NewBaseline(at time.Duration, s *State, hint Hint) Baseline {
 	}
 }
 
+// Position returns the position that b records.
+func (b *Baseline) Position() Vec3 { return b.pos }
+
 // Extrapolate returns b with its position predicted for a later time, to be
 // given to [Model.PredictionError] as the truth at that time.
 func (m *Model) Extrapolate(b Baseline, at time.Duration) Baseline {

@@ -75,6 +75,12 @@ func (t *Track) Known() bool { return t.known }
 // Sampled returns when the newest state was true.
 func (t *Track) Sampled() time.Duration { return t.now.at }
 
+// Newest returns the newest state, as it came but for rounding.
+func (t *Track) Newest() State {
+	b := &t.now.Baseline
+	return State{Pos: b.pos, Vel: b.vel.wide(), Yaw: float64(b.yaw), Pitch: float64(b.pitch), Flags: b.flags, Extra: t.extra}
+}
+
 // Position returns the predicted position, without smoothing or constraint.
 func (t *Track) Position(m *Model, at time.Duration) Vec3 {
 	at, _ = t.now.clock(at)
@@ -94,7 +100,8 @@ func (t *Track) Uncertainty(at time.Duration) float64 {
 
 // Update takes a state that has arrived. The first one is shown at once, and
 // later ones bend the drawn path without a jump in position or velocity. The
-// caller must drop a state that is older than [Track.Sampled].
+// caller must drop a state that is older than [Track.Sampled], unless it trusts that
+// state more than the last.
 func (t *Track) Update(m *Model, u *Update) {
 	s, sampled := &u.State, u.Sampled
 	next := segment{Baseline: NewBaseline(sampled, s, u.Hint), start: u.Arrived}
@@ -104,7 +111,7 @@ func (t *Track) Update(m *Model, u *Update) {
 		return
 	}
 	next.start = max(u.Arrived, t.now.start)
-	next.expect(cmp.Or(u.NextWithin, likelyGap(sampled-t.now.at)))
+	next.expect(cmp.Or(u.NextWithin, likelyGap(max(sampled-t.now.at, 0))))
 	t.archive(m, next.start)
 	if !u.Snap {
 		gap := max(seconds(sampled-t.now.at), 1.0/16)

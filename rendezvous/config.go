@@ -79,6 +79,10 @@ type RoomConfig struct {
 	// 5 to 7 come by the feed at that rate, and peers keep their packets for the
 	// nearer ones. Zero leaves them direct.
 	FarFeedRate float64
+	// Forward has peers pass on their neighbours' states to distant viewers, who then
+	// draw them closer to the truth at no cost to the server. Those states are
+	// second-hand: see docs/security.md. It cannot go with [Hooks.CanSee].
+	Forward bool
 	// SpeedLimit, in the game's units a second, refuses movement that is faster
 	// over time, at the server and on direct links. Zero is no limit.
 	SpeedLimit float64
@@ -122,11 +126,14 @@ func (c *Config) complete() error {
 		within("the length of GameVersion", float64(len(c.GameVersion)), 0, wire.MaxGameVersion),
 		within("STUNPort", float64(max(c.STUNPort, 0)), 0, 65533),
 		within("FeedLimit, in bytes a second", float64(c.FeedLimit), 1500, 1e9),
-		c.Room.complete(), c.Admission.complete(), c.Cluster.complete(c), c.Web.complete(),
+		c.Room.complete(&c.Hooks), c.Admission.complete(), c.Cluster.complete(c), c.Web.complete(),
 	)
 }
 
-func (c *RoomConfig) complete() error {
+func (c *RoomConfig) complete(hooks *Hooks) error {
+	if c.Forward && hooks.CanSee != nil {
+		return invalidf("Room.Forward", "it cannot go with Hooks.CanSee, because peers would forward hidden players")
+	}
 	c.RosterLimit = cmp.Or(c.RosterLimit, 64)
 	c.TickRate = cmp.Or(c.TickRate, 30)
 	if r := c.FarFeedRate; r != 0 && r != 1 && r != 2 {

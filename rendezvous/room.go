@@ -31,7 +31,7 @@ const defaultMaxSize = 50 // metres
 func (r *Room) stateConfig() room.Config {
 	c, e, space, hooks := &r.cfg, &r.cfg.Entities, r.shard.cfg.Space, &r.shard.cfg.Hooks
 	cfg := room.Config{
-		RosterLimit: c.RosterLimit, MinReportRate: c.MinReportRate, FarFeedRate: c.FarFeedRate,
+		RosterLimit: c.RosterLimit, MinReportRate: c.MinReportRate, FarFeedRate: c.FarFeedRate, Forward: c.Forward,
 		SpeedLimit: space.ToMetres(c.SpeedLimit), MaxSize: cmp.Or(space.ToMetres(c.MaxSize), defaultMaxSize),
 		WakeChunks: e.WakeChunks, MaxActionRadius: space.ToMetres(c.MaxActionRadius),
 		Entities: entity.Limits{

@@ -129,7 +129,7 @@ func (s *shard) openRoom(name string) *Room {
 	r := &Room{shard: s, name: name, cfg: s.cfg.Room, ticked: s.pace.Now, nextTick: s.pace.Now}
 	if hook := s.cfg.Hooks.Configure; hook != nil {
 		hook(name, &r.cfg)
-		if err := r.cfg.complete(); err != nil {
+		if err := r.cfg.complete(&s.cfg.Hooks); err != nil {
 			s.cfg.Logger.Error("ignoring the settings that Hooks.Configure gave", "room", name, "error", err)
 			r.cfg = s.cfg.Room
 		}

@@ -31,6 +31,8 @@ type Grant struct {
 	// Horizon is the expected time to the next packet. Give it to
 	// [predict.Source.Outgoing].
 	Horizon time.Duration
+	// Spare says that no promise, fast tier or ask was waiting, so the policy chose this link.
+	Spare bool
 }
 
 // Scheduler chooses the link that gets a sender's next state packet. It serves the
@@ -64,7 +66,8 @@ type Scheduler struct {
 	woken     []Slot
 	holdSpare bool
 
-	cutoff float32 // the score of the last candidate that got a packet
+	forwarded bool    // see SetForwarded
+	cutoff    float32 // the score of the last candidate that got a packet
 }
 
 // link is what the scheduler knows of one player, as a viewer of ours and as a
@@ -124,6 +127,10 @@ func (s *Scheduler) SetRate(packets float64) {
 // HoldSpare stops or resumes the packets that are spent by policy. Promises, the fast
 // tiers and asks go on, so a caller can save part of its budget without delaying them.
 func (s *Scheduler) HoldSpare(hold bool) { s.holdSpare = hold }
+
+// SetForwarded says that viewers in tiers slower than [Near] also get the sender's states
+// from other players. [Adaptive] then keeps more of its packets for the nearer ones.
+func (s *Scheduler) SetForwarded(forwarded bool) { s.forwarded = forwarded }
 
 func (s *Scheduler) link(slot Slot) *link {
 	if slot < 0 || int(slot) >= len(s.links) || !s.links[slot].used {
@@ -277,14 +284,20 @@ func (s *Scheduler) Next(now time.Duration) (Grant, bool) {
 		s.admit(now)
 	}
 	slot, ok := s.choose(now)
+	spare := !ok
+	if spare && !s.holdSpare {
+		slot, ok = s.nextRanked(now)
+	}
 	if !ok {
 		return Grant{}, false
 	}
 	s.wakeSoon(slot)
-	return s.Grant(now, slot), true
+	g := s.Grant(now, slot)
+	g.Spare = spare
+	return g, true
 }
 
-// choose is the grant order.
+// choose is the order of the packets that are owed.
 func (s *Scheduler) choose(now time.Duration) (Slot, bool) {
 	if slot, ok := s.targets.pop(s, now); ok {
 		return slot, true
@@ -293,6 +306,13 @@ func (s *Scheduler) choose(now time.Duration) (Slot, bool) {
 	// new viewers would never get the packet that refers them to the feed.
 	if s.admission.starved {
 		if slot, ok := s.unstarted.pop(s, now); ok {
+			return slot, true
+		}
+	}
+	// Promised packets fall due together, and forwarded states make them large enough to
+	// hold up a fast stream. They were queued with two rounds to spare.
+	if s.forwarded && !s.admission.starved {
+		if slot, ok := s.nextFast(now); ok {
 			return slot, true
 		}
 	}
@@ -305,13 +325,7 @@ func (s *Scheduler) choose(now time.Duration) (Slot, bool) {
 	if slot, ok := s.expedited.pop(s, now); ok {
 		return slot, true
 	}
-	if slot, ok := s.unstarted.pop(s, now); ok {
-		return slot, true
-	}
-	if s.holdSpare {
-		return 0, false
-	}
-	return s.nextRanked(now)
+	return s.unstarted.pop(s, now)
 }
 
 // Grant returns the terms for a packet that the caller sends out of turn, for

@@ -21,6 +21,9 @@ const (
 	// An error below the wire's precision, or below a pixel, waits for the floor.
 	leastMetres = 0.02
 	leastAngle  = 0.0005
+	// forwardedScore scales the score of a viewer who also gets us from other players. It
+	// cuts that viewer's rate to about a third.
+	forwardedScore = 0.03
 )
 
 // outgoing is the state that a packet sent in this round would give a viewer.
@@ -101,6 +104,9 @@ func (s *Scheduler) score(now time.Duration, l *link, p *outgoing) (score float3
 	nearness := 1 / max(l.distance, 2)
 	proximity := 1 + nearness*(40+p.stride*p.stride*nearness)
 	score = angle * duration * proximity * visibility * interest[Count+l.estimate-tier]
+	if s.forwarded && tier > Near {
+		score *= forwardedScore
+	}
 	// Doubling the age makes the score about ten times higher, so a link that is close
 	// to the cutoff is planned again sooner.
 	if score > s.cutoff/2.5 {

@@ -71,6 +71,7 @@ Each flag can be set by a variable instead: --key-file is THRONG_KEY_FILE.`,
 	f.StringVar(&s.GameVersion, "game-version", "", "refuse players with any other game `VERSION`")
 	f.DurationVar(&s.Grace, "grace", time.Minute, "how long a player who has dropped keeps its place")
 	f.Float64Var(&s.Room.FarFeedRate, "far-feed", 0, "feed far players at 1 or 2 `HZ`, so that peers keep their packets for near ones")
+	f.BoolVar(&s.Room.Forward, "forward", false, "have peers forward their neighbours' states to distant viewers, who must take them on trust")
 	f.Float64Var(&s.Room.SpeedLimit, "speed-limit", 0, "refuse movement faster than this many metres a second over time (default: no limit)")
 
 	f.StringVar(&s.Web.Listen, "web-listen", "", "TCP `ADDR` for browsers and players without UDP, who come by WebSocket (default: off)")

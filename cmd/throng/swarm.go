@@ -80,6 +80,7 @@ against true positions.`,
 	f.IntVar(&o.maxDirect, "max-direct", 0, "keep only `N` links of each peer direct (default all)")
 	f.BoolVar(&o.private, "private", false, "make every peer Private, so that all goes through the server")
 	f.Float64Var(&o.cfg.Server.Room.FarFeedRate, "far-feed", 0, "have the server feed tiers 5 to 7 at `HZ`, 1 or 2 (default off)")
+	f.BoolVar(&o.cfg.Server.Room.Forward, "forward", false, "have peers forward their neighbours' states to distant viewers")
 	f.StringVar(&o.cfg.ServerURL, "server", "", "join the running server at `URL` (default its own)")
 	f.DurationVar(&o.sim.Latency, "latency", 30*time.Millisecond, "on sim: delay one way")
 	f.DurationVar(&o.sim.Jitter, "jitter", 0, "on sim: up to so much more delay for each datagram")
@@ -146,6 +147,8 @@ func (o *swarmOptions) configure(cmd *cobra.Command) (err error) {
 		return errors.New("--far-feed sets the swarm's own server, and cannot go with --server")
 	case o.private && given("max-direct"):
 		return errors.New("--private peers have no direct links for --max-direct to limit")
+	case given("server") && given("forward"):
+		return errors.New("--forward sets the swarm's own server, and cannot go with --server")
 	case given("watch-listen") && !o.watch:
 		return errors.New("--watch-listen needs --watch")
 	}

@@ -20,6 +20,8 @@ type Settings struct {
 	SpeedLimit float64 // metres a second, or 0
 	// ReadOnly names the fields that only the server may write.
 	ReadOnly []string
+	// Forward is sent as a TypeForwarding record after this one, so it is not read back.
+	Forward bool
 }
 
 // Append appends the record.
@@ -30,7 +32,10 @@ func (s *Settings) Append(b []byte) []byte {
 	for _, name := range s.ReadOnly {
 		b = appendBytes(b, []byte(name))
 	}
-	return End(b, start)
+	if b = End(b, start); s.Forward {
+		b = AppendRecord(b, TypeForwarding, nil)
+	}
+	return b
 }
 
 // Settings takes a Settings body.

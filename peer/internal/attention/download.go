@@ -54,6 +54,9 @@ func (d *Download) Count(direct bool, gap float32) {
 	}
 }
 
+// CountForwarded adds so many bytes of forwarded states.
+func (d *Download) CountForwarded(size int) { d.bytes += size }
+
 // steer moves the ranker's throttle, and reports whether Slowdown changed.
 func (d *Download) steer(throttle *float64, shown int, farFed bool) bool {
 	elapsed := (d.clock.Now() - d.at).Seconds()

@@ -15,6 +15,7 @@ import (
 	"github.com/throngnet/throng/peer/internal/clock"
 	"github.com/throngnet/throng/peer/internal/events"
 	"github.com/throngnet/throng/peer/internal/feed"
+	"github.com/throngnet/throng/peer/internal/forward"
 	"github.com/throngnet/throng/peer/internal/links"
 	"github.com/throngnet/throng/peer/internal/players"
 	"github.com/throngnet/throng/peer/internal/riding"
@@ -52,6 +53,7 @@ type Config struct {
 	Speed    *audit.Speed
 	Position *audit.Position
 	Riders   *riding.Riders
+	Forward  *forward.Forwarding
 	Blocks   audit.Blocks
 	Server   Server
 	Observer host.Observer // may be nil

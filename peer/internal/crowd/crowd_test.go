@@ -15,6 +15,7 @@ import (
 	"github.com/throngnet/throng/peer/internal/clock"
 	"github.com/throngnet/throng/peer/internal/events"
 	"github.com/throngnet/throng/peer/internal/feed"
+	"github.com/throngnet/throng/peer/internal/forward"
 	"github.com/throngnet/throng/peer/internal/links"
 	"github.com/throngnet/throng/peer/internal/players"
 	"github.com/throngnet/throng/peer/internal/riding"
@@ -46,6 +47,7 @@ func newCrowd(t *testing.T) (*Crowd, *server) {
 	k.Server, k.Events, k.Avatar, k.Feed = s, events.NewQueue(k.Clock), avatar.New(1, k.Clock, model, nil), feed.New(k.Table)
 	k.View, k.Roster = view.NewPlayers(k.Clock, k.Table, k.Events, model), roster.New(k.Clock, k.Events, s, 1)
 	k.Speed, k.Position = audit.NewSpeed(k.Clock, k.Table, nil), audit.NewPosition(k.Clock, k.Table, nil, 1)
+	k.Forward = forward.New(forward.Config{Table: k.Table})
 	k.Riders = riding.NewRiders(riding.Config{Table: k.Table, View: k.View})
 	k.Download, k.Ranking = attention.NewDownload(k.Clock, sock, 0), attention.New(attention.Config{Clock: k.Clock, Table: k.Table, View: k.View})
 	k.Links = links.New(links.Config{Clock: k.Clock, Table: k.Table, Socket: sock, Avatar: k.Avatar, Rand: rand.New(rand.NewPCG(1, 1))})

@@ -36,6 +36,17 @@ func (c *Crowd) DirectState(i players.Index, packet *wire.LinkPacket, excused bo
 	}
 }
 
+// ForwardedStates takes the states of other players that came in a link's packet.
+func (c *Crowd) ForwardedStates(from players.Index, packet *wire.LinkPacket, record []byte) {
+	c.cfg.Download.CountForwarded(c.cfg.Forward.Receive(from, &packet.Sample, record))
+}
+
+// SetForwarding takes the room's setting.
+func (c *Crowd) SetForwarding(on bool) {
+	c.cfg.Forward.SetEnabled(on)
+	c.cfg.Links.Forwarding(on)
+}
+
 // update is where the two paths meet.
 func (c *Crowd) update(i players.Index, s *wire.Sample) {
 	k := &c.cfg
@@ -49,6 +60,7 @@ func (c *Crowd) update(i players.Index, s *wire.Sample) {
 	if k.Download.Count(direct, gap); direct {
 		k.Links.SawState(i, s)
 	}
+	k.Forward.SawFirstHand(i, s)
 	if k.Observer != nil {
 		k.Observer.Sampled(k.Clock.Now()-clock.Epoch, k.Table.ID(i), k.Ranking.Tier(i), s.Stamp.Time())
 	}

@@ -44,6 +44,7 @@ type Links struct {
 	agent     *punch.Agent
 	scheduler *tiers.Scheduler
 	rider     Rider
+	forwarder Forwarder // may be nil
 
 	all       []Link
 	muted     []bool          // we need only the floor of that player's packets

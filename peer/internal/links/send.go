@@ -37,6 +37,27 @@ type Rider interface {
 // SetRider is called once, before anything is sent.
 func (k *Links) SetRider(r Rider) { k.rider = r }
 
+// Forwarder adds the states of other players to state packets.
+type Forwarder interface {
+	// Room is the most that it adds to a packet, or zero if it is idle.
+	Room() int
+	// Record returns what it adds to the packet that carries own under a grant.
+	Record(g tiers.Grant, own *wire.Sample) []byte
+}
+
+// SetForwarder must be called before anything is sent, for states to be forwarded.
+func (k *Links) SetForwarder(f Forwarder) { k.forwarder = f }
+
+// Forwarding tells the scheduler whether slow viewers also get us through other players.
+func (k *Links) Forwarding(on bool) { k.scheduler.SetForwarded(on) }
+
+func (k *Links) forwardRoom() int {
+	if k.forwarder == nil {
+		return 0
+	}
+	return k.forwarder.Room()
+}
+
 // CanSend reports whether there is a state to send, and keys that are safe to seal it with.
 func (k *Links) CanSend() bool { return k.cfg.Avatar.Visible() && !k.cfg.Clock.Rewound() }
 
@@ -71,7 +92,8 @@ func (k *Links) SendProbes() {
 // room for a goodbye, which cannot wait for the window to move.
 func (k *Links) SendStates() {
 	const goodbye = uplink.ByeSize + 28
-	forBurst := 0
+	// Without room for forwarded states too, small packets would take each byte as it came free.
+	reserve, forBurst := goodbye+k.forwardRoom(), 0
 	if since := k.cfg.Clock.Now() - k.burstAt; k.burstAt != 0 && since < burstMemory {
 		if since < burstRecovery {
 			k.sendUrgentStates(goodbye)
@@ -79,8 +101,8 @@ func (k *Links) SendStates() {
 		forBurst = k.cfg.Socket.Budget().Bytes / burstShare
 	}
 	// A link that cannot use its turn must not hold up the tick for ever.
-	for misses := 0; misses < 8 && k.CanSend() && k.cfg.Socket.Spare() > 1 && k.cfg.Socket.Fits(k.stateSize+goodbye); {
-		k.scheduler.HoldSpare(forBurst > 0 && !k.cfg.Socket.Fits(k.stateSize+goodbye+forBurst))
+	for misses := 0; misses < 8 && k.CanSend() && k.cfg.Socket.Spare() > 1 && k.cfg.Socket.Fits(k.stateSize+reserve); {
+		k.scheduler.HoldSpare(forBurst > 0 && !k.cfg.Socket.Fits(k.stateSize+reserve+forBurst))
 		grant, ok := k.scheduler.Next(k.cfg.Clock.Now())
 		if !ok {
 			return
@@ -148,19 +170,25 @@ func (k *Links) send(g tiers.Grant) bool {
 			riding = 0
 		}
 	}
+	var state predict.State
+	var forwarded []byte
+	p.Sample, state = me.Sample(g.Horizon)
+	if room := k.forwardRoom(); room > 0 && l.Wanted() && !g.Refer && !route.Bare {
+		if most := size + riding + room; most <= host.MaxDatagram && k.cfg.Socket.Fits(to.WireSize(most)) {
+			forwarded = k.forwarder.Record(g, &p.Sample)
+		}
+	}
 	admit := k.cfg.Socket.Admit
 	if k.unpaced {
 		admit = k.cfg.Socket.AdmitUnpaced
 	}
-	if !admit(to, size+riding) {
+	if !admit(to, size+riding+len(forwarded)) {
 		// The next packet is likely to be as large, so wait for room before it is chosen.
 		k.stateSize = min(max(k.stateSize, size+48), largestSize+extra)
 		return false
 	}
 	k.stateSize = socket.StateSize + wire.LongSize + extra
 
-	var state predict.State
-	p.Sample, state = me.Sample(g.Horizon)
 	l.number(&p, now)
 	b := p.Append(k.cfg.Socket.Buffer())
 	if extra > 0 {
@@ -174,11 +202,12 @@ func (k *Links) send(g tiers.Grant) bool {
 	if excused {
 		b = wire.AppendRecord(b, wire.TypeExcuse, nil)
 	}
-	if riding > 0 {
+	if b = append(b, forwarded...); riding > 0 {
 		b = k.rider.AppendRider(b, i, riding)
 	}
 	k.cfg.Socket.Send(to, l.cipher.Seal(b, stamp, &k.nonce), route.TTL)
 	k.cfg.Socket.CountState(to.WireSize(size))
+	k.cfg.Socket.CountForwarded(len(forwarded))
 	k.scheduler.Sent(now, g, &state, p.Sample.Hint)
 	return true
 }

@@ -31,8 +31,9 @@ type Socket struct {
 	reported uint64 // the bytes that Upstream has been told of
 
 	up, down  meter
-	states    meter // link packets, less what rides on them
-	other     meter // the rest of up
+	states    meter  // link packets, less what rides on them
+	other     meter  // the rest of up
+	forwarded uint64 // bytes, which are in neither
 	meteredAt time.Duration
 }
 
@@ -100,6 +101,10 @@ func (s *Socket) Send(to host.Endpoint, data []byte, ttl uint8) {
 // CountState says that so many bytes of the datagram just sent were a state.
 func (s *Socket) CountState(size int) { s.states.add(size) }
 
+// CountForwarded says that so many bytes of it were forwarded states. They give way to
+// the peer's own, so they do not lower StateRate.
+func (s *Socket) CountForwarded(size int) { s.forwarded += uint64(size) }
+
 // Flushed says that the host has sent all that was queued, at a time on its clock.
 func (s *Socket) Flushed(hostNow time.Duration) { s.limiter.Flushed(hostNow + clock.Epoch) }
 
@@ -134,7 +139,7 @@ func (s *Socket) UpdateRates() {
 		return
 	}
 	s.meteredAt = s.clock.Now()
-	s.other.Packets, s.other.Bytes = s.up.Packets-s.states.Packets, s.up.Bytes-min(s.states.Bytes, s.up.Bytes)
+	s.other.Packets, s.other.Bytes = s.up.Packets-s.states.Packets, s.up.Bytes-min(s.states.Bytes+s.forwarded, s.up.Bytes)
 	weight := min(elapsed*0.7, 1)
 	for _, m := range [...]*meter{&s.up, &s.down, &s.states, &s.other} {
 		m.PacketRate += weight * (float64(m.Packets-m.lastPackets)/elapsed - m.PacketRate)

@@ -117,7 +117,7 @@ func (v *sink) Appeared(slot entity.Slot, id game.ID, kind game.EntityKind, s en
 
 func (v *sink) Moved(slot entity.Slot, s entity.Sample) {
 	e := &v.bySlot[slot]
-	updateTrack(&e.Track, v.model, v.clock, &predict.Update{State: s.State, Snap: s.Snap, Quick: true}, s.At, v.viewpoint())
+	updateTrack(&e.Track, v.model, v.clock, &predict.Update{State: s.State, Snap: s.Snap, Quick: true}, max(v.clock.Local(s.At), e.Track.Sampled()), v.viewpoint())
 	e.Updates++
 }
 

@@ -43,6 +43,7 @@ type Player struct {
 	teleports wire.Teleports
 	pos       wire.Point
 	stamp     wire.Stamp
+	sampled   time.Duration // the stamp on our clock
 
 	heardAt time.Duration
 	gap     float32 // the mean time between states, in seconds
@@ -132,7 +133,9 @@ func (v *Players) Update(i players.Index, s *wire.Sample, how Viewing) bool {
 		return false
 	}
 	update := predict.Update{State: s.State(), Hint: s.Hint, Snap: snap, NextWithin: how.NextWithin, Quick: v.quick || Sharp(how.Tier)}
-	updateTrack(&p.track, v.model, v.clock, &update, s.Stamp.Time(), how.From)
+	// It replaces even a newer forwarded state, which nobody vouches for.
+	updateTrack(&p.track, v.model, v.clock, &update, max(v.clock.Local(s.Stamp.Time()), p.sampled), how.From)
+	p.sampled = update.Sampled
 	if v.announceStates {
 		v.events.Push(events.Event{Kind: events.State, ID: v.table.ID(i), Time: s.Stamp.Time(), State: new(s.State())})
 	}
@@ -143,10 +146,19 @@ func (v *Players) Update(i players.Index, s *wire.Sample, how Viewing) bool {
 	return true
 }
 
+// Refine redraws a player in view by a forwarded state. That has no pitch, flags or
+// extra bytes, and it does not count as hearing from the player.
+func (v *Players) Refine(i players.Index, s *predict.State, hint predict.Hint, stamp wire.Stamp, how Viewing) {
+	p := &v.all[i]
+	update := predict.Update{State: p.track.Newest(), Hint: hint, NextWithin: how.NextWithin, Quick: v.quick}
+	update.State.Pos, update.State.Vel, update.State.Yaw = s.Pos, s.Vel, s.Yaw
+	updateTrack(&p.track, v.model, v.clock, &update, max(v.clock.Local(stamp.Time()), p.track.Sampled()), how.From)
+}
+
 // updateTrack fills in an update's times and distance, and applies it.
-func updateTrack(t *predict.Track, m *predict.Model, c *clock.Clock, u *predict.Update, sampled game.RoomTime, viewpoint predict.Vec3) {
+func updateTrack(t *predict.Track, m *predict.Model, c *clock.Clock, u *predict.Update, sampled time.Duration, viewpoint predict.Vec3) {
 	u.Arrived, u.Distance = c.Now(), u.State.Pos.Sub(viewpoint).Len()
-	u.Sampled = max(min(c.Local(sampled), u.Arrived), t.Sampled(), u.Arrived-clock.Epoch/2)
+	u.Sampled = max(min(sampled, u.Arrived), u.Arrived-clock.Epoch/2)
 	t.Update(m, u)
 }
 
@@ -201,6 +213,9 @@ func (p *Player) Stamp() wire.Stamp { return p.stamp }
 
 // Teleports is the count in its newest state.
 func (p *Player) Teleports() wire.Teleports { return p.teleports }
+
+// Sampled is when its newest first-hand state was true.
+func (p *Player) Sampled() time.Duration { return p.sampled }
 
 // HeardAt is when its newest state came.
 func (p *Player) HeardAt() time.Duration { return p.heardAt }

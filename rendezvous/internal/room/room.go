@@ -33,6 +33,7 @@ const (
 type Config struct {
 	RosterLimit                int
 	MinReportRate, FarFeedRate float64 // Hz
+	Forward                    bool
 	SpeedLimit, MaxSize        float64
 	Fields                     fields.Rules
 	ReadOnly                   []string // the fields that only the server writes

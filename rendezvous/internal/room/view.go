@@ -119,7 +119,7 @@ func (v *View) RoomSettings(resumed bool) wire.Settings {
 	p, cfg := v.player, &v.player.room.cfg
 	return wire.Settings{
 		Resumed: resumed, Moves: p.movement.moves, Teleports: p.sample.Teleports,
-		FarFeed: tierFor(cfg.FarFeedRate), SpeedLimit: cfg.SpeedLimit, ReadOnly: cfg.ReadOnly,
+		FarFeed: tierFor(cfg.FarFeedRate), SpeedLimit: cfg.SpeedLimit, ReadOnly: cfg.ReadOnly, Forward: cfg.Forward,
 	}
 }
 
