@@ -123,16 +123,28 @@ func (u *Uplink) Unreachable() error {
 		if u.cfg.Dial.NoUDP {
 			return fmt.Errorf("%w: %s: %w", ErrUnreachable, strings.Join(web, " or "), why)
 		}
+		if refused := u.sendFailure(); refused != nil {
+			why = fmt.Errorf("%w; %w", why, refused)
+		}
 		return fmt.Errorf("%w: no answer from %s by UDP; and from %s: %w", ErrUnreachable, hosts, strings.Join(web, " or "), why)
 	}
 	if u.dialer.answered {
 		return fmt.Errorf("%w: %s answered, but did not finish taking the player in; it is busy, or the path is slow or lossy", ErrUnreachable, hosts)
 	}
-	if s := u.cfg.Dial.Host.SocketStats(); s.SendErrors > 0 {
-		return fmt.Errorf("%w: no answer from %s; this machine refused to send %d of %d datagrams, so check its firewall and its network: %w",
-			ErrUnreachable, hosts, s.SendErrors, u.cfg.Socket.Up().Packets, s.LastSendError)
+	if refused := u.sendFailure(); refused != nil {
+		return fmt.Errorf("%w: no answer from %s; %w", ErrUnreachable, hosts, refused)
 	}
 	return fmt.Errorf("%w: no answer from %s; check the address, and that UDP can pass", ErrUnreachable, hosts)
+}
+
+// sendFailure says why datagrams have not left this machine, or is nil if they all have.
+func (u *Uplink) sendFailure() error {
+	s := u.cfg.Dial.Host.SocketStats()
+	if s.SendErrors == 0 {
+		return nil
+	}
+	return fmt.Errorf("this machine refused to send %d of %d datagrams, so check its firewall and its network: %w",
+		s.SendErrors, u.cfg.Socket.Up().Packets, s.LastSendError)
 }
 
 // Stop ends the uplink for good. The first reason stands.
