@@ -108,7 +108,7 @@ func output(t *testing.T, cmd *exec.Cmd) string {
 // constantTypes says which C# type has the constants with each prefix. The rest are in Limits.
 var constantTypes = map[string]string{
 	"OK": "Status.Ok", "NONE": "Status.None", "JOINING": "Status.Joining", "ERR_": "Status.", "AXES_": "Axes.", "POLICY_": "Policy.",
-	"PREDICTOR_": "Predictor.", "PATH_": "PathKind.", "EVENT_": "EventKind.", "REASON_": "PathReason.",
+	"PREDICTOR_": "Predictor.", "PATH_": "PathKind.", "EVENT_": "EventKind.", "REASON_": "PathReason.", "TRANSPORT_": "Transport.",
 }
 
 // describeHeader returns a line for each thing in throng.h, in the form that Description.cs
@@ -177,7 +177,7 @@ func compareWithHeader(t *testing.T, header, binding string) {
 func TestAllOfTheBindingIsUsedAndTested(t *testing.T) {
 	binding, test := read(t, "csharp/Runtime/*.cs"), read(t, "testdata/csharp/Api.cs")
 	for _, m := range regexp.MustCompile(`extern \w+ (\w+)\(`).FindAllStringSubmatch(binding, -1) {
-		if !regexp.MustCompile(`Native\.` + m[1] + `\b`).MatchString(binding) {
+		if !regexp.MustCompile(`Native\.` + m[1] + `(_with)?\b`).MatchString(binding) {
 			t.Errorf("no method calls %s", m[1])
 		}
 	}

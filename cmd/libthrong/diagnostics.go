@@ -66,3 +66,14 @@ func throng_get_socket_stats(h C.throng_peer, out *C.throng_socket_stats) C.thro
 		return store(out, "stats", c)
 	})
 }
+
+//export throng_get_transport
+func throng_get_transport(h C.throng_peer, out *C.uint8_t) C.throng_status {
+	return with(h, func(s *session) error {
+		if out == nil {
+			return invalid("transport is NULL")
+		}
+		*out = C.uint8_t(s.peer.Stats().Transport)
+		return nil
+	})
+}

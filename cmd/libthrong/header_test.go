@@ -85,6 +85,7 @@ func TestConstantsAgree(t *testing.T) {
 		"AXES_Z_UP": predict.ZUp, "AXES_Z_UP_LEFT": predict.ZUpLeft, "AXES_Y_UP": predict.YUp, "AXES_Y_UP_LEFT": predict.YUpLeft, "AXES_SCREEN": predict.Screen,
 		"POLICY_ADAPTIVE": tiers.Adaptive, "POLICY_LADDER": tiers.Ladder, "POLICY_UNIFORM": tiers.Uniform,
 		"PREDICTOR_AUTO": predict.Auto, "PREDICTOR_LINEAR": predict.Linear, "PREDICTOR_HOLD": predict.Hold,
+		"TRANSPORT_AUTO": peer.TransportAuto, "TRANSPORT_UDP": peer.TransportUDP, "TRANSPORT_WEBSOCKET": peer.TransportWebSocket,
 		"PATH_FEED": peer.PathFeed, "PATH_DIRECT": peer.PathDirect,
 		"REASON_DIRECT": peer.ReasonDirect, "REASON_NOT_LINKED": peer.ReasonNotLinked, "REASON_PUNCHING": peer.ReasonPunching,
 		"REASON_OVERDUE": peer.ReasonOverdue, "REASON_FAILED": peer.ReasonFailed, "REASON_HARD_NAT": peer.ReasonHardNAT,

@@ -11,14 +11,25 @@ import (
 
 //export throng_load_identity
 func throng_load_identity(file *C.const_char, id *C.throng_id, key *C.char, capacity C.size_t) C.throng_status {
-	return call(func() error {
+	return describeIdentity(id, key, capacity, func() (peer.PublicKey, error) {
 		if C.GoString(file) == "" {
-			return invalid("identity_file is NULL or empty")
+			return peer.PublicKey{}, invalid("identity_file is NULL or empty")
 		}
+		return peer.LoadPublicKey(C.GoString(file))
+	})
+}
+
+//export throng_parse_identity
+func throng_parse_identity(identity *C.const_char, id *C.throng_id, key *C.char, capacity C.size_t) C.throng_status {
+	return describeIdentity(id, key, capacity, func() (peer.PublicKey, error) { return peer.PublicKeyOf([]byte(C.GoString(identity))) })
+}
+
+func describeIdentity(id *C.throng_id, key *C.char, capacity C.size_t, publicKey func() (peer.PublicKey, error)) status {
+	return call(func() error {
 		if key != nil && capacity < C.THRONG_KEY_SIZE {
 			return invalid("key has room for %d bytes, and needs THRONG_KEY_SIZE", capacity)
 		}
-		public, err := peer.LoadPublicKey(C.GoString(file))
+		public, err := publicKey()
 		if err != nil {
 			return err
 		}
@@ -29,5 +40,17 @@ func throng_load_identity(file *C.const_char, id *C.throng_id, key *C.char, capa
 			storeText(unsafe.Slice(key, C.THRONG_KEY_SIZE), public.String())
 		}
 		return nil
+	})
+}
+
+//export throng_new_identity
+func throng_new_identity(out *C.char, capacity C.size_t) C.throng_status {
+	return call(func() error {
+		if out == nil || capacity < C.THRONG_IDENTITY_SIZE {
+			return invalid("identity is NULL, or has less room than THRONG_IDENTITY_SIZE")
+		}
+		identity, err := peer.NewIdentity()
+		returnText(out, capacity, string(identity))
+		return err
 	})
 }

@@ -117,7 +117,19 @@ func loadConfig(c *C.throng_config) (peer.Config, error) {
 	}, nil
 }
 
-func start(config *C.const_config, timeoutMillis C.uint32_t, out *C.throng_peer) (*session, error) {
+func loadOptions(options *C.const_options, cfg *peer.Config) error {
+	if options == nil {
+		return nil
+	}
+	o, err := load(options, "options")
+	cfg.Transport, cfg.QuickCorrections = peer.Transport(o.transport), o.quick_corrections != 0
+	if o.identity != nil {
+		cfg.Identity = []byte(C.GoString(o.identity))
+	}
+	return err
+}
+
+func start(config *C.const_config, options *C.const_options, timeoutMillis C.uint32_t, out *C.throng_peer) (*session, error) {
 	if out == nil {
 		return nil, invalid("peer is NULL")
 	}
@@ -128,6 +140,9 @@ func start(config *C.const_config, timeoutMillis C.uint32_t, out *C.throng_peer)
 	}
 	cfg, err := loadConfig(&c)
 	if err != nil {
+		return nil, err
+	}
+	if err := loadOptions(options, &cfg); err != nil {
 		return nil, err
 	}
 	s := &session{joined: make(chan struct{})}
@@ -175,8 +190,13 @@ func (s *session) close() error {
 
 //export throng_join
 func throng_join(config *C.const_config, timeoutMillis C.uint32_t, out *C.throng_peer) C.throng_status {
+	return throng_join_with(config, nil, timeoutMillis, out)
+}
+
+//export throng_join_with
+func throng_join_with(config *C.const_config, options *C.const_options, timeoutMillis C.uint32_t, out *C.throng_peer) C.throng_status {
 	return call(func() error {
-		s, err := start(config, timeoutMillis, out)
+		s, err := start(config, options, timeoutMillis, out)
 		if err != nil {
 			return err
 		}
@@ -191,8 +211,13 @@ func throng_join(config *C.const_config, timeoutMillis C.uint32_t, out *C.throng
 
 //export throng_join_start
 func throng_join_start(config *C.const_config, timeoutMillis C.uint32_t, out *C.throng_peer) C.throng_status {
+	return throng_join_start_with(config, nil, timeoutMillis, out)
+}
+
+//export throng_join_start_with
+func throng_join_start_with(config *C.const_config, options *C.const_options, timeoutMillis C.uint32_t, out *C.throng_peer) C.throng_status {
 	return call(func() error {
-		s, err := start(config, timeoutMillis, out)
+		s, err := start(config, options, timeoutMillis, out)
 		if err == nil {
 			*out = register(s)
 		}

@@ -106,6 +106,7 @@ enum {
     THRONG_MAX_PROFILE = 256,
     THRONG_MAX_MESSAGE = 65536, /* a buffer of this size holds any event or field */
     THRONG_KEY_SIZE = 44,       /* a public key as text, with its zero byte */
+    THRONG_IDENTITY_SIZE = 128, /* a buffer of this size holds an identity as text */
     THRONG_CHANNELS = 8
 };
 
@@ -171,6 +172,13 @@ typedef struct throng_config {
  * key needs a capacity of THRONG_KEY_SIZE. id may be NULL, and so may key. */
 throng_status throng_load_identity(const char *identity_file, throng_id *id, char *key, size_t capacity);
 
+/* For a game that keeps the identity itself: draws one, as the text that an identity
+ * file would hold. Keep it secret. It needs a capacity of THRONG_IDENTITY_SIZE. */
+throng_status throng_new_identity(char *identity, size_t capacity);
+
+/* throng_load_identity for such a text. */
+throng_status throng_parse_identity(const char *identity, throng_id *id, char *key, size_t capacity);
+
 /* Joins a room, and waits for at most timeout_ms, or with 0 until the server has
  * been silent for five seconds.
  * On an error *peer is 0, and there is nothing to close. */
@@ -179,6 +187,25 @@ throng_status throng_join(const throng_config *config, uint32_t timeout_ms, thro
 /* The same without waiting: poll throng_check. If this returns THRONG_OK, the
  * handle must be closed however the joining ends. */
 throng_status throng_join_start(const throng_config *config, uint32_t timeout_ms, throng_peer *peer);
+
+enum {
+    THRONG_TRANSPORT_AUTO = 0,     /* UDP, or else a WebSocket if the URL names one */
+    THRONG_TRANSPORT_UDP = 1,
+    THRONG_TRANSPORT_WEBSOCKET = 2 /* no direct links: everyone comes by the feed */
+};
+
+/* More settings, beside those of throng_config. */
+typedef struct throng_options {
+    uint32_t size;
+    uint8_t transport;         /* THRONG_TRANSPORT_ */
+    uint8_t quick_corrections; /* see throng_set_quick_corrections */
+    uint8_t unused[2];
+    const char *identity; /* from throng_new_identity, in place of an identity_file */
+} throng_options;
+
+/* throng_join and throng_join_start with options, which may be NULL. */
+throng_status throng_join_with(const throng_config *config, const throng_options *options, uint32_t timeout_ms, throng_peer *peer);
+throng_status throng_join_start_with(const throng_config *config, const throng_options *options, uint32_t timeout_ms, throng_peer *peer);
 
 /* THRONG_JOINING, THRONG_OK, or why joining failed or the server turned this
  * peer away. A silent server is no error: the peer reconnects by itself. */
@@ -456,6 +483,9 @@ typedef struct throng_stats {
 } throng_stats;
 
 throng_status throng_get_stats(throng_peer peer, throng_stats *stats);
+
+/* How the server is reached now: THRONG_TRANSPORT_UDP or THRONG_TRANSPORT_WEBSOCKET. */
+throng_status throng_get_transport(throng_peer peer, uint8_t *transport);
 
 /* The troubles of the peer's socket. None of them ends the game. */
 typedef struct throng_socket_stats {

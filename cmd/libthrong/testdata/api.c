@@ -251,6 +251,30 @@ static void views(throng_peer a, throng_peer b, throng_id ida) {
     SOON(throng_players(b, 0, NULL, 0, &count) == THRONG_OK);
 }
 
+static void options(void) {
+    char identity[THRONG_IDENTITY_SIZE];
+    throng_id id;
+    FAILS(throng_new_identity(identity, sizeof identity - 1), THRONG_ERR_ARGUMENT, "THRONG_IDENTITY_SIZE");
+    OK(throng_new_identity(identity, sizeof identity));
+    FAILS(throng_parse_identity("junk", &id, NULL, 0), THRONG_ERR_ARGUMENT, "identity");
+    OK(throng_parse_identity(identity, &id, NULL, 0));
+
+    throng_peer peer;
+    throng_config config = THRONG_INIT(throng_config);
+    config.url = url, config.game_version = "1";
+    throng_options more = THRONG_INIT(throng_options);
+    more.identity = identity, more.transport = THRONG_TRANSPORT_WEBSOCKET;
+    FAILS(throng_join_with(&config, &more, 0, &peer), THRONG_ERR_ARGUMENT, "takes no WebSockets");
+    more.transport = THRONG_TRANSPORT_AUTO;
+    OK(throng_join_start_with(&config, &more, 0, &peer));
+    throng_self self = THRONG_INIT(throng_self);
+    SOON(throng_get_self(peer, &self) == THRONG_OK);
+    uint8_t transport;
+    OK(throng_get_transport(peer, &transport));
+    CHECK(self.id == id && transport == THRONG_TRANSPORT_UDP);
+    OK(throng_close(peer));
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 3);
     url = argv[1];
@@ -286,5 +310,6 @@ int main(int argc, char **argv) {
     FAILS(throng_act(b, 0, "late", 4), THRONG_ERR_CLOSED, "as asked");
     OK(throng_close(b));
     OK(throng_close(a));
+    options();
     return 0;
 }

@@ -36,6 +36,16 @@ namespace Throng
         Hold = 2,
     }
 
+    /// <summary>How a peer reaches its server.</summary>
+    public enum Transport : byte
+    {
+        /// <summary>UDP, or else a WebSocket if the URL names one.</summary>
+        Auto = 0,
+        Udp = 1,
+        /// <summary>There are no direct links: everyone comes by the feed.</summary>
+        WebSocket = 2,
+    }
+
     /// <summary>Where and how to join. Zero or null gives a setting's default.</summary>
     public sealed class PeerConfig
     {
@@ -45,6 +55,8 @@ namespace Throng
         public string Url { get; set; }
         /// <summary>Keeps the player's ID from one run to the next. It is made if missing.</summary>
         public string? IdentityFile { get; set; }
+        /// <summary>From <see cref="Library.NewIdentity"/>, in place of a file.</summary>
+        public string? Identity { get; set; }
         public string? Token { get; set; }
         /// <summary>Must be the server's, if that has one.</summary>
         public string? GameVersion { get; set; }
@@ -53,6 +65,7 @@ namespace Throng
         /// <summary>The longest that joining may take. By default it ends after five seconds of silence.</summary>
         public TimeSpan Timeout { get; set; }
 
+        public Transport Transport { get; set; }
         /// <summary>The local HOST:PORT.</summary>
         public string? Listen { get; set; }
         /// <summary>More STUN servers to ask, each as HOST:PORT.</summary>
@@ -76,6 +89,8 @@ namespace Throng
         /// <summary>The metres in one unit of the game's. The default is 1.</summary>
         public double Unit { get; set; }
         public Predictor Predictor { get; set; }
+        /// <summary>See <see cref="Peer.SetQuickCorrections"/>.</summary>
+        public bool QuickCorrections { get; set; }
 
         /// <summary>Sees without being seen.</summary>
         public bool IsSpectator { get; set; }
@@ -114,9 +129,15 @@ namespace Throng
                     Listen = Text(Listen), Stun = Text(string.Join(",", Stun)), RecordFile = Text(RecordFile),
                     Profile = Pin(Profile), ProfileSize = (nuint)(Profile?.Length ?? 0),
                 };
+                var options = new NativeOptions
+                {
+                    Size = (uint)sizeof(NativeOptions), Transport = Transport,
+                    QuickCorrections = Convert.ToByte(QuickCorrections), Identity = Text(Identity),
+                };
                 uint timeout = (uint)Math.Ceiling(Timeout.TotalMilliseconds);
                 ulong handle;
-                (wait ? Native.throng_join(&config, timeout, &handle) : Native.throng_join_start(&config, timeout, &handle)).Check();
+                if (wait) Native.throng_join_with(&config, &options, timeout, &handle).Check();
+                else Native.throng_join_start_with(&config, &options, timeout, &handle).Check();
                 return handle;
             }
             finally
@@ -140,5 +161,15 @@ namespace Throng
         private fixed byte unused[3];
         public IntPtr Url, IdentityFile, Token, GameVersion, Listen, Stun, RecordFile, Profile;
         public nuint ProfileSize;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct NativeOptions
+    {
+        public uint Size;
+        public Transport Transport;
+        public byte QuickCorrections;
+        private fixed byte unused[2];
+        public IntPtr Identity;
     }
 }

@@ -16,6 +16,7 @@ namespace Throng
         public const int MaxMessage = 65536;
         public const int Channels = 8;
         internal const int KeySize = 44;
+        internal const int IdentitySize = 128;
     }
 
     /// <summary>What the library does without a peer.</summary>
@@ -32,6 +33,23 @@ namespace Throng
             Id id;
             byte* key = stackalloc byte[Limits.KeySize];
             fixed (byte* text = Utf8.Encode(path, default)) Native.throng_load_identity(text, &id, key, Limits.KeySize).Check();
+            return (id, Utf8.Decode(key));
+        }
+
+        /// <summary>Draws an identity, for a game that keeps it itself. Whoever has it is that player.</summary>
+        public static string NewIdentity()
+        {
+            byte* text = stackalloc byte[Limits.IdentitySize];
+            Native.throng_new_identity(text, Limits.IdentitySize).Check();
+            return Utf8.Decode(text);
+        }
+
+        /// <summary>Like <see cref="LoadIdentity"/>, for what <see cref="NewIdentity"/> gave.</summary>
+        public static (Id Id, string PublicKey) ParseIdentity(string identity)
+        {
+            Id id;
+            byte* key = stackalloc byte[Limits.KeySize];
+            fixed (byte* text = Utf8.Encode(identity, default)) Native.throng_parse_identity(text, &id, key, Limits.KeySize).Check();
             return (id, Utf8.Decode(key));
         }
 

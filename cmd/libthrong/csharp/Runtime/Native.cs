@@ -25,8 +25,12 @@ namespace Throng
         [DllImport(Name, CallingConvention = Cdecl)] public static extern nuint throng_last_error(byte* buffer, nuint capacity);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern nuint throng_version(byte* buffer, nuint capacity);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_load_identity(byte* identityFile, Id* id, byte* key, nuint capacity);
+        [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_new_identity(byte* identity, nuint capacity);
+        [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_parse_identity(byte* identity, Id* id, byte* key, nuint capacity);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_join(NativeConfig* config, uint timeoutMs, ulong* peer);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_join_start(NativeConfig* config, uint timeoutMs, ulong* peer);
+        [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_join_with(NativeConfig* config, NativeOptions* options, uint timeoutMs, ulong* peer);
+        [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_join_start_with(NativeConfig* config, NativeOptions* options, uint timeoutMs, ulong* peer);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_check(ulong peer);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_close(ulong peer);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_get_self(ulong peer, NativeSelf* self);
@@ -64,6 +68,7 @@ namespace Throng
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_next_event(ulong peer, NativeEvent* @event, byte* data, nuint capacity);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_get_link(ulong peer, ulong id, Link* link);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_get_stats(ulong peer, Stats* stats);
+        [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_get_transport(ulong peer, byte* transport);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_get_socket_stats(ulong peer, SocketStats* stats);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_next_log(ulong peer, byte* line, nuint capacity);
     }

@@ -89,6 +89,14 @@ namespace Throng
             return stats;
         }
 
+        /// <summary>How the server is reached now.</summary>
+        public Transport GetTransport()
+        {
+            byte transport;
+            Native.throng_get_transport(handle, &transport).Check();
+            return (Transport)transport;
+        }
+
         public SocketStats GetSocketStats()
         {
             var stats = Native.Sized<SocketStats>();

@@ -19,7 +19,9 @@ static class Api
         {
             GameVersion = "1", IdentityFile = "idé", Profile = new byte[] { 3 }, BudgetPackets = 100, RecordFile = "moves.csv",
         });
-        using var b = Peer.Join(new PeerConfig(url) { GameVersion = "1" });
+        string identity = Library.NewIdentity();
+        using var b = Peer.Join(new PeerConfig(url) { GameVersion = "1", Identity = identity });
+        Check(b.Id == Library.ParseIdentity(identity).Id && b.GetTransport() == Transport.Udp);
         Check(a.Id == id && !id.IsEntity && !a.Resumed && Library.Version != "");
         Soon(() => a.Team == 3);
         Check(a.Act(Id.Server, Bytes("who")));
@@ -47,6 +49,7 @@ static class Api
         Throws<ArgumentException>(() => Join(new PeerConfig("http://x")), "URL");
         Throws<ArgumentException>(() => Join(new PeerConfig(url + "\0")), "zero character");
         Throws<ArgumentException>(() => Join(new PeerConfig(url) { Stun = { "no-port" } }), "STUN");
+        Throws<ArgumentException>(() => Join(new PeerConfig(url) { Transport = Transport.WebSocket }), "takes no WebSockets");
         Throws<ArgumentException>(() => Join(new PeerConfig(url) { Timeout = TimeSpan.FromSeconds(-1) }), "Timeout");
         Check(Throws<RefusedException>(() => Join(new PeerConfig(url)), "game version").Status == Status.GameVersion);
         var impatient = new PeerConfig(silentUrl) { Timeout = TimeSpan.FromMilliseconds(50) };
