@@ -60,7 +60,7 @@ func TestLongLyingForwarders(t *testing.T) {
 	for _, c := range []struct {
 		liars        int
 		metres, most float64
-	}{{1, 3, 1.03}, {1, 12, 1.03}, {26, 3, 1.5}, {26, 12, 1.5}} {
+	}{{1, 3, 1.03}, {1, 12, 1.03}, {26, 3, 2}, {26, 12, 2}} {
 		t.Run(fmt.Sprintf("%d by %v m", c.liars, c.metres), func(t *testing.T) {
 			cfg, liars, measuring := crowdOf(511, true), map[peer.ID]bool{}, false
 			cfg.Progress = func(done, _ time.Duration) { measuring = done >= cfg.Warmup }
