@@ -29,7 +29,7 @@ func (*liar) Room() int { return wire.MaxForwardedRecord }
 
 // Record picks the victims that do most harm: those on the viewer's screen who are
 // nearest to it, of all that its guards let this forwarder speak for.
-func (l *liar) Record(g tiers.Grant, own *wire.Sample) []byte {
+func (l *liar) Record(g tiers.Grant, own wire.Sample) []byte {
 	e, now, origin := l.e, l.e.clock.Now(), own.Pos.Vec()
 	count := min(int((now-l.liedAt[g.Slot])/(time.Second/4)), wire.MaxForwarded)
 	if count < 4 {

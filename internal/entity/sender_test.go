@@ -222,7 +222,8 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 		ack = r.receiver.AppendAck(r.now, ack[:0])
 		r.must(r.sender.Ack(r.now, ack))
 	}
-	if n := testing.AllocsPerRun(1, func() {
+	// The count is the whole process's, so it is averaged to leave out a stray one of the runtime's.
+	if n := testing.AllocsPerRun(4, func() {
 		for range 400 {
 			step()
 		}

@@ -211,7 +211,7 @@ func TestWhatASenderForwards(t *testing.T) {
 		s.hear(witness, predict.State{Pos: home})
 		s.hear(runner, predict.State{Pos: predict.Vec3{X: 100, Y: 8}, Vel: predict.Vec3{Y: 6}})
 		change(s, &grant)
-		r := wire.NewReader(s.Record(grant, s.sample(predict.State{Pos: home})))
+		r := wire.NewReader(s.Record(grant, *s.sample(predict.State{Pos: home})))
 		_, body := r.Record()
 		r = wire.NewReader(body)
 		switch got := r.Forwarded(nil); {

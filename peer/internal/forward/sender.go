@@ -115,7 +115,7 @@ func (f *Sender) Room() int {
 
 // Record returns what to add to the packet that carries our own state under a grant.
 // It may be empty, and is valid until the next call.
-func (f *Sender) Record(g tiers.Grant, own *wire.Sample) []byte {
+func (f *Sender) Record(g tiers.Grant, own wire.Sample) []byte {
 	viewer := players.Index(g.Slot)
 	if g.Spare {
 		f.credit = min(f.credit+earned, maxCredit)
@@ -126,10 +126,10 @@ func (f *Sender) Record(g tiers.Grant, own *wire.Sample) []byte {
 	now, allowance := f.cfg.Clock.Now(), &f.allowances[viewer]
 	var eye predict.State
 	f.cfg.View.At(viewer).Track().Draw(f.cfg.Model, now, &eye)
-	f.gather(viewer, eye.Pos, own)
+	f.gather(viewer, eye.Pos, &own)
 	slices.SortStableFunc(f.candidates, func(a, b candidate) int { return cmp.Compare(b.value, a.value) })
 	f.states = f.states[:0]
-	for _, c := range f.candidates[:min(f.quota(&eye, own), len(f.candidates))] {
+	for _, c := range f.candidates[:min(f.quota(&eye, &own), len(f.candidates))] {
 		if !allowance.Allow(now, stateCost, wire.MaxForwarded) {
 			break
 		}

@@ -42,7 +42,7 @@ type Forwarder interface {
 	// Room is the most that it adds to a packet, or zero if it is idle.
 	Room() int
 	// Record returns what it adds to the packet that carries own under a grant.
-	Record(g tiers.Grant, own *wire.Sample) []byte
+	Record(g tiers.Grant, own wire.Sample) []byte
 }
 
 // SetForwarder must be called before anything is sent, for states to be forwarded.
@@ -175,7 +175,7 @@ func (k *Links) send(g tiers.Grant) bool {
 	p.Sample, state = me.Sample(g.Horizon)
 	if room := k.forwardRoom(); room > 0 && l.Wanted() && !g.Refer && !route.Bare {
 		if most := size + riding + room; most <= host.MaxDatagram && k.cfg.Socket.Fits(to.WireSize(most)) {
-			forwarded = k.forwarder.Record(g, &p.Sample)
+			forwarded = k.forwarder.Record(g, p.Sample)
 		}
 	}
 	admit := k.cfg.Socket.Admit
