@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pion/stun/v2"
-
 	"github.com/throngnet/throng/internal/host"
 )
 
@@ -45,7 +43,7 @@ type query struct {
 	what  testKind
 	to    netip.AddrPort
 	ttl   uint8
-	id    [stun.TransactionIDSize]byte
+	id    transactionID
 	tries int
 	first time.Duration
 	due   time.Duration
@@ -84,7 +82,7 @@ type Discovery struct {
 	settleBy  time.Duration
 	settled   bool
 	published Self
-	msg       stun.Message
+	client    stunClient
 }
 
 // NewDiscovery returns an idle discovery. That of a private player sends
@@ -223,13 +221,8 @@ func (d *Discovery) request(now time.Duration, q *query, buf []byte) host.Datagr
 	} else if q.tries == 0 {
 		q.due = now + d.timeout()
 	}
-	m := &d.msg
-	*m = stun.Message{Raw: buf[:0], Attributes: m.Attributes[:0], Type: stun.BindingRequest, TransactionID: q.id}
-	m.WriteHeader()
-	if q.what == testFilter || q.what == testStray {
-		m.Add(attrFromNext, nil)
-	}
-	return host.Datagram{Endpoint: host.UDP(q.to), Data: m.Raw, TTL: q.ttl}
+	request := d.client.request(buf, q.id, q.what == testFilter || q.what == testStray)
+	return host.Datagram{Endpoint: host.UDP(q.to), Data: request, TTL: q.ttl}
 }
 
 func (d *Discovery) settle(now time.Duration) {
@@ -260,12 +253,8 @@ func (d *Discovery) unanswered(now time.Duration, what testKind) {
 
 // Handle takes a STUN datagram, and reports whether it was a well-formed answer.
 func (d *Discovery) Handle(now time.Duration, from netip.AddrPort, b []byte) bool {
-	m := &d.msg
-	if !decode(m, b) || m.Type != stun.BindingSuccess {
-		return false
-	}
-	seen, ok := mappedAddress(m)
-	i := slices.IndexFunc(d.queries, func(q query) bool { return q.id == m.TransactionID })
+	id, seen, nextPort, ok := d.client.answer(b)
+	i := slices.IndexFunc(d.queries, func(q query) bool { return q.id == id })
 	if !ok || i < 0 {
 		return ok // the answer to a second copy
 	}
@@ -274,10 +263,7 @@ func (d *Discovery) Handle(now time.Duration, from netip.AddrPort, b []byte) boo
 		return false
 	}
 	d.queries = slices.Delete(d.queries, i, i+1)
-	var nextPort uint16
-	if attr, _ := m.Attributes.Get(attrNextPort); len(attr.Value) == 2 {
-		nextPort = binary.BigEndian.Uint16(attr.Value)
-	}
+
 	switch f := &d.found; q.what {
 	case testAddress:
 		f.RTT = now - q.first
@@ -422,3 +408,6 @@ func (d *Discovery) Changed() (Self, bool) {
 	d.published = self
 	return self, changed
 }
+
+// transactionID pairs a STUN answer with its request.
+type transactionID = [12]byte

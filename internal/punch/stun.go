@@ -1,3 +1,5 @@
+//go:build !js
+
 package punch
 
 import (
@@ -119,4 +121,30 @@ func mappedAddress(m *stun.Message) (netip.AddrPort, bool) {
 	}
 	ip, ok := netip.AddrFromSlice(x.IP)
 	return netip.AddrPortFrom(ip.Unmap(), uint16(x.Port)), ok
+}
+
+// stunClient writes binding requests and reads their answers. The zero value is ready.
+type stunClient struct{ msg stun.Message }
+
+// request builds one in buf. FromNext asks for the answer from the server's next port.
+func (c *stunClient) request(buf []byte, id transactionID, fromNext bool) []byte {
+	m := &c.msg
+	*m = stun.Message{Raw: buf[:0], Attributes: m.Attributes[:0], Type: stun.BindingRequest, TransactionID: id}
+	m.WriteHeader()
+	if fromNext {
+		m.Add(attrFromNext, nil)
+	}
+	return m.Raw
+}
+
+func (c *stunClient) answer(b []byte) (id transactionID, seen netip.AddrPort, nextPort uint16, ok bool) {
+	m := &c.msg
+	if !decode(m, b) || m.Type != stun.BindingSuccess {
+		return id, seen, 0, false
+	}
+	if attr, _ := m.Attributes.Get(attrNextPort); len(attr.Value) == 2 {
+		nextPort = binary.BigEndian.Uint16(attr.Value)
+	}
+	seen, ok = mappedAddress(m)
+	return m.TransactionID, seen, nextPort, ok
 }

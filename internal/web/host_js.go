@@ -29,6 +29,7 @@ func NewHost() *Host {
 func (h *Host) Now() time.Duration                                        { return time.Since(h.began) }
 func (h *Host) Wall() time.Time                                           { return time.Now() }
 func (h *Host) Rand() io.Reader                                           { return rand.Reader }
+func (h *Host) SocketStats() host.SocketStats                             { return host.SocketStats{} }
 func (h *Host) Addrs() []netip.AddrPort                                   { return nil }
 func (h *Host) Resolve(context.Context, string) ([]netip.AddrPort, error) { return nil, nil }
 
