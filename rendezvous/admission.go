@@ -2,8 +2,10 @@ package rendezvous
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/throngnet/throng/internal/keys"
+	"github.com/throngnet/throng/rendezvous/internal/admission"
 )
 
 // AdmissionConfig says who may join, and how many. Its zero value lets in anyone
@@ -11,6 +13,16 @@ import (
 type AdmissionConfig struct {
 	// RequireToken refuses players without a token from a [TokenSigner].
 	RequireToken bool
+	// Authorize is for a check that must wait, as for a database. It runs on a goroutine
+	// of its own, so it holds up only this player, and up to 4,096 may run at once. It
+	// follows the checks of the token and the limits, and precedes [Hooks.Admit]. It may
+	// call any method of [Server]. A player whom it admits may still never arrive.
+	//
+	// The value that it returns becomes [Player.Data], unless the player has some. An
+	// error refuses the player for good, who gets its text. But if the error wraps
+	// [context.DeadlineExceeded], or ctx ends first, which it does after 15 s, the
+	// refusal is for now: a peer that was already playing keeps trying.
+	Authorize func(ctx context.Context, r Request) (data any, err error)
 	// Banned is the bans to start with, each with the reason that its player is
 	// shown. See [Server.Ban].
 	Banned map[ID]string
@@ -37,6 +49,21 @@ func (a *AdmissionConfig) complete() error {
 	)
 }
 
+// authorizer returns nil if there is no Authorize.
+func (a *AdmissionConfig) authorizer(wake func()) *admission.Authorizer {
+	if a.Authorize == nil {
+		return nil
+	}
+	return admission.NewAuthorizer(func(ctx context.Context, r admission.Request) (any, error) { return a.Authorize(ctx, requestOf(r)) }, wake)
+}
+
+func requestOf(r admission.Request) Request {
+	return Request{
+		ID: r.Key.ID(), PublicKey: r.Key, Room: r.Room, Addr: r.From, Profile: r.Profile,
+		Resuming: r.Resuming, Returning: r.Again, NewRoom: r.NewRoom,
+	}
+}
+
 // PublicKey is the public half of a player's identity: 32 bytes of X25519, and the
 // same type as peer.PublicKey. Its ID method gives the player's ID. As text, and in
 // JSON, it is 43 characters of URL-safe base64.
@@ -51,7 +78,7 @@ func (s *Server) TokenSigner() *TokenSigner { return &TokenSigner{s.shard.key.Si
 // Ban removes a player from every room, and refuses it from then on with the
 // reason. In a cluster it holds on every node. Bans are not stored: a cluster
 // keeps them while any node runs, and [AdmissionConfig.Banned] brings them back.
-// Its last messages arrive as after [Player.Kick]. A hook uses [Player.Ban].
+// Its last messages arrive as after [Player.Kick].
 func (s *Server) Ban(id ID, reason string) {
 	defer s.unlock()
 	s.lock().setBan(id, true, reason)

@@ -25,6 +25,7 @@ type simCluster struct {
 	cfg    rendezvous.Config
 	nodes  []*simNode
 	opened int
+	panics bool // hooks are meant to
 }
 
 type simNode struct {
@@ -45,6 +46,14 @@ func newSimCluster(t *testing.T, nodes int, cfg rendezvous.Config) *simCluster {
 
 func (k *simCluster) start(hc simnet.HostConfig) *simNode {
 	k.t.Helper()
+	n := k.listen(hc)
+	k.Within(6*time.Second, "a node getting ready", func() bool { return n.Stats().Ready })
+	return n
+}
+
+// listen is start without waiting.
+func (k *simCluster) listen(hc simnet.HostConfig) *simNode {
+	k.t.Helper()
 	n := &simNode{host: k.NewHost(hc)}
 	ctx := mesh.With(host.With(k.Web.On(context.Background(), n.host), host.Env{Host: n.host}), k.hub.Open)
 	if k.cfg.Web.Advertise != "" {
@@ -56,8 +65,11 @@ func (k *simCluster) start(hc simnet.HostConfig) *simNode {
 	}
 	n.port = k.hub.Port(k.opened)
 	k.opened++
-	k.t.Cleanup(func() { n.Close() })
-	k.Within(6*time.Second, "a node getting ready", func() bool { return n.Stats().Ready })
+	k.t.Cleanup(func() {
+		if n.Close(); n.Stats().Panics > 0 && !k.panics {
+			k.t.Error("a node's hooks panicked")
+		}
+	})
 	return n
 }
 

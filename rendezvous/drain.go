@@ -18,6 +18,8 @@ const (
 	drainTick = 50 * time.Millisecond
 	// drainQuiet lets the other nodes learn where the last player went.
 	drainQuiet = 500 * time.Millisecond
+	// overtime is how long past its deadline Shutdown waits for the server to close.
+	overtime = time.Second
 )
 
 // drain is a server on its way out.
@@ -35,7 +37,32 @@ type drain struct {
 // who are here move to the other nodes of the cluster, with their messages. With
 // no other node it only waits for the messages under way. If ctx ends first, the
 // server closes at once, and those who are left fail over as after [Server.Close].
+//
+// It returns within a second of the end of ctx, even if a hook does not. The closing
+// then goes on behind it, and Close waits for that. From inside a hook it only fails.
 func (s *Server) Shutdown(ctx context.Context) error {
+	if err := s.checkOutsideHook("Shutdown"); err != nil {
+		return err
+	}
+	done := make(chan error, 1)
+	go func() {
+		defer close(done) // A simulated host runs a test's code here, which may end the goroutine.
+		done <- s.shutdown(ctx)
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(overtime):
+		return fmt.Errorf("the server has yet to close, since a hook may be holding it up: %w", ctx.Err())
+	}
+}
+
+func (s *Server) shutdown(ctx context.Context) error {
 	s.shard.drain.begin(s.lock())
 	s.unlock()
 	if s.detached {

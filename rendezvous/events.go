@@ -66,7 +66,11 @@ func (e *roomEvents) Misbehaved(p *room.Player, limit string) {
 
 func (e *roomEvents) Disconnect(p *room.Player, why *wire.Closed) { e.handle(p).disconnect(why) }
 
-func (e *roomEvents) Departed(p *room.Player) { e.handle(p).left(LeftMoved, nil) }
+func (e *roomEvents) Departed(state *room.Player) {
+	p := e.handle(state)
+	p.left(LeftMoved, nil)
+	p.Data = nil // It would be stale if the player came back.
+}
 
 func (e *roomEvents) Kick(p *room.Player, reason string) { e.handle(p).Kick(reason) }
 

@@ -8,9 +8,15 @@ import (
 )
 
 // Hooks is a game's own code in the server. Any may be nil. They run one at a
-// time and hold up the whole server, so they must not block, and must not call
-// the methods of [Server]. In a cluster, a player's hooks run on the node that
-// it is connected to.
+// time and hold up the whole server, so they must not block: see
+// [AdmissionConfig.Authorize] for a check that has to wait. They may call the methods of
+// [Server], but for Close and Shutdown. In a cluster, a player's hooks run on the node
+// that it is connected to.
+//
+// A panic ends only that call of the hook. It is counted in [Stats.Panics], and logged
+// with its stack, by [slog.Default] if [Config.Logger] is nil. What the hook had done
+// stands, one that decides has refused, and Configure has changed nothing. The same goes
+// for every other function that the server is given.
 type Hooks struct {
 	// Configure may change a room's settings before it opens. It must not change
 	// the map that it is given, but may replace it.
@@ -73,6 +79,9 @@ type Request struct {
 	Profile []byte
 	// Resuming says that the room still holds this player.
 	Resuming bool
+	// NewRoom says that the room is open on no node, so that this player would open it.
+	// Refuse that to keep players to the rooms that [Server.Open] has opened.
+	NewRoom bool
 	// Returning is as for [Player.Returning].
 	Returning bool
 	// PublicKey is the whole key that the player has proved to hold. ID is only

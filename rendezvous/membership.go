@@ -14,10 +14,16 @@ import (
 // after all.
 func (r *Room) join(a *secure.Accepted[admission.Ticket]) *session.Session {
 	s, hello, id := r.shard, &a.Ticket.Hello, a.Identity.ID()
+	if r.awaited == id {
+		r.awaitedUntil = 0
+	}
 	p := r.Player(id)
 	resumed := p != nil
 	if !resumed {
 		p = r.handle(r.state.Add(id))
+	}
+	if p.Data == nil {
+		p.Data = a.Ticket.Data
 	}
 	old := p.state.Description()
 	sameKeys := resumed && old.Incarnation == hello.Incarnation

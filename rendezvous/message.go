@@ -1,6 +1,7 @@
 package rendezvous
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -82,21 +83,54 @@ func (p *Player) Send(ch Channel, data []byte) error {
 	return nil
 }
 
+// Send is [Player.Send] for everyone in the room. One player cannot hold up the rest: where
+// its queue is full, the message goes to [Hooks.Unconfirmed] at once. The errors are
+// [ErrTooLarge] and [ErrInvalidArgument].
+func (r *Room) Send(ch Channel, data []byte) error {
+	if err := checkMessage(ch, data); err != nil {
+		return err
+	}
+	for p := range r.Players() {
+		if p.Send(ch, data) != nil {
+			p.unconfirmed(ch, bytes.Clone(data))
+		}
+	}
+	return nil
+}
+
+// SendUnreliable is [Player.SendUnreliable] for everyone in the room.
+func (r *Room) SendUnreliable(data []byte) error {
+	record, err := r.unreliableRecord(data)
+	if err != nil {
+		return err
+	}
+	for p := range r.state.Players() {
+		p.Relay(0, record)
+	}
+	return nil
+}
+
+func (r *Room) unreliableRecord(data []byte) ([]byte, error) {
+	if len(data) > MaxUnreliable {
+		return nil, fmt.Errorf("%w: an unreliable message of %d bytes, and the most is %d", ErrTooLarge, len(data), MaxUnreliable)
+	}
+	m := wire.Action{Stamp: r.shard.pace.Stamp(), Data: data}
+	return m.AppendUnreliable(nil), nil
+}
+
 // SendUnreliable sends the player a copy of data, such as a snapshot. It arrives at
 // most once and in any order, as an EventUnreliable with ID zero. It is dropped if
 // the player is within its grace, or 8 KiB are waiting for [Config.FeedLimit]. The
 // errors are [ErrTooLarge] beyond [MaxUnreliable], and [ErrNoSuchPlayer].
 func (p *Player) SendUnreliable(data []byte) error {
-	s := p.room.shard
+	record, err := p.room.unreliableRecord(data)
 	switch {
-	case len(data) > MaxUnreliable:
-		return fmt.Errorf("%w: an unreliable message of %d bytes, and the most is %d", ErrTooLarge, len(data), MaxUnreliable)
+	case err != nil:
+		return err
 	case p.state.Gone():
 		return fmt.Errorf("%w: %v has left", ErrNoSuchPlayer, p.ID())
 	}
-
-	m := wire.Action{Stamp: s.pace.Stamp(), Data: data}
-	p.state.Relay(0, m.AppendUnreliable(nil))
+	p.state.Relay(0, record)
 	return nil
 }
 

@@ -2,6 +2,7 @@ package rendezvous
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/game"
@@ -18,6 +19,11 @@ import (
 // [Server.Do]. It stays the same value when the player resumes; once the player
 // has left, the methods that change it do nothing.
 type Player struct {
+	// Data is the game's own. It starts as what [AdmissionConfig.Authorize] returned, and
+	// lasts through drops and resumes. It is never sent, even to another node of a cluster,
+	// and is set to nil after [Hooks.Left] has run for [LeftMoved].
+	Data any
+
 	room    *Room
 	state   *room.Player
 	member  *cluster.Member
@@ -47,6 +53,25 @@ func (p *Player) Connected() bool { return !p.state.Description().Absent && !p.s
 // middle of its game: after a restart of the server, [Hooks.Joined] runs for such
 // players too. It is the peer's own claim, so grant nothing of value on it.
 func (p *Player) Returning() bool { return p.state.Description().Returning }
+
+// Connection is the quality of the path between a player and the server.
+type Connection struct {
+	// RTT is the smoothed round trip.
+	RTT time.Duration
+	// Loss is the share of the player's last hundred or so packets that did not arrive.
+	Loss float64
+}
+
+// Connection returns the latest measurements, and has the round trip measured again,
+// at most twice a second. It is false unless the player is connected to this node. Until
+// one round trip after it has connected, RTT is a guess. A cheat can make both look worse.
+func (p *Player) Connection() (Connection, bool) {
+	if p.session == nil {
+		return Connection{}, false
+	}
+	p.session.Probe()
+	return Connection{RTT: p.session.RTT(), Loss: p.session.Loss()}, true
+}
 
 // Spectator reports whether the player sees without being seen.
 func (p *Player) Spectator() bool { return p.state.Description().Spectator }
@@ -155,5 +180,5 @@ func (p *Player) Kick(reason string) {
 	}
 }
 
-// Ban is [Server.Ban] for a hook.
+// Ban is [Server.Ban] for this player.
 func (p *Player) Ban(reason string) { p.room.shard.setBan(p.ID(), true, reason) }

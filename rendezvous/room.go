@@ -8,12 +8,17 @@ import (
 	"github.com/throngnet/throng/internal/entity"
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous/internal/cluster"
 	"github.com/throngnet/throng/rendezvous/internal/room"
 )
 
 // Room is one world. It may be used only inside a hook or [Server.Do].
 type Room struct {
+	// Data is the game's own, for as long as the room is open. It is never sent, even to
+	// another node of a cluster.
+	Data any
+
 	shard   *shard
 	name    string
 	cfg     RoomConfig
@@ -22,10 +27,18 @@ type Room struct {
 	players room.Table[Player]
 
 	ticked, nextTick time.Duration
+	heldUntil        time.Duration // by Server.Open
+	awaited          ID            // the player who was admitted last
+	awaitedUntil     time.Duration // zero once it has come
+	closed           bool
 	near             []*entity.Entity // scratch
 }
 
-const defaultMaxSize = 50 // metres
+const (
+	defaultMaxSize = 50 // metres
+	// arrivalPatience is how long the handshake keeps a welcome that nobody has followed up.
+	arrivalPatience = 10 * time.Second
+)
 
 // stateConfig converts the room's settings and the hooks that decide to the standard space.
 func (r *Room) stateConfig() room.Config {
@@ -124,6 +137,18 @@ func (r *Room) Players() iter.Seq[*Player] {
 			}
 		}
 	}
+}
+
+// PlayersNear appends to dst the players whose [Player.State] is within radius of pos, in
+// no particular order, and returns it. It leaves out spectators and those within their grace.
+func (r *Room) PlayersNear(dst []*Player, pos predict.Vec3, radius float64) []*Player {
+	space := r.shard.cfg.Space
+	if at := (predict.State{Pos: space.ToVec(pos)}); at.Validate() == nil && radius >= 0 {
+		for p := range r.state.Near(at.Pos, space.ToMetres(radius)) {
+			dst = append(dst, r.handle(p))
+		}
+	}
+	return dst
 }
 
 // RunsGame reports whether this node runs the room's [Hooks.Tick] and can change

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"math/rand/v2"
 	"net/netip"
 	"sync"
@@ -17,12 +18,13 @@ import (
 	"github.com/throngnet/throng/internal/stream"
 	"github.com/throngnet/throng/internal/udp"
 	"github.com/throngnet/throng/internal/web"
+	"github.com/throngnet/throng/rendezvous/internal/hook"
 )
 
-// Server is a rendezvous server. Its methods are safe from any goroutine, but
-// not from inside a hook.
+// Server is a rendezvous server. Its methods are safe from any goroutine, and all but
+// [Server.Close] and [Server.Shutdown] also work from inside a hook.
 type Server struct {
-	mu    sync.Mutex // guards shard; the host's own locks come after it
+	guard *hook.Guard // locks shard; the host's own locks come after it
 	shard shard
 
 	addr        netip.AddrPort
@@ -32,6 +34,9 @@ type Server struct {
 	web         *web.Handler
 	webURL      string
 	detached    bool
+	borrowed    bool          // the host is a harness's, and may be simulated
+	started     chan struct{} // closed once the node has caught up with its cluster, or is stopping
+	hasStarted  func()
 	closers     []func() error // in the order of opening
 	closeOnce   sync.Once
 	closeErr    error
@@ -39,10 +44,13 @@ type Server struct {
 
 // Listen starts a server. ctx bounds the starting only.
 func Listen(ctx context.Context, cfg Config) (*Server, error) {
+	// A fault in a hook is reported even by a server that keeps no log.
+	s, env := &Server{guard: hook.NewGuard(cmp.Or(cfg.Logger, slog.Default())), started: make(chan struct{})}, host.From(ctx)
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
-	s, env := new(Server), host.From(ctx)
+	cfg.guardHooks(s.guard)
+	s.borrowed, s.hasStarted = env.Host != nil, sync.OnceFunc(func() { close(s.started) })
 	if env.Host == nil {
 		h, err := udp.Listen(cfg.Listen, udp.ForServer)
 		if err != nil {
@@ -133,7 +141,7 @@ func reachable(addrs []netip.AddrPort) (best netip.AddrPort) {
 func (s *Server) Addr() netip.AddrPort { return s.addr }
 
 // URL returns the join URL of a room, or of [DefaultRoom] for an empty name. A
-// room opens when its first player joins. A name is up to 64 bytes of UTF-8 with
+// room opens when its first player joins, or by [Server.Open]. A name is up to 64 bytes of UTF-8 with
 // no control characters; the URL of any other makes peer.Join say what is wrong.
 // Names that differ only in the white space around them, or in how their accents
 // are composed, are one room, whose name is trimmed and in Unicode's form NFC.
@@ -146,28 +154,31 @@ func (s *Server) URL(room string) string {
 	return url.String()
 }
 
-func roomName(spelling string) string { return cmp.Or(keys.NormalRoom(spelling), DefaultRoom) }
-
-// Do runs f as if it were a hook, if the room is open, and reports whether it was.
-func (s *Server) Do(room string, f func(*Room)) bool {
-	defer s.unlock()
-	r := s.lock().rooms[roomName(room)]
-	if r != nil {
-		f(r)
-	}
-	return r != nil
-}
-
 // Close stops the server at once. Its players are told to connect again, which
 // they keep trying while they play on over their direct links. Waiting messages
 // get one try and go to [Hooks.Unconfirmed]; [Server.Shutdown] delivers them.
+// From inside a hook it only fails: use "go server.Close()" there.
 func (s *Server) Close() error {
+	if err := s.checkOutsideHook("Close"); err != nil {
+		return err
+	}
 	s.closeOnce.Do(func() {
+		s.hasStarted()
 		s.lock().close()
 		s.unlock()
 		s.closeErr = s.release()
 	})
 	return s.closeErr
+}
+
+// checkOutsideHook is for the methods that wait for the server's loop, which a hook holds up.
+func (s *Server) checkOutsideHook(method string) error {
+	if !s.guard.Inside() {
+		return nil
+	}
+	err := invalidf(method, "it was called from a hook, and would wait for that hook; start it with a go statement")
+	s.shard.cfg.Logger.Error("the server goes on", "error", err)
+	return err
 }
 
 func (s *Server) release() (err error) {
@@ -177,29 +188,48 @@ func (s *Server) release() (err error) {
 	return err
 }
 
-// lock gives a method the shard, brought up to the present.
+// lock gives a method the shard, brought up to the present. For a hook, time stands still.
 func (s *Server) lock() *shard {
-	s.mu.Lock()
-	s.shard.pace.Now = max(s.shard.pace.Now, s.host.Now())
+	if nested := s.guard.Lock(); !nested {
+		s.shard.pace.Now = max(s.shard.pace.Now, s.host.Now())
+	}
 	return &s.shard
 }
 
 // unlock has the shard stepped, since what was done may have made work for it.
 func (s *Server) unlock() {
-	s.mu.Unlock()
+	s.guard.Unlock()
 	s.host.Wake()
 }
 
 // node is the face that a Server shows to its host.
 type node Server
 
+// simulatedPatience is how long, in real time, a simulated clock stands still for Authorize.
+const simulatedPatience = 500 * time.Millisecond
+
 func (n *node) Step(now time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	began := n.host.Now()
-	next := n.shard.step(now, in, out)
-	n.shard.busy += n.host.Now() - began
+	next, took := n.step(now, in, out)
+	if a := n.shard.authorizer; a != nil {
+		var patience time.Duration
+		if n.borrowed && took == 0 { // Only a simulated clock stands still during a step.
+			patience = simulatedPatience
+		}
+		a.Settle(patience)
+	}
 	return next
+}
+
+func (n *node) step(now time.Duration, in []host.Datagram, out *host.Outbox) (next, took time.Duration) {
+	n.guard.Lock()
+	defer n.guard.Unlock()
+	began := n.host.Now()
+	next = n.shard.step(now, in, out)
+	took = n.host.Now() - began
+	if n.shard.busy += took; n.shard.cluster.Ready() || n.shard.drain.begun {
+		n.hasStarted()
+	}
+	return next, took
 }
 
 func (n *node) Sent(time.Duration) {}

@@ -2,7 +2,6 @@ package rendezvous
 
 import (
 	"math/rand/v2"
-	"net/netip"
 	"slices"
 	"time"
 
@@ -25,15 +24,17 @@ type shard struct {
 	cfg Config
 	key *keys.Server
 
-	pace     pacing.Pacer
-	sessions session.Shared
-	policy   *admission.Policy
-	front    *frontend.Frontend
-	cluster  *cluster.Node
-	drain    drain
+	pace       pacing.Pacer
+	sessions   session.Shared
+	policy     *admission.Policy
+	authorizer *admission.Authorizer // nil unless the game has Authorize
+	front      *frontend.Frontend
+	cluster    *cluster.Node
+	drain      drain
 
 	rooms      map[string]*Room
 	roomList   []*Room       // in the order of opening
+	changing   []string      // the rooms whose Configure or Closed hook is running
 	tickAt     time.Duration // when tickRooms next has work
 	complaints []complaint
 	message    []byte // scratch
@@ -61,9 +62,10 @@ func (s *shard) init(env host.Env, random *rand.Rand, stunPort uint16) (err erro
 		Pace: &s.pace, Rand: random, Pairer: s.key.NewPairer(), Log: log, Limit: s.cfg.FeedLimit, Settled: s.cluster.Settled,
 	}
 	s.sessions.Nodes, s.sessions.Pool.NoParity = s.cluster.Servers, env.NoParity
+	s.authorizer = a.authorizer(env.Host.Wake)
 	s.policy = admission.New(admission.Config{
 		RequireToken: a.RequireToken, MaxPlayers: a.MaxPlayers, MaxRooms: a.MaxRooms, MaxPerAddress: a.MaxPerAddress, JoinRate: a.JoinRate,
-		GameVersion: s.cfg.GameVersion, Key: s.key, Pace: &s.pace, Wall: env.Host.Wall, Log: log,
+		GameVersion: s.cfg.GameVersion, Key: s.key, Pace: &s.pace, Wall: env.Host.Wall, Log: log, Authorizer: s.authorizer,
 	}, s)
 	for id, reason := range a.Banned {
 		s.policy.Bans.Merge(s.policy.Bans.Decide(s.pace.RoomTime(), id, true, reason))
@@ -102,13 +104,12 @@ func (s *shard) tickRooms() {
 	for _, r := range s.roomList {
 		s.tickAt = min(s.tickAt, r.tick())
 	}
-	s.roomList = slices.DeleteFunc(s.roomList, func(r *Room) bool {
-		idle := r.state.Locals() == 0 && (s.drain.emptied || r.replica.Idle(s.cfg.Hooks.Tick != nil))
-		if idle {
+	for _, r := range s.roomList { // A Closed hook may open more.
+		if r.state.Locals() == 0 && (s.drain.emptied || s.pace.Now >= max(r.heldUntil, r.awaitedUntil) && r.replica.Idle(s.cfg.Hooks.Tick != nil)) {
 			s.closeRoom(r)
 		}
-		return idle
-	})
+	}
+	s.roomList = slices.DeleteFunc(s.roomList, func(r *Room) bool { return r.closed })
 }
 
 func (s *shard) reportComplaints() {
@@ -128,7 +129,7 @@ func (s *shard) openRoom(name string) *Room {
 	}
 	r := &Room{shard: s, name: name, cfg: s.cfg.Room, ticked: s.pace.Now, nextTick: s.pace.Now}
 	if hook := s.cfg.Hooks.Configure; hook != nil {
-		hook(name, &r.cfg)
+		s.change(name, func() { hook(name, &r.cfg) })
 		if err := r.cfg.complete(&s.cfg.Hooks); err != nil {
 			s.cfg.Logger.Error("ignoring the settings that Hooks.Configure gave", "room", name, "error", err)
 			r.cfg = s.cfg.Room
@@ -147,18 +148,29 @@ func (s *shard) openRoom(name string) *Room {
 // closeRoom forgets a room. The caller takes it out of roomList.
 func (s *shard) closeRoom(r *Room) {
 	if hook := s.cfg.Hooks.Closed; hook != nil {
-		hook(r)
+		s.change(r.name, func() { hook(r) })
 	}
+	r.closed = true
 	delete(s.rooms, r.name)
 	r.replica.Close()
 	r.state.Close()
 	s.cfg.Logger.Info("room closed", "room", r.name)
 }
 
+// change runs a hook of a room that is neither open nor closed, and so cannot be opened.
+func (s *shard) change(name string, hook func()) {
+	s.changing = append(s.changing, name)
+	hook()
+	s.changing = s.changing[:len(s.changing)-1]
+}
+
 // close ends every connection in a way that has its peer look for a server again.
 func (s *shard) close() {
 	s.closed = true
 	s.drain.finish()
+	if s.authorizer != nil {
+		s.authorizer.Close()
+	}
 	for _, r := range s.roomList {
 		r.removeLocals()
 		s.front.Lingering.Abandon()
@@ -226,9 +238,15 @@ func (s *shard) Occupancy(name string, id ID) admission.Occupancy {
 	return o
 }
 
-func (s *shard) Approve(t *admission.Ticket, from netip.AddrPort, resuming bool) error {
+func (s *shard) Approve(r admission.Request) error {
 	if hook := s.cfg.Hooks.Admit; hook != nil {
-		return hook(Request{ID: t.Key.ID(), PublicKey: t.Key, Room: t.Room, Addr: from, Profile: t.Profile, Resuming: resuming, Returning: t.Again})
+		if err := hook(requestOf(r)); err != nil {
+			return err
+		}
+	}
+	// The game may have agreed only because the room is open, so it stays so until the player comes.
+	if room := s.rooms[r.Room]; room != nil {
+		room.awaited, room.awaitedUntil = r.Key.ID(), s.pace.Now+arrivalPatience
 	}
 	return nil
 }

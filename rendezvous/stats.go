@@ -18,6 +18,8 @@ type Stats struct {
 	Dropped                   Drops
 	// Refused splits Refusals by their cause, such as "token_expired".
 	Refused map[string]uint64
+	// Panics counts those in the game's own code: see [Hooks].
+	Panics uint64
 	// Busy is the time spent in the protocol and in hooks, which one core must bear.
 	Busy time.Duration
 	// RoundLag is how late pools are being worked out. It is near zero unless the
@@ -66,15 +68,15 @@ type Drops struct {
 
 // Stats returns the server's statistics.
 func (s *Server) Stats() Stats {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.guard.Lock()
+	defer s.guard.Unlock()
 	sh := &s.shard
 	front, node := sh.front.Stats(), sh.cluster.Stats()
 	stats := Stats{
 		Players: sh.pace.Local, Rooms: len(sh.rooms), Ready: sh.cluster.Ready() && !sh.closed,
 		Joins: sh.joins, Refusals: front.Refusals, Timeouts: sh.timeouts, Refused: map[string]uint64{},
 		Sent: Traffic(front.Sent), Received: Traffic(front.Received), Dropped: Drops(front.Dropped),
-		Busy: sh.busy, RoundLag: sh.pace.Timers.Lag(), Socket: s.host.SocketStats(),
+		Panics: s.guard.Panics(), Busy: sh.busy, RoundLag: sh.pace.Timers.Lag(), Socket: s.host.SocketStats(),
 		Cluster: ClusterStats{
 			Nodes: node.Nodes, Players: sh.pace.Local + sh.pace.Remote,
 			BytesSent: node.BytesSent, BytesReceived: node.BytesReceived, Resent: node.Resent, LinksLost: node.Resets,

@@ -4,11 +4,13 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"hash"
 	"io"
+	"slices"
 	"time"
+
+	"github.com/flynn/noise"
 
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/keys"
@@ -69,11 +71,18 @@ type dial struct {
 }
 
 type pending[T any] struct {
-	dial     dial
-	expires  time.Duration
-	answer   []byte // nil once accepted
-	id       ConnID // zero for a refusal
-	accepted *Accepted[T]
+	dial       dial
+	expires    time.Duration
+	unanswered *exchange // set while Admit has put it off
+	answer     []byte    // nil until then, and once accepted
+	id         ConnID    // zero for a refusal
+	accepted   *Accepted[T]
+}
+
+// exchange is a handshake whose first message has been read.
+type exchange struct {
+	hello     Hello
+	handshake *noise.HandshakeState
 }
 
 // Gate is the server's side of all handshakes.
@@ -189,6 +198,8 @@ func (g *Gate[T]) handleHello(now time.Duration, from host.Endpoint, datagram []
 	if p := g.byDial[d]; p != nil {
 		if p.answer != nil && g.throttle.allowReply(now) {
 			out.Send(from, p.answer)
+		} else if p.unanswered != nil && g.throttle.allowReply(now) {
+			g.decide(now, p, out)
 		}
 		return
 	}
@@ -196,60 +207,80 @@ func (g *Gate[T]) handleHello(now time.Duration, from host.Endpoint, datagram []
 		g.stats.Throttled++
 		return
 	}
-	p, err := g.answer(now, d, version, datagram)
+	e, err := g.readHello(from, version, datagram)
 	if err != nil {
-		if !errors.Is(err, Later) {
-			g.stats.Forged++
-		}
+		g.stats.Forged++
 		return
 	}
-	g.queue = append(g.queue, p)
-	g.byDial[d] = p
-	if p.accepted != nil {
-		g.byID[p.id] = p
-		g.stats.Welcomes++
-	} else {
-		g.stats.Refusals++
-	}
-	out.Send(from, p.answer)
+	p := &pending[T]{dial: d, expires: now + pendingLife, unanswered: e}
+	g.queue, g.byDial[d] = append(g.queue, p), p
+	g.decide(now, p, out)
 }
 
-func (g *Gate[T]) answer(now time.Duration, d dial, version Version, hello []byte) (*pending[T], error) {
-	handshake, err := newHandshake(g.cfg.Key.Static(), nil, hello[:prefixSize], g.cfg.Rand)
+func (g *Gate[T]) readHello(from host.Endpoint, version Version, datagram []byte) (*exchange, error) {
+	handshake, err := newHandshake(g.cfg.Key.Static(), nil, datagram[:prefixSize], g.cfg.Rand)
 	if err != nil {
 		return nil, err
 	}
-	payload, _, _, err := handshake.ReadMessage(nil, hello[prefixSize+cookieSize:])
+	payload, _, _, err := handshake.ReadMessage(nil, datagram[prefixSize+cookieSize:])
 	if err != nil {
 		return nil, err
 	}
-	identity := keys.Public(handshake.PeerStatic())
-	ticket, body, refusal := g.cfg.Admit(now, Hello{Identity: identity, Endpoint: d.from, Version: version, Payload: payload})
+	return &exchange{Hello{Identity: keys.Public(handshake.PeerStatic()), Endpoint: from, Version: version, Payload: payload}, handshake}, nil
+}
+
+// Reconsider asks Admit again about the latest hello of an identity's that it put off.
+func (g *Gate[T]) Reconsider(now time.Duration, who keys.Public, out *host.Outbox) {
+	for _, p := range slices.Backward(g.queue) {
+		if p.unanswered != nil && p.unanswered.hello.Identity == who {
+			g.decide(now, p, out)
+			return
+		}
+	}
+}
+
+// decide asks Admit about a hello, and answers it unless that is put off.
+func (g *Gate[T]) decide(now time.Duration, p *pending[T], out *host.Outbox) {
+	e := p.unanswered
+	ticket, welcome, refusal := g.cfg.Admit(now, e.hello)
 	if refusal == Later {
-		return nil, Later
+		return
 	}
+	p.unanswered = nil
+	switch err := g.answer(p, e, welcome, refusal); {
+	case err != nil:
+		g.stats.Forged++
+		return
+	case p.accepted != nil:
+		p.accepted.Ticket, g.byID[p.id] = ticket, p
+		g.stats.Welcomes++
+	default:
+		g.stats.Refusals++
+	}
+	out.Send(p.dial.from, p.answer)
+}
+
+func (g *Gate[T]) answer(p *pending[T], e *exchange, body []byte, refusal *Refusal) (err error) {
 	if refusal == nil && len(body) > MaxHandshakePayload {
 		refusal = Refusef(CodeDenied, "the server's welcome has %d bytes, and the most is %d", len(body), MaxHandshakePayload)
 	}
-	p := &pending[T]{dial: d, expires: now + pendingLife}
 	var code Code
 	if refusal != nil {
 		code, body = max(refusal.Code, 1), []byte(refusal.Text[:min(len(refusal.Text), MaxHandshakePayload)])
 	} else if p.id, err = g.freeID(); err != nil {
-		return nil, err
+		return err
 	}
-	plain := append(binary.BigEndian.AppendUint32([]byte{byte(code), byte(version)}, uint32(p.id)), body...)
-	prefix := appendPrefix(make([]byte, 0, minAnswerSize+len(body)), typeAnswer, d.nonce, g.cfg.Versions)
-	answer, up, down, err := handshake.WriteMessage(prefix, plain)
+	plain := append(binary.BigEndian.AppendUint32([]byte{byte(code), byte(e.hello.Version)}, uint32(p.id)), body...)
+	prefix := appendPrefix(make([]byte, 0, minAnswerSize+len(body)), typeAnswer, p.dial.nonce, g.cfg.Versions)
+	answer, up, down, err := e.handshake.WriteMessage(prefix, plain)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	p.answer = answer
-	if refusal == nil {
-		session := newSession(p.id, version, down.UnsafeKey(), up.UnsafeKey())
-		p.accepted = &Accepted[T]{Session: session, Identity: identity, Endpoint: d.from, Ticket: ticket}
+	if p.answer = answer; refusal == nil {
+		session := newSession(p.id, e.hello.Version, down.UnsafeKey(), up.UnsafeKey())
+		p.accepted = &Accepted[T]{Session: session, Identity: e.hello.Identity, Endpoint: p.dial.from}
 	}
-	return p, nil
+	return nil
 }
 
 func (g *Gate[T]) freeID() (ConnID, error) {

@@ -40,13 +40,16 @@ const (
 	CodeIdentityRate
 )
 
+// CodeUndecided says that the game's own code failed, or took too long.
+const CodeUndecided = FirstTransient + 2
+
 var codeNames = map[Code]string{
 	CodeWrongKey: "wrong_key", CodeVersion: "version", CodeGameVersion: "game_version",
 	CodeBadHello: "bad_hello", CodeTokenMissing: "token_missing", CodeTokenInvalid: "token_invalid",
 	CodeTokenExpired: "token_expired", CodeBanned: "banned", CodeServerFull: "server_full",
 	CodeRoomFull: "room_full", CodeTooManyRooms: "too_many_rooms", CodeAddressLimit: "address_limit",
 	CodeDraining: "draining", CodeDenied: "denied", CodeReplaced: "replaced", CodeIDTaken: "id_taken",
-	CodeAddressRate: "address_rate", CodeIdentityRate: "identity_rate",
+	CodeAddressRate: "address_rate", CodeIdentityRate: "identity_rate", CodeUndecided: "undecided",
 }
 
 // String gives a name fit for a log or a metric's label.
@@ -66,7 +69,7 @@ type Refusal struct {
 func (r *Refusal) Error() string { return r.Text }
 
 // Later is what Admit returns for a hello that it cannot decide yet. The gate then sends
-// nothing, and the client's retry asks again.
+// nothing, and asks again at the client's retry or at [Gate.Reconsider].
 var Later = &Refusal{Text: "not yet"}
 
 // Refusef makes a refusal.

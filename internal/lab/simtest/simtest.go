@@ -38,6 +38,8 @@ type Config struct {
 	ServerHost simnet.HostConfig
 	// NoParity leaves the repair of large messages to retransmission, for comparison.
 	NoParity bool
+	// Panics allows hooks to panic. The server survives that, so the test would not notice.
+	Panics bool
 }
 
 // World is a network with one server on it.
@@ -102,6 +104,9 @@ func (w *World) finish() {
 		}
 	}
 	w.Server.Close()
+	if n := w.Server.Stats().Panics; n > 0 && !w.cfg.Panics {
+		w.t.Errorf("the server's hooks panicked %d times", n)
+	}
 	if w.t.Failed() {
 		w.t.Logf("seed %d, at %v", w.cfg.Seed, w.Now())
 	}

@@ -46,6 +46,9 @@ type Config struct {
 	JoinRate                            float64
 	GameVersion                         string
 
+	// Authorizer is nil for a game that has no check that waits.
+	Authorizer *Authorizer
+
 	Key  *keys.Server
 	Pace *pacing.Pacer
 	Wall func() time.Time
@@ -59,7 +62,7 @@ type Rooms interface {
 	// CaughtUp reports whether this node knows enough of a room to admit a player to it.
 	CaughtUp(room string) bool
 	// Approve asks the game. The text of its error goes to the player.
-	Approve(t *Ticket, from netip.AddrPort, resuming bool) error
+	Approve(Request) error
 }
 
 // Occupancy is how full the server and one room are.
@@ -81,6 +84,11 @@ type Ticket struct {
 	// Spelling is the room as the peer wrote it. Link keys and resume tokens are
 	// made from that, so that they are the same on a node of the first release.
 	Spelling string
+	// NewRoom says that the room was not open when the game was asked.
+	NewRoom bool
+	// Data is what the game's check returned, and question what that was asked.
+	Data     any
+	question question
 }
 
 // Policy is a node's admission. It is not safe for concurrent use.
@@ -112,7 +120,7 @@ func New(cfg Config, rooms Rooms) *Policy {
 	}
 }
 
-// Admit answers a hello with a welcome or a refusal.
+// Admit answers a hello with a welcome or a refusal, or puts it off.
 func (p *Policy) Admit(_ time.Duration, h secure.Hello) (Ticket, []byte, *secure.Refusal) {
 	r := wire.NewReader(h.Payload)
 	t, id := Ticket{Hello: r.Hello(), Key: h.Identity}, h.Identity.ID()
@@ -129,14 +137,48 @@ func (p *Policy) Admit(_ time.Duration, h secure.Hello) (Ticket, []byte, *secure
 		if !p.rooms.CaughtUp(t.Room) {
 			return t, nil, secure.Later
 		}
+		o = p.rooms.Occupancy(t.Room, id) // Catching up may have opened the room.
 		refusal = checkRoom(&o)
 	}
 	if refusal == nil {
-		if err := p.rooms.Approve(&t, h.Addr, o.Held != nil); err != nil {
-			refusal = &secure.Refusal{Code: secure.CodeDenied, Text: err.Error()}
+		t.NewRoom = !o.Open
+		if refusal = p.askGame(Request{&t, h.Addr, o.Held != nil}); refusal == secure.Later {
+			return t, nil, refusal
 		}
 	}
 	return t, welcome.Append(nil), p.count(id, h.Addr, refusal)
+}
+
+// askGame puts a request to the game's slow check, and then to its quick one.
+func (p *Policy) askGame(r Request) *secure.Refusal {
+	if a := p.cfg.Authorizer; a != nil {
+		data, decided, err := a.ask(p.cfg.Pace.Now, r)
+		if !decided {
+			return secure.Later
+		}
+		if err != nil {
+			return refusalOf(err)
+		}
+		r.Data, r.question = data, questionOf(r)
+	}
+	return refusalOf(p.rooms.Approve(r))
+}
+
+func refusalOf(err error) *secure.Refusal {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, ErrUndecided):
+		return &secure.Refusal{Code: secure.CodeUndecided, Text: err.Error()}
+	}
+	return &secure.Refusal{Code: secure.CodeDenied, Text: err.Error()}
+}
+
+// Decided calls f for each identity whose hello was put off, and can now be answered.
+func (p *Policy) Decided(f func(keys.Public)) {
+	if a := p.cfg.Authorizer; a != nil {
+		a.Decided(p.cfg.Pace.Now, f)
+	}
 }
 
 // Confirm checks the limits again, since much may have changed since the hello was
@@ -146,6 +188,9 @@ func (p *Policy) Confirm(t *Ticket, from netip.AddrPort) *secure.Refusal {
 	o := p.rooms.Occupancy(t.Room, id)
 	if refusal := cmp.Or(p.checkLimits(t, from, &o), checkRoom(&o)); refusal != nil {
 		return p.count(id, from, refusal)
+	}
+	if a := p.cfg.Authorizer; a != nil {
+		delete(a.inquiries, t.question) // The next connection is checked afresh.
 	}
 	if newIncarnation(t, o.Held) {
 		p.joins.count(now, roomJoin{id, t.Room}, o.Held != nil)

@@ -135,6 +135,17 @@ func (n *Node) Drain() {
 	n.listServers()
 }
 
+// RemoteRooms yields the rooms that other nodes have open, some more than once.
+func (n *Node) RemoteRooms(yield func(name string) bool) {
+	for _, l := range n.links {
+		for name := range l.rooms {
+			if !yield(name) {
+				return
+			}
+		}
+	}
+}
+
 // OthersTakePlayers reports whether this node's players have anywhere to go.
 func (n *Node) OthersTakePlayers() bool { return slices.ContainsFunc(n.links, (*link).takesPlayers) }
 

@@ -134,6 +134,7 @@ func (f *Frontend) Receive(in []host.Datagram) {
 			f.route(&in[i])
 		}
 	}
+	f.cfg.Policy.Decided(func(who keys.Public) { f.gate.Reconsider(f.pace.Now, who, f.cfg.Sessions.Out) })
 	clear(senders)
 	f.senders = senders
 }

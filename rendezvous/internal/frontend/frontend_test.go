@@ -30,7 +30,7 @@ func (*server) Occupancy(string, game.ID) admission.Occupancy { return admission
 
 func (*server) CaughtUp(string) bool { return true }
 
-func (*server) Approve(*admission.Ticket, netip.AddrPort, bool) error { return nil }
+func (*server) Approve(admission.Request) error { return nil }
 
 var client = host.UDP(netip.MustParseAddrPort("192.0.2.1:1"))
 

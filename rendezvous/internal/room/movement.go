@@ -148,6 +148,7 @@ func (r *Room) place(p *Player, s *wire.Sample) {
 	if r.Len() <= interest.Size {
 		ahead = predict.Vec3{} // Nobody competes for a place, so view radii can stay exact.
 	}
+	r.leads.add(r.pace.Now, ahead)
 	r.world.Move(p.handle, wire.PointOf(s.Pos.Vec().Add(ahead)).Vec())
 	if p.local {
 		r.observer.Moved(p)

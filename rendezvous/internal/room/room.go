@@ -97,10 +97,11 @@ type Room struct {
 
 	reportTier tiers.Tier       // the slowest at which a player may report
 	expedites  ratelimit.Bucket // searches for the neighbours of a changed player
-	tourStart  time.Duration    // see Phase
+	leads      leads
+	tourStart  time.Duration // see Phase
 
 	scratch struct {
-		hits              []grid.Hit
+		hits, near        []grid.Hit
 		record            []byte
 		action            Action
 		changed           []string

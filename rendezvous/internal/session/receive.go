@@ -201,7 +201,10 @@ func (s *Session) handleControl(t wire.Type, body []byte) error {
 }
 
 func (s *Session) handlePing(ping wire.Ping, at time.Duration) {
-	s.pinged(ping, at)
+	before := s.pong
+	if s.pinged(ping, at); s.pings > 0 {
+		s.loss.add(before, s.pong)
+	}
 	gap := at - s.lastPing
 	s.lastPing = at
 	if s.pings < quickPings {

@@ -90,6 +90,8 @@ type Session struct {
 	// broadcasts and its cues reach.
 	intake, relays, fanOut, cueFanOut ratelimit.Bucket
 
+	loss       lossMeter
+	probeAt    time.Duration
 	roaming    roaming
 	candidates candidates
 	nodes      nodeNotices
@@ -215,6 +217,3 @@ func (s *Session) PrefetchRound(turns int) {
 		s.feed.PrefetchRound()
 	}
 }
-
-// RTT returns the round trip to the player.
-func (s *Session) RTT() time.Duration { return s.control.RTT() }
