@@ -37,7 +37,7 @@ func (c *Config) guardHooks(g *hook.Guard) {
 	if f := h.Admit; f != nil {
 		h.Admit = func(r Request) (err error) {
 			defer g.Enter().Recover("Admit")
-			err = admission.ErrUndecided
+			err = admission.ErrUndecided //nolint:wastedassign // This stands if f panics.
 			return plainError(f(r))
 		}
 	}

@@ -124,11 +124,15 @@ func (g *Guard) reportStall() {
 	}
 }
 
+// traceHeads keeps a step from allocating, since runtime.Stack moves its buffer to the heap.
+var traceHeads = sync.Pool{New: func() any { return new([32]byte) }}
+
 // goroutineID reads the number at the head of a stack trace, as in "goroutine 7 [running]".
 // A method has no other way to tell a hook, for which it would wait for ever, from any
 // other caller.
 func goroutineID() (id uint64) {
-	var buf [32]byte
+	buf := traceHeads.Get().(*[32]byte)
+	defer traceHeads.Put(buf)
 	for _, c := range buf[len("goroutine "):runtime.Stack(buf[:], false)] {
 		if c < '0' || c > '9' {
 			break
