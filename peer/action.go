@@ -39,7 +39,7 @@ func (p *Peer) ActAround(radius float64, data []byte) error {
 // radius who see the player. It arrives as an [EventCue], and may be lost. It rides
 // the direct links, and the server passes it on only to viewers whom it feeds.
 //
-// Listeners within a third of the radius get each cue promptly. Those farther off
+// Listeners within 30% of the radius get each cue promptly. Those farther off
 // hear in about a second, and cues of the same radius and size that have gathered
 // meanwhile come as one event, with the newest data and their Count.
 //

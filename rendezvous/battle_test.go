@@ -85,7 +85,7 @@ func TestAnImportantPlayerComesOftenToAll(t *testing.T) {
 		w.Run(3 * time.Second)
 		return w.Rate(far, truck, 8*time.Second)
 	}
-	if before, marked, after := rate(false), rate(true), rate(false); marked < 3.5 || marked > 5 || max(before, after) > 2.5 {
+	if before, marked, after := rate(false), rate(true), rate(false); marked < 1.5*max(before, after) || marked > 5 {
 		t.Errorf("%.2f Hz, %.2f when marked, and %.2f after", before, marked, after)
 	}
 	if fields := far.Fields(nil, truck.ID()); len(fields) > 0 || len(far.Got(peer.EventField)) > 0 {

@@ -88,7 +88,7 @@ func (p *Player) SetTeam(t Team) { p.member.SetTeam(t) }
 func (p *Player) SetAlwaysVisible(always bool) { p.member.SetAlwaysVisible(always) }
 
 // SetImportant has everyone who shows the player get it more often, as suits a vehicle or
-// a flag carrier: about as if it were three times nearer, and at up to 4 Hz. Those states
+// a flag carrier: about as if it were twice as near, and at up to 4 Hz. Those states
 // come by the feed. The mark is kept among the player's fields, so the error is
 // [ErrTooLarge] if they are full.
 func (p *Player) SetImportant(important bool) error {

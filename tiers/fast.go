@@ -113,7 +113,7 @@ func (s *Scheduler) admit(now time.Duration) {
 	s.admission.closeGap = time.Duration(float64(time.Second) / closeHz)
 	for _, slot := range s.fast {
 		if l := &s.links[slot]; l.refer && !l.muted && (!l.referred || now-l.last > time.Second) {
-			s.expedited.push(s, slot)
+			s.referrals.push(s, slot)
 		}
 	}
 }
@@ -134,11 +134,14 @@ func (s *Scheduler) unlist(slot Slot) {
 }
 
 // nextFast returns the served link that is due, in the fastest tier first.
-func (s *Scheduler) nextFast(now time.Duration) (Slot, bool) {
+func (s *Scheduler) nextFast(now time.Duration, urgent bool) (Slot, bool) {
 	var best *link
 	var slot Slot
 	for _, i := range s.admission.served {
 		l := &s.links[i]
+		if urgent && l.ask != Target && now-l.last < time.Second/leastClose {
+			continue
+		}
 		if l.fastDue <= now+tick/4 && (best == nil || l.fastDue+l.ask.Period() < best.fastDue+best.ask.Period()) {
 			best, slot = l, i
 		}

@@ -7,7 +7,6 @@ import "time"
 type queue struct {
 	slots []Slot
 	head  int
-	gap   time.Duration // the least time since a link's last packet
 	bit   uint8
 }
 
@@ -39,13 +38,13 @@ func (q *queue) compact(s *Scheduler) {
 	q.slots, q.head = live, 0
 }
 
-// pop returns the first link that may be sent on now.
-func (q *queue) pop(s *Scheduler, now time.Duration) (Slot, bool) {
+// pop returns the first link whose last packet is at least gap ago.
+func (q *queue) pop(s *Scheduler, now, gap time.Duration) (Slot, bool) {
 	for i := q.head; i < len(q.slots); i++ {
 		slot := q.slots[i]
 		l := &s.links[slot]
 		live := l.queued&q.bit != 0
-		if live && now-l.last < q.gap {
+		if live && now-l.last < gap {
 			continue
 		}
 		copy(q.slots[q.head+1:i+1], q.slots[q.head:i])

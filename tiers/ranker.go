@@ -87,8 +87,8 @@ const (
 	// were one tier slower in the last ranking.
 	hysteresis = 8
 	// importantBoost is how many tiers faster than its distance gives an important player
-	// comes, as if it were about three times nearer. The fast tiers are left to the viewer.
-	importantBoost = 3
+	// comes, as if it were about twice as near. The fast tiers are left to the viewer.
+	importantBoost = 2
 )
 
 // Players are ranked by a counting sort, in linear time. The sort keys put targets

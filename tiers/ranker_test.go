@@ -78,7 +78,7 @@ func TestAttention(t *testing.T) {
 		{"perhaps aimed at", east, Subject{Pos: at(300, 30), Uncertainty: 20}, 2},
 		{"under the crosshair", east, Subject{Pos: at(300, 30), Aim: AimedAt}, 0},
 		{"behind a wall", View{Dir: east.Dir, Range: 200}, Subject{Pos: at(300, 5)}, 7},
-		{"important", east, Subject{Pos: at(-300, 0), Important: true}, 4},
+		{"important", east, Subject{Pos: at(-300, 0), Important: true}, 5},
 		{"important and near", east, Subject{Pos: at(-20, 0), Important: true}, 2},
 		{"in view", east, Subject{Pos: at(42, 42)}, 4},
 		{"out of view", east, Subject{Pos: at(-42, 42)}, 6},

@@ -58,13 +58,13 @@ type Scheduler struct {
 	stale     bool // admit must run again
 	round     round
 	due       queue // promises that run out before the next round
-	targets   queue // our own asks of new targets
-	expedited queue // our other asks, and referrals
+	targets   queue // our own asks of targets
+	referrals queue // viewers who have yet to act on Grant.Refer
+	expedited queue // our other asks
 	unstarted queue // links that have had no packet
 	ranked    []candidate
 	busy      bool // the last round could not send to all of its candidates
 	woken     []Slot
-	holdSpare bool
 
 	forwarded bool    // see SetForwarded
 	cutoff    float32 // the score of the last candidate that got a packet
@@ -113,7 +113,7 @@ type SchedulerConfig struct {
 func NewScheduler(cfg SchedulerConfig) *Scheduler {
 	return &Scheduler{
 		policy: cfg.Policy, source: cfg.Source, rate: cmp.Or(cfg.Rate, DefaultPackets), stale: true, round: -1,
-		due: queue{bit: 1, gap: minGap}, expedited: queue{bit: 2, gap: minGap}, unstarted: queue{bit: 4}, targets: queue{bit: 8, gap: minGap / 2},
+		due: queue{bit: 1}, expedited: queue{bit: 2}, unstarted: queue{bit: 4}, targets: queue{bit: 8}, referrals: queue{bit: 16},
 	}
 }
 
@@ -123,10 +123,6 @@ func (s *Scheduler) SetRate(packets float64) {
 	s.stale = s.stale || packets != s.rate
 	s.rate = packets
 }
-
-// HoldSpare stops or resumes the packets that are spent by policy. Promises, the fast
-// tiers and asks go on, so a caller can save part of its budget without delaying them.
-func (s *Scheduler) HoldSpare(hold bool) { s.holdSpare = hold }
 
 // SetForwarded says that viewers in tiers slower than [Near] also get the sender's states
 // from other players. [Adaptive] then keeps more of its packets for the nearer ones.
@@ -217,12 +213,13 @@ func (s *Scheduler) Ranked(slot Slot, sub *Subject, fed bool) {
 	resumed := l.fed && !fed
 	l.distance, l.estimate, l.ownAsk, l.fed = sub.Distance, sub.DistanceTier, sub.Tier, fed
 	l.boosted = sub.Weight > 1 || sub.Interacted || sub.Target || sub.Aim != NotAimed
-	if s.policy == Uniform || fed {
+	// One packet to withdraw a fast ask saves the several sent until it expires. If we
+	// were referred it does not expire, and would have others referred after us.
+	dropped := l.sentAsk <= Close && l.ownAsk > Close
+	if s.policy == Uniform || fed && !dropped {
 		return
 	}
 	raised := l.ownAsk <= Close && (l.ownAsk < l.sentAsk || resumed)
-	// One packet to withdraw a fast ask saves the several sent until it expires.
-	dropped := l.sentAsk <= Close && l.ownAsk > Close
 	if raised && (sub.Target || sub.Aim != NotAimed) {
 		s.targets.push(s, slot)
 	}
@@ -274,7 +271,14 @@ func (s *Scheduler) Teleported() {
 // Next returns the link to send on, if any needs a packet. Call it only when
 // the limiter has room. A grant that is not followed by Sent comes up again in
 // a later round.
-func (s *Scheduler) Next(now time.Duration) (Grant, bool) {
+func (s *Scheduler) Next(now time.Duration) (Grant, bool) { return s.next(now, false) }
+
+// NextUrgent is [Scheduler.Next] for a caller that is saving its budget for something
+// else. It grants only promised packets, referrals, tier 0 and the asks for it, tier 1
+// at 4 Hz, and other asks once a second.
+func (s *Scheduler) NextUrgent(now time.Duration) (Grant, bool) { return s.next(now, true) }
+
+func (s *Scheduler) next(now time.Duration, urgent bool) (Grant, bool) {
 	if r := roundAt(now); r > s.round {
 		since := s.round
 		s.round = r
@@ -283,9 +287,9 @@ func (s *Scheduler) Next(now time.Duration) (Grant, bool) {
 	} else if s.stale {
 		s.admit(now)
 	}
-	slot, ok := s.choose(now)
+	slot, ok := s.choose(now, urgent)
 	spare := !ok
-	if spare && !s.holdSpare {
+	if spare && !urgent {
 		slot, ok = s.nextRanked(now)
 	}
 	if !ok {
@@ -298,34 +302,41 @@ func (s *Scheduler) Next(now time.Duration) (Grant, bool) {
 }
 
 // choose is the order of the packets that are owed.
-func (s *Scheduler) choose(now time.Duration) (Slot, bool) {
-	if slot, ok := s.targets.pop(s, now); ok {
+func (s *Scheduler) choose(now time.Duration, urgent bool) (Slot, bool) {
+	if slot, ok := s.targets.pop(s, now, minGap/2); ok {
 		return slot, true
 	}
 	// When the rate cannot cover the floor, some promised packet is always due, and
 	// new viewers would never get the packet that refers them to the feed.
 	if s.admission.starved {
-		if slot, ok := s.unstarted.pop(s, now); ok {
+		if slot, ok := s.unstarted.pop(s, now, 0); ok {
 			return slot, true
 		}
 	}
 	// Promised packets fall due together, and forwarded states make them large enough to
 	// hold up a fast stream. They were queued with two rounds to spare.
 	if s.forwarded && !s.admission.starved {
-		if slot, ok := s.nextFast(now); ok {
+		if slot, ok := s.nextFast(now, urgent); ok {
 			return slot, true
 		}
 	}
-	if slot, ok := s.due.pop(s, now); ok {
+	if slot, ok := s.due.pop(s, now, minGap); ok {
 		return slot, true
 	}
-	if slot, ok := s.nextFast(now); ok {
+	if slot, ok := s.nextFast(now, urgent); ok {
 		return slot, true
 	}
-	if slot, ok := s.expedited.pop(s, now); ok {
+	if slot, ok := s.referrals.pop(s, now, minGap); ok {
 		return slot, true
 	}
-	return s.unstarted.pop(s, now)
+	gap := minGap
+	if urgent {
+		gap = time.Second
+	}
+	if slot, ok := s.expedited.pop(s, now, gap); ok {
+		return slot, true
+	}
+	return s.unstarted.pop(s, now, 0)
 }
 
 // Grant returns the terms for a packet that the caller sends out of turn, for

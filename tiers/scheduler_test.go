@@ -28,6 +28,7 @@ type sender struct {
 	now     time.Duration
 	move    func(time.Duration) predict.State
 	viewers []viewer
+	urgent  bool // it takes only the urgent packets
 }
 
 // newSender has n viewers in an even crowd, who ask as the ladder has it.
@@ -62,7 +63,7 @@ func (s *sender) run(span time.Duration) (total int) {
 			}
 		}
 		for s.limiter.Fits(s.now, 62) {
-			g, ok := s.Next(s.now)
+			g, ok := s.next(s.now, s.urgent)
 			if !ok {
 				break
 			}
@@ -275,11 +276,25 @@ func TestRaisedSlowAskRaisesTheRate(t *testing.T) {
 	}
 }
 
-func TestHoldingSparePacketsLeavesTheFastTiersAndTheFloor(t *testing.T) {
+func TestUrgentPacketsAreTheFastTiersAndTheFloor(t *testing.T) {
 	s := newSender(t, Adaptive, 510)
-	s.HoldSpare(true)
-	if hz := s.rates(); hz[Target] < 15.5 || hz[Close] < 7.5 || hz[4] > 0.2 {
+	s.urgent = true
+	if hz := s.rates(); hz[Target] < 15.5 || hz[Close] < 3.8 || hz[Close] > 4.5 || hz[4] > 0.2 {
 		t.Errorf("the tiers get %.2f Hz", hz)
+	}
+}
+
+func TestAFedViewerWithdrawsItsFastAsk(t *testing.T) {
+	s := newSender(t, Adaptive, 510)
+	v := &s.viewers[509]
+	v.muted, v.Tier = true, Target
+	s.Ranked(509, &v.Subject, false)
+	s.run(2 * time.Second)
+	s.Ranked(509, &v.Subject, true)
+	v.Tier = Distant
+	s.Ranked(509, &v.Subject, true)
+	if s.run(200 * time.Millisecond); v.got != 1 {
+		t.Errorf("%d packets, want one", v.got)
 	}
 }
 

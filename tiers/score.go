@@ -51,6 +51,8 @@ func (s *Scheduler) plan(now time.Duration, since round) {
 			s.unstarted.push(s, slot)
 		case promise <= now:
 			s.due.push(s, slot)
+		case renewal <= now && s.policy != Uniform && l.ownAsk == Target:
+			s.targets.push(s, slot)
 		case renewal <= now && s.policy != Uniform:
 			s.expedited.push(s, slot)
 		default:

@@ -343,7 +343,7 @@ throng_status throng_act(throng_peer peer, throng_id to, const void *data, size_
 throng_status throng_act_around(throng_peer peer, double radius, const void *data, size_t size);
 
 /* A cosmetic event, such as a tracer, for those within a radius who see this player.
- * It rides the direct links. Within a third of the radius each arrives promptly; farther
+ * It rides the direct links. Within 30% of the radius each arrives promptly; farther
  * off, those of the same radius and size merge for about a second. It may be lost. */
 throng_status throng_cue(throng_peer peer, double radius, const void *data, size_t size);
 

@@ -22,7 +22,7 @@ const (
 	// MaxCueCount is the most cues that one record or entry stands for.
 	MaxCueCount = math.MaxUint8
 	// NearCue is the part of a cue's radius within which listeners get each cue promptly.
-	NearCue = 1.0 / 3
+	NearCue = 0.3
 )
 
 // AppendUnreliable appends the action as an unreliable message, which may be longer.

@@ -55,8 +55,8 @@ type Links struct {
 	nonce     wire.Nonce
 	stateSize int // the room that the next state packet is likely to need
 
-	unpaced bool          // the packet being sent is part of a burst
-	burstAt time.Duration // when the last one left, or zero
+	unpaced bool // the packet being sent is part of a burst
+	bursts  bursts
 }
 
 // Link is a direct link to one player.

@@ -16,12 +16,10 @@ import (
 const (
 	// MinGap is the least time between two packets of a link.
 	MinGap = time.Duration(minGap) * time.Millisecond
-	// For burstMemory after a burst, the slow tiers leave one part in burstShare of the budget.
-	burstMemory = 3 * time.Second
-	burstShare  = 20
 	// While the budget recovers from a burst, a tick still has so many states.
-	burstRecovery = 125 * time.Millisecond
-	urgentStates  = 2
+	urgentStates = 2
+	// goodbye is the room kept for the last packet to the server.
+	goodbye = uplink.ByeSize + 28
 	// largestSize is the largest packet without the game's records, over IPv6.
 	largestSize = wire.LinkSize + wire.LongSize + wire.NamedSize + 2 + punch.ProofSize + 2 + 48
 )
@@ -73,9 +71,25 @@ func (k *Links) SendNow(i players.Index) {
 // SendInBurst is SendNow for one of several packets that are all wanted at once. It is
 // not paced, and for a while states leave part of each second's budget for the next burst.
 func (k *Links) SendInBurst(i players.Index) {
-	k.unpaced, k.burstAt = true, k.cfg.Clock.Now()
+	before := k.cfg.Socket.Up().Bytes
+	k.unpaced = true
 	k.SendNow(i)
 	k.unpaced = false
+	k.bursts.add(k.cfg.Clock.Now(), int(k.cfg.Socket.Up().Bytes-before))
+}
+
+// SendIfRoom is SendNow for a packet that can wait. It reports whether the budget had
+// room for so many bytes, and for one more burst after them.
+func (k *Links) SendIfRoom(i players.Index, size int) bool {
+	if !k.cfg.Socket.Fits(size + k.burstReserve()/burstsAhead) {
+		return false
+	}
+	k.SendNow(i)
+	return true
+}
+
+func (k *Links) burstReserve() int {
+	return k.bursts.reserve(k.cfg.Clock.Now(), k.cfg.Socket.Budget().Bytes)
 }
 
 // SendProbes sends what opens, checks and mends paths.
@@ -91,18 +105,10 @@ func (k *Links) SendProbes() {
 // SendStates gives what is left of this tick's budget to the scheduler. It leaves
 // room for a goodbye, which cannot wait for the window to move.
 func (k *Links) SendStates() {
-	const goodbye = uplink.ByeSize + 28
 	// Without room for forwarded states too, small packets would take each byte as it came free.
-	reserve, forBurst := goodbye+k.forwardRoom(), 0
-	if since := k.cfg.Clock.Now() - k.burstAt; k.burstAt != 0 && since < burstMemory {
-		if since < burstRecovery {
-			k.sendUrgentStates(goodbye)
-		}
-		forBurst = k.cfg.Socket.Budget().Bytes / burstShare
-	}
+	reserve := goodbye + k.forwardRoom() + k.burstReserve()
 	// A link that cannot use its turn must not hold up the tick for ever.
 	for misses := 0; misses < 8 && k.CanSend() && k.cfg.Socket.Spare() > 1 && k.cfg.Socket.Fits(k.stateSize+reserve); {
-		k.scheduler.HoldSpare(forBurst > 0 && !k.cfg.Socket.Fits(k.stateSize+reserve+forBurst))
 		grant, ok := k.scheduler.Next(k.cfg.Clock.Now())
 		if !ok {
 			return
@@ -113,13 +119,15 @@ func (k *Links) SendStates() {
 	}
 }
 
-// sendUrgentStates sends the scheduler's first choices without pacing, so that a burst
-// holds up only the slow tiers. It leaves spare bytes of the second's budget.
-func (k *Links) sendUrgentStates(spare int) {
+// SendUrgentStates sends the scheduler's first choices without pacing while the peer is
+// sending bursts, so that those hold up only the slow tiers.
+func (k *Links) SendUrgentStates() {
+	if k.burstReserve() == 0 {
+		return
+	}
 	k.unpaced = true
-	k.scheduler.HoldSpare(true)
-	for n := 0; n < urgentStates && k.CanSend() && k.cfg.Socket.Spare() > 1 && k.cfg.Socket.SpareBytes() >= largestSize+spare; n++ {
-		if grant, ok := k.scheduler.Next(k.cfg.Clock.Now()); ok {
+	for n := 0; n < urgentStates && k.CanSend() && k.cfg.Socket.Spare() > 1 && k.cfg.Socket.SpareBytes() >= largestSize+goodbye; n++ {
+		if grant, ok := k.scheduler.NextUrgent(k.cfg.Clock.Now()); ok {
 			k.send(grant)
 		}
 	}

@@ -29,19 +29,19 @@ const (
 	// The nearest minNear listeners are near wherever they are in the radius, and no
 	// more than maxNear are, since each costs a packet for each cue.
 	minNear = 4
-	maxNear = 20
+	maxNear = 24
 	// A far listener's cues wait for a state packet to ride on. If none comes, one is
 	// sent after farWait and up to farSpread more by distance, so that they do not all
 	// fall due together. It comes no sooner than farGap after the last with cues.
 	farWait   = 500 * time.Millisecond
 	farSpread = 600 * time.Millisecond
-	farGap    = 1200 * time.Millisecond
+	farGap    = 1300 * time.Millisecond
 	// The packets for near listeners may take this part of the budget, and so may those
 	// for far ones. Only their cues are charged to messaging's share, since their states
 	// replace those that the links would get anyway.
 	packetShare = 1.0 / 3
-	nearBurst   = 600 * time.Millisecond
-	farBurst    = 2 * clock.Tick
+	nearBurst   = time.Second
+	farBurst    = 500 * time.Millisecond
 
 	// rankedSlack, in metres, allows for the age of the positions that the ranker holds.
 	rankedSlack = 25
@@ -172,10 +172,14 @@ func (q *Cues) forgetServed() {
 
 func (q *Cues) send() {
 	q.sendToServer()
-	if q.c.Clock.Now() < q.due {
+	due := q.c.Clock.Now() >= q.due
+	nearServed := due && q.sendDue(true)
+	// Far cues would otherwise hold up tier 0 for as long as a burst is being paid for.
+	q.c.Links.SendUrgentStates()
+	if !due {
 		return
 	}
-	if q.sendDue(true) {
+	if nearServed {
 		q.sendDue(false)
 	}
 	q.forgetServed()
@@ -203,9 +207,9 @@ func (q *Cues) sendToServer() {
 func (q *Cues) sendDue(near bool) (all bool) {
 	all = true
 	c, now, budget := q.c, q.c.Clock.Now(), q.c.Socket.Budget()
-	allowance, burst, send := &q.far, farBurst, c.Links.SendNow
+	allowance, burst := &q.far, farBurst
 	if near {
-		allowance, burst, send = &q.near, nearBurst, c.Links.SendInBurst
+		allowance, burst = &q.near, nearBurst
 	}
 	for _, i := range q.owing {
 		l, link := &q.listeners[i], c.Links.At(i)
@@ -218,10 +222,15 @@ func (q *Cues) sendDue(near bool) (all bool) {
 			continue
 		}
 		packet := link.Endpoint().WireSize(wire.LinkSize)
-		if !allowance.Ready(now, burst) || !c.affords(fieldDebt) || !near && !c.Socket.Fits(packet+size) {
+		if !allowance.Ready(now, burst) || !c.affords(fieldDebt) {
 			return false
 		}
-		if send(i); l.owed == 0 {
+		if near {
+			c.Links.SendInBurst(i)
+		} else if !c.Links.SendIfRoom(i, packet+size) {
+			return false
+		}
+		if l.owed == 0 {
 			cost := max(ratelimit.Cost(1, budget.Packets), ratelimit.Cost(packet, budget.Bytes))
 			allowance.Spend(now, time.Duration(float64(cost)/packetShare))
 		} else {
