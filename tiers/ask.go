@@ -34,11 +34,6 @@ func (l *link) tier(now time.Duration) Tier {
 	return t
 }
 
-// needsRefresh reports whether a change of ask calls for one packet at once. A
-// jump from a slow tier to Near is how a viewer says that it may be aiming at a
-// player whose state is too stale to tell.
-func needsRefresh(was, is Tier) bool { return is == Near && was >= is+3 }
-
 // renewalDue returns when our own ask must be repeated so that it does not expire.
 func (l *link) renewalDue() time.Duration {
 	needed := l.boosted && l.ownAsk+1 < l.estimate

@@ -113,7 +113,7 @@ func (s *Scheduler) admit(now time.Duration) {
 	s.admission.closeGap = time.Duration(float64(time.Second) / closeHz)
 	for _, slot := range s.fast {
 		if l := &s.links[slot]; l.refer && !l.muted && (!l.referred || now-l.last > time.Second) {
-			s.referrals.push(s, slot)
+			s.answers.push(s, slot)
 		}
 	}
 }

@@ -30,6 +30,7 @@ const (
 	NotAimed  Aim = iota
 	AimedAt       // ranks next after the targets
 	BesideAim     // may be the one aimed at, and ranks after that one
+	StaleAim      // is drawn under the crosshair, but needs a fresh state to tell whether it is there
 )
 
 // Subject is one player to be ranked. The caller sets the inputs, and
@@ -141,7 +142,7 @@ func (r *Ranker) Rank(view View, subjects []Subject) {
 		}
 		if throttled {
 			tier = Distant
-		} else if s == uncertain && r.Policy != Uniform {
+		} else if (s == uncertain || s.Aim == StaleAim) && r.Policy != Uniform {
 			// One fresh state shows whether it is really aimed at. In a crowd some stale
 			// player is always in the cone, so tier 0 would be wasted on finding out.
 			tier = min(tier, Near)
@@ -202,7 +203,7 @@ func assignKeys(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (
 
 		s.NearAim = ahead > cosNearAim*s.Distance
 		cone, miss := bodyRadius+aimCone*ahead+s.Uncertainty, squared-ahead*ahead
-		if ahead <= 0 || miss > cone*cone || ahead-s.Uncertainty > reach {
+		if ahead <= 0 || miss > cone*cone || s.Aim == StaleAim || ahead-s.Uncertainty > reach {
 			s.aimed = 0
 		} else if s.aimed = min(s.aimed+1, 2); s.aimed == 2 && !s.Target {
 			// Of those in the cone, the nearest and most central hides the rest.

@@ -77,6 +77,7 @@ func TestAttention(t *testing.T) {
 		{"beside the aim", east, Subject{Pos: at(300, 30)}, 7},
 		{"perhaps aimed at", east, Subject{Pos: at(300, 30), Uncertainty: 20}, 2},
 		{"under the crosshair", east, Subject{Pos: at(300, 30), Aim: AimedAt}, 0},
+		{"under it, but stale", east, Subject{Pos: at(300, 5), Aim: StaleAim}, 2},
 		{"behind a wall", View{Dir: east.Dir, Range: 200}, Subject{Pos: at(300, 5)}, 7},
 		{"important", east, Subject{Pos: at(-300, 0), Important: true}, 5},
 		{"important and near", east, Subject{Pos: at(-20, 0), Important: true}, 2},

@@ -59,7 +59,7 @@ type Scheduler struct {
 	round     round
 	due       queue // promises that run out before the next round
 	targets   queue // our own asks of targets
-	referrals queue // viewers who have yet to act on Grant.Refer
+	answers   queue // viewers who are waiting for a referral, or for a fresh state
 	expedited queue // our other asks
 	unstarted queue // links that have had no packet
 	ranked    []candidate
@@ -113,7 +113,7 @@ type SchedulerConfig struct {
 func NewScheduler(cfg SchedulerConfig) *Scheduler {
 	return &Scheduler{
 		policy: cfg.Policy, source: cfg.Source, rate: cmp.Or(cfg.Rate, DefaultPackets), stale: true, round: -1,
-		due: queue{bit: 1}, expedited: queue{bit: 2}, unstarted: queue{bit: 4}, targets: queue{bit: 8}, referrals: queue{bit: 16},
+		due: queue{bit: 1}, expedited: queue{bit: 2}, unstarted: queue{bit: 4}, targets: queue{bit: 8}, answers: queue{bit: 16},
 	}
 }
 
@@ -190,8 +190,9 @@ func (s *Scheduler) Asked(now time.Duration, slot Slot, a Ask) {
 	if ask == Target && was != Target {
 		l.fastDue = min(l.fastDue, l.last+minGap)
 	}
-	if needsRefresh(was, ask) && !muted && s.policy != Uniform {
-		s.expedited.push(s, slot)
+	// This is how a viewer says that it may be aiming at a player whose state is too stale to tell.
+	if ask == Near && was > Near && !muted && s.policy != Uniform {
+		s.answers.push(s, slot)
 	}
 	if l.demanding(ask) && !l.listed && s.policy != Uniform {
 		l.listed = true
@@ -220,13 +221,13 @@ func (s *Scheduler) Ranked(slot Slot, sub *Subject, fed bool) {
 		return
 	}
 	raised := l.ownAsk <= Close && (l.ownAsk < l.sentAsk || resumed)
-	if raised && (sub.Target || sub.Aim != NotAimed) {
+	if raised && (sub.Target || sub.Aim != NotAimed) || sub.Aim == StaleAim && l.ownAsk < l.sentAsk {
 		s.targets.push(s, slot)
 	}
 	if l.served {
 		return // the next packet is a moment away
 	}
-	if raised || dropped || needsRefresh(l.sentAsk, l.ownAsk) {
+	if raised || dropped || l.ownAsk == Near && l.sentAsk >= Near+3 {
 		s.expedited.push(s, slot)
 	}
 }
@@ -326,7 +327,7 @@ func (s *Scheduler) choose(now time.Duration, urgent bool) (Slot, bool) {
 	if slot, ok := s.nextFast(now, urgent); ok {
 		return slot, true
 	}
-	if slot, ok := s.referrals.pop(s, now, minGap); ok {
+	if slot, ok := s.answers.pop(s, now, minGap); ok {
 		return slot, true
 	}
 	gap := minGap

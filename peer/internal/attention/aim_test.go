@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/throngnet/throng/peer/internal/players"
 	"github.com/throngnet/throng/predict"
@@ -13,10 +14,17 @@ import (
 type firingRange struct {
 	crosshair
 	subjects []tiers.Subject
+	now      time.Duration
+	off      float64 // how far off every picture may be
 }
 
+func (r *firingRange) drawn(i players.Index) *predict.State {
+	return &predict.State{Pos: r.subjects[i].Pos}
+}
+func (r *firingRange) doubt(players.Index) float64 { return r.off }
+
 func newFiringRange(places ...predict.Vec3) *firingRange {
-	r := &firingRange{crosshair: crosshair{places: places}}
+	r := &firingRange{crosshair: crosshair{places: places, placings: make([]placing, len(places))}}
 	for _, pos := range places {
 		r.subjects = append(r.subjects, tiers.Subject{Present: true, Pos: pos})
 	}
@@ -26,7 +34,8 @@ func newFiringRange(places ...predict.Vec3) *firingRange {
 // look takes one sample, at so many degrees from east.
 func (r *firingRange) look(degrees, reach float64) (changed bool) {
 	view := tiers.View{Dir: predict.Space{}.Facing(degrees*math.Pi/180, 0).Scale(3), Range: reach}
-	return r.sample(view, r.subjects, func(i players.Index) predict.Vec3 { return r.subjects[i].Pos })
+	r.now += aimEvery
+	return r.sample(r.now, view, r.subjects, r)
 }
 
 func TestTheCrosshairChoosesByAngle(t *testing.T) {
@@ -74,5 +83,33 @@ func TestAnUnsteadyAimHoldsUntilItLeaves(t *testing.T) {
 	}
 	if r.subjects[0].Aim != tiers.NotAimed || len(r.candidates) > 0 {
 		t.Errorf("after looking away: %+v", r.candidates)
+	}
+}
+
+func TestAStalePlayerIsAimedAtOnceItIsFreshOrHasBeenFollowed(t *testing.T) {
+	for name, c := range map[string]struct {
+		off     float64
+		moves   bool // Its fresh state puts it elsewhere, and the aim stays.
+		samples int
+		want    tiers.Aim
+	}{
+		"still stale":           {off: 3, samples: 3, want: tiers.StaleAim},
+		"fresh":                 {samples: 1, want: tiers.AimedAt},
+		"fresh, and elsewhere":  {moves: true, samples: 1, want: tiers.StaleAim},
+		"followed, never fresh": {off: 3, samples: 6, want: tiers.AimedAt},
+	} {
+		r := newFiringRange(predict.Vec3{X: 150})
+		r.off = 3
+		r.look(0, 0)
+		r.look(0, 0)
+		if r.off = c.off; c.moves {
+			r.subjects[0].Pos.Y = 5
+		}
+		for range c.samples {
+			r.look(0, 0)
+		}
+		if got := r.subjects[0].Aim; got != c.want {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
 	}
 }

@@ -58,7 +58,7 @@ type Ranking struct {
 	looksAhead bool // the camera is within 60° of where the body faces
 
 	crosshair crosshair
-	drawn     predict.State // scratch
+	scratch   predict.State
 	aimRange  float64
 	// importance says that the server keeps players from calling themselves important, as
 	// one of the first release does not.
@@ -80,6 +80,7 @@ func New(cfg Config) *Ranking {
 	players.Attach(cfg.Table, &k.subjects, tiers.Subject{})
 	players.Attach(cfg.Table, &k.tiers, tiers.Distant)
 	players.Attach(cfg.Table, &k.crosshair.places, predict.Vec3{})
+	players.Attach(cfg.Table, &k.crosshair.placings, placing{})
 	return k
 }
 
@@ -216,16 +217,26 @@ func (k *Ranking) FollowAim() {
 	if now < k.crosshair.due {
 		return
 	}
-
-	if k.crosshair.sample(k.view(), k.subjects, k.drawnPos) {
+	if k.crosshair.sample(now, k.view(), k.subjects, k) {
 		k.Expedite()
 	}
 	k.crosshair.due = now + k.crosshair.wait() - clock.Tick/2
 }
 
-func (k *Ranking) drawnPos(i players.Index) predict.Vec3 {
-	k.cfg.Riders.Draw(i, k.cfg.Clock.Now(), &k.drawn)
-	return k.drawn.Pos
+func (k *Ranking) drawn(i players.Index) *predict.State {
+	k.cfg.Riders.Draw(i, k.cfg.Clock.Now(), &k.scratch)
+	return &k.scratch
+}
+
+func (k *Ranking) doubt(i players.Index) float64 {
+	if parent, _ := k.cfg.Riders.Parent(i); parent != 0 {
+		var shown bool
+		if i, shown = k.cfg.View.Find(parent); !shown {
+			return 0 // No ask makes an entity, or our own player, any fresher.
+		}
+	}
+	now, track := k.cfg.Clock.Now(), k.cfg.View.At(i).Track()
+	return track.Uncertainty(now) + track.Position(k.cfg.Model, now).Sub(k.drawn(i).Pos).Len()
 }
 
 func (k *Ranking) view() tiers.View {
@@ -293,7 +304,7 @@ func (k *Ranking) locate(now time.Duration) {
 		if s := &k.subjects[i]; s.Present && (s.NearAim || s.Interacted || k.hasTurn(i, relocate)) {
 			track := k.cfg.View.At(players.Index(i)).Track()
 			s.Pos, s.Uncertainty, s.Interacted = track.Position(k.cfg.Model, now), float32(track.Uncertainty(now)), false
-			k.crosshair.places[i] = k.drawnPos(players.Index(i))
+			k.crosshair.place(now, players.Index(i), k.drawn(players.Index(i)))
 		}
 	}
 	for _, recent := range k.recent {
