@@ -2,7 +2,6 @@ package rendezvous
 
 import (
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/throngnet/throng/internal/keys"
@@ -27,13 +26,9 @@ func ParseTokenSigner(text string) (*TokenSigner, error) {
 // LoadTokenSigner reads a file that holds an exported signing key, or the
 // server's key file.
 func LoadTokenSigner(path string) (*TokenSigner, error) {
-	data, err := os.ReadFile(path)
+	text, err := textfile.Read(path, textfile.MiB)
 	if err != nil {
 		return nil, fmt.Errorf("signing key: %w", err)
-	}
-	text, err := textfile.Decode(data) // PowerShell redirects as UTF-16
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	signer, err := ParseTokenSigner(text)
 	if err != nil {

@@ -13,31 +13,32 @@ import (
 	"github.com/throngnet/throng/rendezvous"
 )
 
-const banFilePoll = time.Second
+const (
+	banFilePoll    = time.Second
+	maxBanFileSize = 256 * textfile.MiB
+)
 
 // bans gives the reason for each banned player, which may be empty.
 type bans map[rendezvous.ID]string
 
 // readBans reads lines of an id and an optional reason. A # starts a comment.
 func readBans(path string) (bans, error) {
-	data, err := os.ReadFile(path)
+	text, err := textfile.Read(path, maxBanFileSize)
 	if err != nil {
 		return nil, fmt.Errorf("ban file: %w", err)
 	}
-	list, err := parseBans(data)
+	list, err := parseBans(text)
 	if err != nil {
 		return nil, fmt.Errorf("ban file %s: %w", path, err)
 	}
 	return list, nil
 }
 
-func parseBans(data []byte) (bans, error) {
-	text, err := textfile.Decode(data)
-	if err != nil {
-		return nil, err
-	}
+func parseBans(text string) (bans, error) {
 	list := bans{}
-	for i, line := range strings.Split(text, "\n") {
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
 		line, _, _ = strings.Cut(line, "#")
 		word, reason := strings.TrimSpace(line), ""
 		if word == "" {
@@ -48,7 +49,7 @@ func parseBans(data []byte) (bans, error) {
 		}
 		id, err := parsePlayerID(word)
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", i+1, err)
+			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
 		list[id] = strings.ToValidUTF8(reason, "\ufffd") // the wire carries UTF-8
 	}

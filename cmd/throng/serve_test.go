@@ -217,7 +217,7 @@ func TestBanFileFollowsEditsAndOutlivesMistakes(t *testing.T) {
 func FuzzBanFile(f *testing.F) {
 	f.Add([]byte("# bans\n1f3a5c7e9b2d4f60 aimbot\n2F3A5C7E9B2D4F60\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		list, err := parseBans(data)
+		list, err := parseBans(string(data))
 		if err != nil {
 			return
 		}
@@ -225,7 +225,7 @@ func FuzzBanFile(f *testing.F) {
 		for id, reason := range list {
 			text = append(text, id.String()+" "+reason+"\n"...)
 		}
-		if again, err := parseBans(text); err != nil || !maps.Equal(again, list) {
+		if again, err := parseBans(string(text)); err != nil || !maps.Equal(again, list) {
 			t.Fatalf("%v came back as %v, %v", list, again, err)
 		}
 	})

@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/throngnet/throng/internal/textfile"
 )
 
 // ErrDamaged is wrapped by errors about a stored secret that cannot be read.
@@ -29,7 +31,6 @@ const (
 
 	formatVersion = "v1"
 	checksumSize  = 4
-	maxFileSize   = 4096
 )
 
 var base64URL = base64.RawURLEncoding.Strict()
@@ -75,16 +76,13 @@ func (k kind) parse(text []byte) (seed, error) {
 }
 
 func (k kind) load(path string) (seed, error) {
-	f, err := os.Open(path)
-	if err != nil {
+	text, err := textfile.Read(path, textfile.MiB)
+	if errors.Is(err, textfile.ErrNotText) {
+		return seed{}, fmt.Errorf("%w: %w", ErrDamaged, err)
+	} else if err != nil {
 		return seed{}, err
 	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, maxFileSize))
-	if err != nil {
-		return seed{}, err
-	}
-	s, err := k.parse(text)
+	s, err := k.parse([]byte(text))
 	if err != nil {
 		return seed{}, fmt.Errorf("%s: %w", path, err)
 	}

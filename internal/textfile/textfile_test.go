@@ -2,8 +2,13 @@ package textfile
 
 import (
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -77,4 +82,44 @@ func FuzzDecode(f *testing.F) {
 			t.Errorf("got %q", text)
 		}
 	})
+}
+
+func TestLineEndsAndMarksMayStraddleTwoReads(t *testing.T) {
+	got, err := decode(iotest.OneByteReader(strings.NewReader("one\r\r\ntwo\r\n\ufeffthree\r\rfive\r")), 0)
+	if want := "one\ntwo\nthree\n\nfive\n"; got != want || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestReadStopsAtTheLimit(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "text")
+	if err := os.WriteFile(path, []byte(strings.Repeat("a", MiB+1)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if text, err := Read(path, MiB+1); len(text) != MiB+1 || err != nil {
+		t.Errorf("at the limit: %d bytes, %v", len(text), err)
+	}
+	if _, err := Read(path, MiB); !errors.Is(err, ErrTooLarge) || !strings.Contains(err.Error(), path+": too large: the limit is 1 MiB") {
+		t.Errorf("beyond it: %v", err)
+	}
+}
+
+func TestReadGivesUpOnEndlessText(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it names a pipe by its descriptor")
+	}
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	go func() {
+		defer w.Close()
+		for err := error(nil); err == nil; {
+			_, err = w.WriteString(strings.Repeat("y\n", 4096))
+		}
+	}()
+	if _, err := Read(fmt.Sprint("/dev/fd/", r.Fd()), MiB); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("got %v", err)
+	}
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/secure"
+	"github.com/throngnet/throng/internal/textfile"
 )
 
 const (
@@ -153,7 +154,7 @@ func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	info, err := os.Stat(c.certFile)
 	if err == nil && !info.ModTime().Equal(c.modified) {
 		var pair tls.Certificate
-		if pair, err = tls.LoadX509KeyPair(c.certFile, c.keyFile); err == nil {
+		if pair, err = c.read(); err == nil {
 			c.loaded, c.modified = &pair, info.ModTime()
 		}
 	}
@@ -161,4 +162,13 @@ func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 		return nil, fmt.Errorf("certificate: %w", err)
 	}
 	return c.loaded, nil
+}
+
+func (c *certificate) read() (tls.Certificate, error) {
+	chain, chainErr := textfile.Read(c.certFile, textfile.MiB)
+	key, keyErr := textfile.Read(c.keyFile, textfile.MiB)
+	if err := errors.Join(chainErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair([]byte(chain), []byte(key))
 }
