@@ -75,7 +75,7 @@ type path struct {
 
 func paths(t *testing.T) (all []path) {
 	if *traceFile != "" {
-		tracks, err := trace.ReadFile(*traceFile)
+		tracks, _, err := trace.ReadFile(*traceFile, trace.Format{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
-	"runtime/pprof"
 	"strconv"
 	"strings"
 	"time"
@@ -13,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/throngnet/throng/internal/lab/battle"
-	"github.com/throngnet/throng/internal/lab/live"
 	"github.com/throngnet/throng/internal/lab/scenario"
 	"github.com/throngnet/throng/internal/lab/watch"
 	"github.com/throngnet/throng/peer"
@@ -74,6 +70,7 @@ against true positions.`,
 	f.Float64Var(&o.cfg.Area, "area", o.cfg.Area, "square metres (`M2`) per player")
 	f.StringVar(&o.cfg.Scenario, "scenario", "crowd", "`NAME|FILE`: crowd, duel, celebrity, dogpile, churn, migration, battle, or your own")
 	f.StringVar(&o.cfg.Trace, "trace", "", "replay the recorded tracks of a CSV `FILE` in place of the bots")
+	f.StringVar(&o.cfg.TraceFormat, "trace-format", "", "the trace's axes and units, as `WORDS` such as unity,cm,ms,rad (default z-up,m,s,deg)")
 	f.TextVar(&o.policy, "policy", o.policy, "how senders spend packets: `adaptive|ladder|uniform`")
 	f.TextVar(&o.predictor, "predictor", o.predictor, "how states are carried forward: `auto|linear|hold`")
 	f.BoolVar(&o.quick, "quick-corrections", false, "put distant players right at once, however fast they must fly")
@@ -149,6 +146,8 @@ func (o *swarmOptions) configure(cmd *cobra.Command) (err error) {
 		return errors.New("--private peers have no direct links for --max-direct to limit")
 	case given("server") && given("forward"):
 		return errors.New("--forward sets the swarm's own server, and cannot go with --server")
+	case given("trace-format") && o.cfg.Trace == "":
+		return errors.New("--trace-format needs --trace")
 	case given("watch-listen") && !o.watch:
 		return errors.New("--watch-listen needs --watch")
 	}
@@ -193,72 +192,6 @@ func (o *swarmOptions) configureBattle(given func(flag string) bool) error {
 		o.sim.Loss = usual.Loss
 	}
 	return nil
-}
-
-func (o *swarmOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
-	// Outputs are opened first, so that a bad path does not cost a whole run.
-	var report, record, profile output
-	for out, path := range map[*output]string{&report: o.report, &record: o.record, &profile: o.profile} {
-		out.path = path
-		defer out.discard()
-	}
-	if err := errors.Join(report.open(), record.open(), profile.open()); err != nil {
-		return err
-	}
-	if record.file != nil {
-		o.cfg.Record = record.file
-	}
-	if o.watch {
-		page, err := watch.Listen(o.watchListen)
-		if err != nil {
-			return fmt.Errorf("--watch: %w", err)
-		}
-		defer page.Close()
-		fmt.Fprintln(stderr, "Watch at", page.URL())
-		ctx = live.With(ctx, page)
-	}
-
-	bar, profiling := &swarmProgress{w: stderr, warmup: o.cfg.Warmup, endless: o.endless}, false
-	var profileErr error
-	o.cfg.Progress = func(done, total time.Duration) {
-		bar.show(done, total)
-		if profile.file != nil && !profiling && done >= o.cfg.Warmup {
-			profiling, profileErr = true, pprof.StartCPUProfile(profile.file)
-		}
-	}
-
-	result, err := peertest.Run(ctx, o.cfg)
-	bar.close()
-	if profiling && profileErr == nil {
-		pprof.StopCPUProfile()
-		profileErr = profile.keep()
-	}
-	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
-		if err = errors.New("interrupted"); o.endless {
-			err = nil
-		}
-	}
-	if result == nil {
-		return err
-	}
-
-	errs := []error{err, profileErr, record.keep()}
-	if o.json {
-		errs = append(errs, printJSON(stdout, result))
-	} else {
-		_, err = fmt.Fprint(stdout, result)
-		errs = append(errs, err)
-	}
-	if report.file != nil {
-		if err = result.WriteHTML(report.file); err == nil {
-			err = report.keep()
-		}
-		errs = append(errs, err)
-	}
-	if !result.KeptUp && o.cfg.Sim == nil {
-		fmt.Fprintln(stderr, "This machine could not hold real time, which worsens the figures. Try fewer --players, or --net sim.")
-	}
-	return errors.Join(append(errs, checkThresholds(o.thresholds, result))...)
 }
 
 // percent is a flag given from 0 to 100 and kept from 0 to 1.

@@ -23,6 +23,8 @@ func call(t *testing.T, line string, more ...string) (status int, stdout, stderr
 	return status, out.String(), log.String()
 }
 
+const sampleTrace = "../../testdata/traces/v1.csv"
+
 const smallSwarm = "swarm --net sim --players 6 --warmup 2s --duration 2s "
 
 func TestSwarmJSONHasThePromisedKeys(t *testing.T) {
@@ -99,6 +101,12 @@ func TestExitStatusesAndCauses(t *testing.T) {
 		{smallSwarm + "--min tiers[0].got_hz=17", exitFailure, "under the minimum of 17"},
 		{smallSwarm + "--max visible.max=4", exitFailure, "visible.max is 5, over the maximum of 4"},
 		{smallSwarm + "--max churn.crash_s.max=15", exitFailure, "not measured"},
+		{smallSwarm + "--min tiers.7.got_hz=0", exitFailure, "tiers[7].got_hz was not measured"},
+		{smallSwarm + "--max tiers.7.error_m=1", exitFailure, "tiers[7].error_m was not measured"},
+		{smallSwarm + "--trace-format ms", exitUsage, "--trace-format needs --trace"},
+		{smallSwarm + "--trace " + sampleTrace + " --trace-format furlongs", exitUsage, "names neither axes"},
+		{smallSwarm + "--trace " + sampleTrace + " --trace-format mm", exitOK, "warning: trace " + sampleTrace},
+		{smallSwarm + "--scenario ../../testdata/scenarios/v1.scenario", exitOK, `line 7: group "boss" spans x`},
 		{"bot", exitUsage, "1 arg"},
 		{"bot nonsense", exitUsage, "URL"},
 		{"bot nonsense --at 1,2", exitUsage, "three numbers"},

@@ -35,7 +35,7 @@ func figures(r *peertest.Report, all bool) map[string]float64 {
 		case reflect.Struct:
 			for field, value := range v.Fields() {
 				name, option, _ := strings.Cut(field.Tag.Get("json"), ",")
-				if name != "" && name != "-" && (all || option != "omitzero" || !value.IsZero()) {
+				if name != "" && name != "-" && name != "settings" && (all || option != "omitzero" || !value.IsZero()) {
 					walk(strings.TrimPrefix(key+"."+name, "."), value)
 				}
 			}
@@ -103,6 +103,8 @@ func (t *threshold) parse(text string) (err error) {
 	}
 	if t.key = key; value == "true" {
 		value = "1"
+	} else if value == "false" {
+		value = "0"
 	}
 	if t.limit, err = strconv.ParseFloat(value, 64); err != nil || math.IsNaN(t.limit) {
 		return fmt.Errorf("%q is not a number", value)
@@ -117,6 +119,8 @@ func checkThresholds(list []threshold, r *peertest.Report) error {
 		switch v, ok := measured[t.key]; {
 		case !ok:
 			missed = append(missed, fmt.Errorf("%s was not measured in this scenario", t.key))
+		case slices.Contains(r.Unmeasured, t.key):
+			missed = append(missed, fmt.Errorf("%s was not measured: the run had no samples of it", t.key))
 		case t.isMax && v > t.limit:
 			missed = append(missed, fmt.Errorf("%s is %.6g, over the maximum of %v", t.key, v, t.limit))
 		case !t.isMax && v < t.limit:

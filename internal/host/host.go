@@ -106,7 +106,8 @@ type Env struct {
 // Observer lets a harness follow a peer's view between two calls of Players.
 // It is called with the peer locked, and must not call back into it.
 type Observer interface {
-	// Shown says that a player entered the view, or moved to another tier.
+	// Shown says that a player entered the view. It is called again when the player
+	// is first ranked, which is when it gets a tier, and whenever that may have changed.
 	Shown(now time.Duration, id game.ID, tier tiers.Tier)
 	// Hidden says that a player left the view.
 	Hidden(now time.Duration, id game.ID)

@@ -1,10 +1,12 @@
 package trace
 
 import (
-	"encoding/csv"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -39,8 +41,8 @@ const degree = math.Pi / 180
 
 // Units that a header may name, as factors to seconds, metres and radians.
 var (
-	timeUnits   = map[string]float64{"": 1, "s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
-	lengthUnits = map[string]float64{"": 1, "m": 1, "metres": 1, "meters": 1, "cm": 0.01, "mm": 0.001, "km": 1000, "ft": 0.3048, "in": 0.0254}
+	timeUnits   = map[string]float64{"": 1, "s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "milliseconds": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
+	lengthUnits = map[string]float64{"": 1, "m": 1, "metres": 1, "meters": 1, "cm": 0.01, "centimetres": 0.01, "centimeters": 0.01, "mm": 0.001, "km": 1000, "ft": 0.3048, "feet": 0.3048, "in": 0.0254, "inches": 0.0254}
 	angleUnits  = map[string]float64{"": degree, "°": degree, "deg": degree, "degrees": degree, "rad": 1, "radians": 1}
 	units       = [columns]map[string]float64{timeUnits, {"": 1}, lengthUnits, lengthUnits, lengthUnits, angleUnits, angleUnits}
 )
@@ -52,50 +54,61 @@ var unitSigns = strings.NewReplacer("°", "°", "µ", "µ", "\xb0", "°", "\xb5"
 // separators are tried in this order. A space stands for any run of blanks.
 const separators = ",;\t| "
 
-// header says where in a row each column is.
+// maxPreamble is how many lines may stand above the header.
+const maxPreamble = 1000
+
+// header says where in a row each column is, and how it is to be read.
 type header struct {
-	line  int
-	sep   rune
-	width int
-	index [columns]int // -1 where absent
-	scale [columns]float64
+	line   int
+	text   string
+	sep    rune
+	width  int
+	known  int             // how many of its cells name a column
+	index  [columns]int    // -1 where absent
+	unit   [columns]string // as the header names it
+	scale  [columns]float64
+	format Format
 }
 
-// findHeader skips whatever stands above the header, such as a title.
-func findHeader(lines []string) (header, error) {
+// findHeader skips whatever stands above the header, such as a title. The format
+// that the file declares there comes before the one that is given.
+func findHeader(lines []string, given Format) (header, warnings, error) {
 	var nearest error
 	best := 1 // a title may well hold one column's name
-	for i, line := range lines[:min(len(lines), 1000)] {
+	for i, line := range lines[:min(len(lines), maxPreamble)] {
 		for _, sep := range separators {
-			h, known, err := parseHeader(line, sep)
-			// Prose, such as "t in seconds, x and y in metres", splits at
-			// spaces into a few names among many other words.
-			if sep == ' ' && 2*known <= h.width {
+			h, err := parseHeader(line, sep)
+			h.line = i + 1
+			// Prose, such as "t in seconds, x and y in metres", splits at spaces into a
+			// few names among many other words. A header with columns to spare does too,
+			// but it has rows below it.
+			headsRows := h.heads(lines[i+1:])
+			if !headsRows && (h.known < 2 || sep == ' ' && 2*h.known <= h.width) {
 				continue
 			}
-			if err == nil {
-				h.line = i + 1
-				return h, nil
+			var w warnings
+			h.format = declaredFormat(lines[:i], &w)
+			h.format.adopt(given, &w)
+			if err = cmp.Or(h.checkColumns(), err); err == nil {
+				h.setScales(&w)
+				return h, w, nil
 			}
-			if known > best {
-				best, nearest = known, fmt.Errorf("line %d: %w", i+1, err)
+			score := h.known
+			if headsRows {
+				score += int(columns)
+			}
+			if score > best {
+				best, nearest = score, fmt.Errorf("line %d: %w", h.line, err)
 			}
 		}
 	}
-	if nearest != nil {
-		return header{}, nearest
-	}
-	return header{}, errors.New("no header: put the line t,id,x,y,z,yaw,pitch above the rows")
+	return header{}, nil, cmp.Or(nearest, errors.New("no header: put the line t,id,x,y,z,yaw,pitch above the rows"))
 }
 
-// parseHeader also returns how many of the line's cells name a column.
-func parseHeader(line string, sep rune) (h header, known int, err error) {
+func parseHeader(line string, sep rune) (h header, err error) {
 	// NumPy writes its header as a comment.
-	cells, err := split(strings.TrimLeft(line, "# "), sep)
-	if err != nil {
-		return h, 0, err
-	}
-	h = header{sep: sep, width: len(cells)}
+	cells, err := split(nil, strings.TrimLeft(line, "# "), sep)
+	h = header{text: strings.TrimSpace(line), sep: sep, width: len(cells)}
 	for c := range columns {
 		h.index[c] = -1
 		for _, byAlias := range [...]bool{false, true} {
@@ -110,19 +123,70 @@ func parseHeader(line string, sep rune) (h header, known int, err error) {
 				if h.index[c] >= 0 {
 					err = fmt.Errorf("both %q and %q could be the column %v: rename one", cells[h.index[c]], cell, c)
 				}
-				if h.index[c], h.scale[c] = i, units[c][unit]; h.scale[c] == 0 {
+				if h.index[c], h.unit[c] = i, unit; units[c][unit] == 0 {
 					err = fmt.Errorf("column %q: unknown unit %q: use seconds, metres and degrees", cell, unit)
 				}
-				known++
+				h.known++
 			}
 		}
 	}
-	for _, c := range [...]column{colT, colX, colY} {
-		if h.index[c] < 0 {
-			return h, known, fmt.Errorf("the header has no column %v: it needs t, x and y, and may have id, z, yaw and pitch", c)
+	return h, err
+}
+
+// heads reports whether h is all words, and the next row is as wide and has numbers.
+func (h *header) heads(below []string) bool {
+	i := slices.IndexFunc(below, func(line string) bool { return !h.isFiller(line) })
+	if i < 0 {
+		return false
+	}
+	names, _ := split(nil, h.text, h.sep)
+	cells, _ := split(nil, below[i], h.sep)
+	return len(cells) == h.width && countNumbers(names) == 0 && countNumbers(cells) >= 2
+}
+
+func countNumbers(cells []string) (n int) {
+	for _, cell := range cells {
+		if _, err := strconv.ParseFloat(strings.Replace(plain(cell), ",", ".", 1), 64); err == nil {
+			n++
 		}
 	}
-	return h, known, err
+	return n
+}
+
+func (h *header) checkColumns() error {
+	across, along, up := h.format.ground()
+	var missing []string
+	for _, c := range [...]column{colT, across, along} {
+		if h.index[c] < 0 {
+			missing = append(missing, c.String())
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	hint := ""
+	if up == colZ && h.index[colY] < 0 && h.index[colZ] >= 0 {
+		hint = "; if y is up, " + advice("unity")
+	}
+	return fmt.Errorf("the header has no column %s: it needs t, %v and %v, and may have id, %v, yaw and pitch%s",
+		strings.Join(missing, " or "), across, along, up, hint)
+}
+
+// setScales gives each column its own unit, or else the format's.
+func (h *header) setScales(w *warnings) {
+	fallback := h.format
+	for c, a := range [columns]aspect{colT: timeAspect, colX: lengthAspect, colY: lengthAspect, colZ: lengthAspect, colYaw: angleAspect, colPitch: angleAspect} {
+		if h.scale[c] = units[c][cmp.Or(h.unit[c], fallback.words[a])]; h.unit[c] == "" {
+			continue
+		}
+		if fallback.disagrees(a, h.unit[c]) {
+			w.add("line %d: %v is read in %s, as the header says, and not in %s", h.line, column(c), h.unit[c], fallback.words[a])
+		}
+		h.format.words[a] = h.unit[c]
+	}
+	if h.format.named(pitchAspect) {
+		h.scale[colPitch] *= -1
+	}
 }
 
 // splitUnit reads "Pos_X (cm)" as "pos x" and "cm". Without brackets only a
@@ -137,39 +201,4 @@ func splitUnit(cell string, c column) (name, unit string) {
 		words, unit = words[:n-1], words[n-1]
 	}
 	return strings.Join(words, " "), unit
-}
-
-var errOpenQuote = errors.New(`a quote (") is not closed`)
-
-// split cuts a row into trimmed cells.
-func split(row string, sep rune) ([]string, error) {
-	var cells []string
-	switch {
-	case strings.Count(row, `"`)%2 == 1 && opensQuote(row, sep):
-		return nil, errOpenQuote
-	case strings.Contains(row, `"`):
-		if sep == ' ' {
-			row = strings.TrimSpace(row)
-		}
-		r := csv.NewReader(strings.NewReader(row))
-		// Trimming would swallow the empty cells between tabs.
-		r.Comma, r.LazyQuotes, r.TrimLeadingSpace = sep, true, sep != '\t'
-		var err error
-		if cells, err = r.Read(); err != nil {
-			return nil, err
-		}
-	case sep == ' ':
-		cells = strings.Fields(row)
-	default:
-		cells = strings.Split(row, string(sep))
-	}
-	for i, cell := range cells {
-		cells[i] = strings.TrimSpace(cell)
-	}
-	return cells, nil
-}
-
-// opensQuote tells a quoted cell from an inch mark in a note.
-func opensQuote(row string, sep rune) bool {
-	return strings.HasPrefix(row, `"`) || strings.Contains(row, string(sep)+`"`)
 }

@@ -63,27 +63,28 @@ func TestTheSameTraceSavedInOtherWays(t *testing.T) {
 	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(text) }
 	head, body, _ := strings.Cut(text, "\n")
 	for name, variant := range map[string]string{
-		"as written":            text,
-		"BOM and CRLF":          "\ufeff" + with("\n", "\r\n"),
-		"tabs":                  with(",", "\t"),
-		"spaces":                with(",", "   "),
-		"padded":                with(",", " , "),
-		"decimal commas":        "sep=;\n" + with(",", ";", ".", ","),
-		"quoted decimal commas": `"` + strings.TrimSuffix(with(",", `","`, ".", ",", "\n", "\"\n\""), `"`),
-		"grouped thousands":     with(",", ";", "1234.5", "1.234,5", "1235.", "1\u00a0235,", ".", ","),
-		"Windows-1252":          with(",", ";", "yaw", "yaw (\xb0)", "-", "\x96", "1235.", "1\xa0235,", ".", ","),
-		"full-width brackets":   with("yaw", "yaw（°）"),
-		"typographic minus":     with("-", "\u2212"),
-		"title":                 "Match 3, by x and y\nt in seconds and both x and y in metres\n,,,\n" + text,
-		"blank rows":            with("\n", "\n\n,,,,,,\n  \n# a note, or two, here\n"),
-		"trailing separators":   with("\n", ",\n"),
-		"NumPy header":          "# " + text,
-		"other names":           "Time (s),Player_ID,Pos.X,POS_Y [m],z_m,Yaw (°),PITCH\n" + body,
-		"other columns":         head + ",x_vel,time,note\n" + strings.ReplaceAll(body, "\n", ",9,9,\"a,\nb\"\n"),
-		"repeated header":       with("0.5,0,3", head+"\n0.5,0,3"),
-		"repeated rows":         text + body,
-		"id as a float":         with("0.5,0,3", "0.5,0.0,3"),
-		"Markdown":              "```\n|" + with(",", "|", "pitch\n", "pitch|\n|--|--|\n|", "\n", "|\n|") + "\n```",
+		"as written":               text,
+		"BOM and CRLF":             "\ufeff" + with("\n", "\r\n"),
+		"tabs":                     with(",", "\t"),
+		"spaces":                   with(",", "   "),
+		"padded":                   with(",", " , "),
+		"decimal commas":           "sep=;\n" + with(",", ";", ".", ","),
+		"quoted decimal commas":    `"` + strings.TrimSuffix(with(",", `","`, ".", ",", "\n", "\"\n\""), `"`),
+		"grouped thousands":        with(",", ";", "1234.5", "1.234,5", "1235.", "1\u00a0235,", ".", ","),
+		"Windows-1252":             with(",", ";", "yaw", "yaw (\xb0)", "-", "\x96", "1235.", "1\xa0235,", ".", ","),
+		"full-width brackets":      with("yaw", "yaw（°）"),
+		"typographic minus":        with("-", "\u2212"),
+		"title":                    "Match 3, by x and y\nt in seconds and both x and y in metres\n,,,\n" + text,
+		"blank rows":               with("\n", "\n\n,,,,,,\n  \n# a note, or two, here\n"),
+		"trailing separators":      with("\n", ",\n"),
+		"NumPy header":             "# " + text,
+		"other names":              "Time (s),Player_ID,Pos.X,POS_Y [m],z_m,Yaw (°),PITCH\n" + body,
+		"other columns":            head + ",x_vel,time,note\n" + strings.ReplaceAll(body, "\n", ",9,9,\"a,\nb\"\n"),
+		"spaces and other columns": strings.ReplaceAll(head, ",", " ") + " qx qy qz qw a b c d\n" + strings.NewReplacer(",", " ", "\n", " 0 0 0 1 2 3 4 5\n").Replace(body),
+		"repeated header":          with("0.5,0,3", head+"\n0.5,0,3"),
+		"repeated rows":            text + body,
+		"id as a float":            with("0.5,0,3", "0.5,0.0,3"),
+		"Markdown":                 "```\n|" + with(",", "|", "pitch\n", "pitch|\n|--|--|\n|", "\n", "|\n|") + "\n```",
 		"unsorted, reordered, other units": "pitch,yaw,z (mm),y,x (cm),id,t (ms)\n0,190,1000,-20.5,123525,1,1700000000750\n" +
 			"0,360,500,5,300,0,1700000001000\n0,0,500,2,300,0,1700000000500\n" +
 			"0,170,1000,-20.125,123450,1,1700000000250\n-45,90,500,2,100,0,1700000000000",
@@ -109,9 +110,13 @@ func TestMissingAnglesFollowTheWayOfTravel(t *testing.T) {
 
 func TestErrorsNameLineAndCause(t *testing.T) {
 	for text, want := range map[string]string{
-		" \n":                                 "the file is empty",
-		"0,0,1,2,3\n1,0,1,2,3":                "no header",
-		"title\nt,id,x,z\n0,0,0,0":            "line 2: the header has no column y",
+		" \n":                      "the file is empty",
+		"0,0,1,2,3\n1,0,1,2,3":     "no header",
+		"title\nt,id,x,z\n0,0,0,0": "line 2: the header has no column y",
+		"timestamp x z qx qy qz qw\n0 0 0 0 0 0 1":     "line 1: the header has no column y",
+		"frame,px,py\n0,0,0":                           "line 1: the header has no column t or x or y",
+		"# axes: unity\nt,x,y\n0,0,0":                  "line 2: the header has no column z",
+		"t,x,y\n" + strings.Repeat(",", maxLineSize+1): "line 2 is longer than the limit",
 		"t,x,X,y\n":                           `line 1: both "x" and "X"`,
 		"t,x (furlongs),y\n":                  `line 1: column "x (furlongs)": unknown unit`,
 		"t,x,y\n\n":                           "line 1: no rows",
@@ -134,10 +139,10 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		"t,x,y\n0,0,0\n2,0,0\nt,x,y\n1,50,50": "line 5: id \"\" covers the same time as on line 3",
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q:\ngot  %v\nwant %s", text, err, want)
+			t.Errorf("%.80q:\ngot  %v\nwant %s", text, err, want)
 		}
 	}
-	if _, err := ReadFile("read_test.go"); err == nil || !strings.Contains(err.Error(), "read_test.go") {
+	if _, _, err := ReadFile("read_test.go", Format{}); err == nil || !strings.Contains(err.Error(), "read_test.go") {
 		t.Errorf("the error does not name the file: %v", err)
 	}
 }

@@ -2,8 +2,9 @@
 //
 // A trace is CSV with the columns t, id, x, y, z, yaw and pitch: seconds, metres
 // with z up, and degrees with yaw counter-clockwise from +x and pitch positive
-// up. Each id is one unbroken stretch of movement. The header is the format's
-// version: a column keeps its meaning for good, and unknown ones are skipped.
+// up, unless its header or a [Format] says otherwise. Each id is one unbroken
+// stretch of movement. The header is the format's version: a column keeps its
+// meaning for good, and unknown ones are skipped.
 package trace
 
 import (

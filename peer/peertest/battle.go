@@ -1,6 +1,7 @@
 package peertest
 
 import (
+	"fmt"
 	"math"
 	"time"
 
@@ -11,12 +12,12 @@ import (
 // BattleConfig varies the scenario "battle". The zero value is the standard one.
 type BattleConfig struct {
 	// ActAround sends the shots with [peer.Peer.ActAround], in place of cues.
-	ActAround bool
+	ActAround bool `json:"act_around"`
 	// Target has each player name its enemy with [peer.Peer.Target].
-	Target bool
+	Target bool `json:"target"`
 	// AimNoiseDeg is the standard deviation of the yaw and the pitch with which a
 	// player looks at its enemy, in degrees.
-	AimNoiseDeg float64
+	AimNoiseDeg float64 `json:"aim_noise_deg"`
 }
 
 // BattleConditions is the network on which the battle's figures are measured.
@@ -101,7 +102,7 @@ func (s *swarm) playBattle(st *seat) error {
 		s.jumped(st, now)
 	}
 	if err == nil && s.record != nil && s.measuring {
-		err = s.record.Write(now-s.stats.began, p.id, s.trueState(st, now))
+		s.recordState(now, p.id, s.trueState(st, now))
 	}
 	return err
 }
@@ -112,11 +113,14 @@ func (r *Report) addBattle(b *battle.Results) {
 			RangeM: battle.Ranges[i], Claims: int(hits.Accepted.N), Accepted: hits.Accepted.Value(),
 			Tolerated: hits.Tolerated.Value(), ToleranceM: hits.Tolerance.Value(),
 		})
+		r.needs(hits.Accepted.N > 0, fmt.Sprintf("hits[%d]", i), "accepted", "tolerated", "tolerance_m")
 	}
+	r.needs(b.NearShots.N > 0, "battle", "near_shots_heard")
+	r.needs(b.Bursts.N > 0, "battle", "bursts_heard")
 	r.Battle = BattleReport{
 		Shots: b.Shots, NearShotsHeard: b.NearShots.Value(), BurstsHeard: b.Bursts.Value(),
-		TruckErrorM: spread(&b.TruckError), SeatErrorM: spread(&b.SeatError),
-		Respawns: b.Respawns, RespawnS: spread(&b.RespawnDelay), PutBack: b.PutBack, Reported: b.Reported,
+		TruckErrorM: r.spread("battle.truck_error_m", &b.TruckError), SeatErrorM: r.spread("battle.seat_error_m", &b.SeatError),
+		Respawns: b.Respawns, RespawnS: r.spread("battle.respawn_s", &b.RespawnDelay), PutBack: b.PutBack, Reported: b.Reported,
 	}
 }
 
@@ -124,12 +128,15 @@ func (r *Report) battleFindings(add func(name, format string, args ...any)) {
 	if len(r.Hits) == 0 {
 		return
 	}
-	for _, h := range r.Hits {
-		add("hits", "%.1f%% of %d accepted at %g m; %.1f%% with a mean tolerance of %.2f m", 100*h.Accepted, h.Claims, h.RangeM, 100*h.Tolerated, h.ToleranceM)
+	for i, h := range r.Hits {
+		of := r.known(fmt.Sprintf("hits[%d].accepted", i))
+		add("hits", "%.1f%% of %d accepted at %g m; %.1f%% with a mean tolerance of %.2f m", of(100*h.Accepted), h.Claims, h.RangeM, of(100*h.Tolerated), of(h.ToleranceM))
 	}
-	b := &r.Battle
-	add("shots", "%d; %.1f%% heard in time within 30 m, and %.1f%% of bursts within 100 m", b.Shots, 100*b.NearShotsHeard, 100*b.BurstsHeard)
-	add("trucks", "p95 %.2f m off within 100 m, and passengers %.2f m from their seats", b.TruckErrorM.P95, b.SeatErrorM.P95)
-	add("respawns", "%d, on screen in %.3f s; p95 %.3f s", b.Respawns, b.RespawnS.Mean, b.RespawnS.P95)
+	b, respawn := &r.Battle, r.known("battle.respawn_s.mean")
+	add("shots", "%d; %.1f%% heard in time within 30 m, and %.1f%% of bursts within 100 m",
+		b.Shots, r.known("battle.near_shots_heard")(100*b.NearShotsHeard), r.known("battle.bursts_heard")(100*b.BurstsHeard))
+	add("trucks", "p95 %.2f m off within 100 m, and passengers %.2f m from their seats",
+		r.known("battle.truck_error_m.p95")(b.TruckErrorM.P95), r.known("battle.seat_error_m.p95")(b.SeatErrorM.P95))
+	add("respawns", "%d, on screen in %.3f s; p95 %.3f s", b.Respawns, respawn(b.RespawnS.Mean), respawn(b.RespawnS.P95))
 	add("wronged", "%d put back, %d reported", b.PutBack, b.Reported)
 }

@@ -36,6 +36,9 @@ type Config struct {
 	Area float64
 	// Trace is the path of recorded movement to replay in place of the bots'.
 	Trace string
+	// TraceFormat names the trace's axes and units where the file does not, as in
+	// "unity, cm, ms". The words are those of "throng swarm --trace-format".
+	TraceFormat string
 	// Warmup starts when all have joined, and is not measured. Duration is.
 	Warmup, Duration time.Duration
 	// Seed fixes the movement and, on a simulated network, the whole run.
@@ -63,6 +66,9 @@ type Config struct {
 	Record io.Writer
 	// Progress is told how far the warm-up and the measured time have come.
 	Progress func(done, total time.Duration)
+	// Warn is told of what may spoil the run's figures without stopping it, such as
+	// a trace that seems to be in other units.
+	Warn func(message string)
 }
 
 // DefaultConfig is the swarm that "throng swarm" runs without flags.
@@ -110,6 +116,8 @@ func (c *Config) validate() error {
 		return invalid("warmup is %v, and must be from 0s to 10000h", c.Warmup)
 	case c.Duration < time.Second || c.Duration > maxRun:
 		return invalid("duration is %v, and must be from 1s, in which each peer looks once, to 10000h", c.Duration)
+	case c.TraceFormat != "" && c.Trace == "":
+		return invalid("a trace format is given, but no trace")
 	case c.Sim == nil:
 		return nil
 	case c.ServerURL != "":

@@ -24,31 +24,33 @@ const (
 
 // WriteHTML writes the report as one page, with plots, that needs no other file.
 func (r *Report) WriteHTML(w io.Writer) error {
-	page, err := template.New("report").Funcs(template.FuncMap{"percent": func(share float64) float64 { return 100 * share }}).Parse(reportTemplate)
+	page, err := template.New("report").Parse(reportTemplate)
 	if err != nil {
 		return err
 	}
-	type figure struct {
+	type chart struct {
 		Title string
 		SVG   template.HTML
 	}
-	var figures []figure
+	var charts []chart
 	for _, c := range append(r.tierCharts(), r.timeCharts()...) {
-		figures = append(figures, figure{c.Title, template.HTML(c.SVG())}) // plot escapes its text
+		charts = append(charts, chart{c.Title, template.HTML(c.SVG())}) // plot escapes its text
 	}
 	return page.Execute(w, struct {
 		*Report
-		Title    string
-		Findings []finding
-		Figures  []figure
-	}{r, r.title(), r.findings(), figures})
+		Title                    string
+		Findings                 []finding
+		Charts                   []chart
+		TierRows                 []tierRow
+		DirectPercent, MeanError figure
+	}{r, r.title(), r.findings(), charts, r.tierRows(), r.known("direct_share")(100 * r.DirectShare), r.known("error_deg.mean")(r.ErrorDeg.Mean)})
 }
 
 func (r *Report) tierCharts() []plot.Chart {
 	var got, want, angle, metres []plot.Point
 	var tiers []float64
 	for i, t := range r.Tiers {
-		if tiers = append(tiers, float64(i)); t.Players > 0 {
+		if tiers = append(tiers, float64(i)); t.Players >= fewestInTier {
 			got, want = append(got, plot.Point{X: float64(i), Y: t.GotHz}), append(want, plot.Point{X: float64(i), Y: t.WantHz})
 		}
 	}
@@ -92,7 +94,7 @@ func (r *Report) timeCharts() []plot.Chart {
 	movement := plot.Chart{Title: "True paths of some players", X: edge, Y: edge, Square: true}
 	for i, trail := range r.trails {
 		series := plot.Series{Colour: fmt.Sprintf("hsl(%d 70%% 55%%)", i*137%360)}
-		for _, p := range trail {
+		for _, p := range trail.points {
 			series.Points = append(series.Points, plot.Point{X: p.X, Y: p.Y})
 		}
 		movement.Series = append(movement.Series, series)

@@ -47,15 +47,19 @@ func TestKthSmallestAgreesWithSorting(t *testing.T) {
 func TestViewAttributesTimeAndFlickers(t *testing.T) {
 	const s = time.Second
 	v := &view{offset: 100 * s}
+	v.Shown(99*s, 7, 7)
+	v.Sampled(99*s, 7, 7, 1) // It is in no tier until it is ranked.
 	v.Shown(100*s, 7, 3)
-	v.Sampled(100*s, 7, 3, 1)
+	v.Sampled(100*s, 7, 3, 2)
 	v.Shown(102*s, 7, 0)
-	v.Sampled(102*s, 7, 0, 2)
+	v.Sampled(102*s, 7, 0, 3)
 	v.Hidden(103*s, 7)
-	v.Shown(104*s, 7, 0) // 4 s after it first entered
+	v.Shown(103*s, 7, 7) // 4 s after it first entered
+	v.Shown(104*s, 7, 0)
 	v.Hidden(109*s, 7)
+	v.Shown(109*s, 7, 7)
 	v.Shown(109*s, 7, 1)
-	want := viewCounts{samples: [8]int64{0: 1, 3: 1}, occupied: [8]float64{6, 1, 0, 2}, entered: 3, flickers: 1}
+	want := viewCounts{tierCounts: tierCounts{samples: [8]int64{0: 1, 3: 1}, occupied: [8]float64{6, 1, 0, 2}}, entered: 3, flickers: 1}
 	if got := v.take(10 * s); got != want {
 		t.Errorf("got %+v", got)
 	}

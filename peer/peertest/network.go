@@ -101,14 +101,19 @@ func (s *simulated) serverHost() (host.Host, error) {
 }
 
 func (s *simulated) peerHost(seat int) (host.Host, error) {
+	return s.hostBehind(&s.conditions, seat), nil
+}
+
+// hostBehind makes a peer's host, behind the router that c gives its seat, if any.
+func (s *simulated) hostBehind(c *Conditions, seat int) *simnet.Host {
 	cfg := simnet.HostConfig{Coalesce: time.Second / 64} // one tick, as in a pool of real sockets
-	if !s.conditions.NAT {
-		return s.net.NewHost(cfg), nil
+	if !c.NAT {
+		return s.net.NewHost(cfg)
 	}
 	// Spreading the hard ones evenly gives the exact share at any size.
-	kind, share := simnet.PortRestricted, s.conditions.HardNAT
+	kind, share := simnet.PortRestricted, c.HardNAT
 	if int(float64(seat+1)*share+0.5) > int(float64(seat)*share+0.5) {
 		kind = simnet.Symmetric
 	}
-	return s.net.NewHostBehind(kind, cfg), nil
+	return s.net.NewHostBehind(kind, cfg)
 }

@@ -40,13 +40,15 @@ type seatTotals struct {
 }
 
 type player struct {
-	id    peer.ID
-	peer  *peer.Peer
-	space predict.Space
-	meter *meter.Host
-	read  meter.Totals // at the last collection
-	view  *view
-	actor *scenario.Actor
+	id     peer.ID
+	number int // in the order of joining; unlike a seat, it is never used again
+	recent recentCounts
+	peer   *peer.Peer
+	space  predict.Space
+	meter  *meter.Host
+	read   meter.Totals // at the last collection
+	view   *view
+	actor  *scenario.Actor
 
 	target            peer.ID
 	leaveAt, jumpAt   time.Duration
@@ -67,7 +69,7 @@ func (s *swarm) join(ctx context.Context, st *seat, wait bool) error {
 	}
 	now := s.net.now()
 	p := &player{
-		space: cfg.Space, meter: meter.Wrap(h), view: &view{offset: h.Now() - now}, actor: s.stage.NewActor(st.group, s.born, now),
+		number: s.born, space: cfg.Space, meter: meter.Wrap(h), view: &view{offset: h.Now() - now}, actor: s.stage.NewActor(st.group, s.born, now),
 		leaveAt: s.after(now, st.group.Stay), jumpAt: s.after(now, st.group.Teleport),
 		filling: s.stage.WarmupEnd != host.Never,
 	}
@@ -75,7 +77,9 @@ func (s *swarm) join(ctx context.Context, st *seat, wait bool) error {
 		h.Close()
 		return err
 	}
-	s.born++
+	if s.born++; s.born == 1 {
+		s.settings.addPeer(&cfg)
+	}
 	p.id, st.player, st.arrived = p.peer.ID(), p, now
 	if twin, taken := s.seatOf.Get(p.id); taken {
 		p.peer.Close()
@@ -139,9 +143,7 @@ func (s *swarm) play(ctx context.Context, st *seat) error {
 		state.Flags, state.Extra = own.Flags, own.Extra
 	}
 	if s.record != nil && s.measuring {
-		if err := s.record.Write(now-s.stats.began, p.id, state); err != nil {
-			return err
-		}
+		s.recordState(now, p.id, state)
 	}
 	if err := set(p.space.FromState(state)); err != nil {
 		if cause := p.peer.Err(); cause != nil {
@@ -150,6 +152,14 @@ func (s *swarm) play(ctx context.Context, st *seat) error {
 		return err
 	}
 	return nil
+}
+
+// recordState gives up a recording that fails, but not the run, whose figures still hold.
+func (s *swarm) recordState(now time.Duration, id peer.ID, state predict.State) {
+	if s.recordErr = s.record.Write(now-s.stats.began, id, state); s.recordErr != nil {
+		s.record = nil
+		s.warn("the recording has failed, and the run goes on without it: " + s.recordErr.Error())
+	}
 }
 
 // jumped keeps a teleport from being measured or recorded as movement.

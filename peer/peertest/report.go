@@ -1,9 +1,6 @@
 package peertest
 
-import (
-	"github.com/throngnet/throng/internal/lab/live"
-	"github.com/throngnet/throng/predict"
-)
+import "github.com/throngnet/throng/internal/lab/live"
 
 // Report is what a swarm saw in the measured time. Traffic is counted at each
 // socket, with IP and UDP headers, and errors are against true positions. Its
@@ -15,6 +12,11 @@ type Report struct {
 	Seed    uint64  `json:"seed"`
 	Players int     `json:"players"`
 	Seconds float64 `json:"seconds"`
+	// Interrupted says that the run was stopped, or failed, before its time was up.
+	Interrupted bool     `json:"interrupted"`
+	Settings    Settings `json:"settings"`
+	// Warnings is all that [Config.Warn] was told.
+	Warnings []string `json:"warnings"`
 
 	// Visible is how many others a peer shows.
 	Visible struct {
@@ -108,8 +110,12 @@ type Report struct {
 	// of the JSON, so that one seed gives one document.
 	WallSeconds float64 `json:"-"`
 
+	// Unmeasured lists the JSON keys, such as "tiers[7].got_hz", of the figures for
+	// which there was nothing to measure. They are zero, which says nothing.
+	Unmeasured []string `json:"unmeasured"`
+
 	timeline []live.Second
-	trails   [][]predict.Vec3
+	trails   []trail
 	side     float64
 	budget   float64 // kbit/s
 }
@@ -132,6 +138,7 @@ type Waits struct {
 }
 
 // TierReport is per viewer and shown player, while it is in that viewer's tier.
+// A tier with under 0.05 players counts as empty, and only they and WantHz are given.
 type TierReport struct {
 	WantHz float64 `json:"want_hz"`
 	// GotHz counts only states newer than the last.

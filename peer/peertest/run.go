@@ -34,8 +34,9 @@ const (
 	joinTimeout  = time.Minute // without anyone getting in
 )
 
-// Run starts a swarm, measures it, and stops it. If ctx ends first, Run returns
-// its error, along with a report if a second or more had been measured.
+// Run starts a swarm, measures it, and stops it. If ctx ends first, or a player
+// fails, Run returns that error, along with a report if a second or more had been
+// measured. If only the recording fails, it returns the error and a whole report.
 func Run(ctx context.Context, cfg Config) (*Report, error) {
 	s, err := newSwarm(cfg)
 	if err != nil {
@@ -45,27 +46,36 @@ func Run(ctx context.Context, cfg Config) (*Report, error) {
 	if err := s.start(ctx); err != nil {
 		return nil, err
 	}
-	err = s.loop(ctx)
-	if err != nil && (ctx.Err() == nil || !s.measuring || s.net.now()-s.stats.began < time.Second) {
-		return nil, err
+	var report *Report
+	if err = s.loop(ctx); err == nil || s.measuring && s.net.now()-s.stats.began >= time.Second {
+		report = s.report()
+		report.Interrupted = err != nil
+		if s.record != nil {
+			s.recordErr = s.record.Flush()
+		}
 	}
-	report := s.report()
-	if s.record != nil {
-		err = errors.Join(err, s.record.Flush())
+	if s.screen != nil {
+		s.showEnd(report, err)
+	}
+	if s.recordErr != nil {
+		err = errors.Join(err, s.recordErr)
 	}
 	return report, err
 }
 
 // swarm is one run. All of it belongs to the goroutine that called Run.
 type swarm struct {
-	cfg      Config
-	scenario *scenario.Scenario
-	stage    scenario.Stage
-	battle   *battle.Battle // nil in any other scenario
-	rng      *rand.Rand
-	net      network
-	record   *trace.Writer
-	screen   live.Screen
+	cfg       Config
+	scenario  *scenario.Scenario
+	stage     scenario.Stage
+	battle    *battle.Battle // nil in any other scenario
+	rng       *rand.Rand
+	net       network
+	record    *trace.Writer
+	recordErr error
+	screen    live.Screen
+	settings  Settings
+	warnings  []string
 
 	url         string
 	server      *rendezvous.Server
@@ -95,7 +105,7 @@ type swarm struct {
 	second     second
 	lastSecond float64 // the length of the last second, in seconds
 	timeline   []live.Second
-	trails     [][]predict.Vec3
+	trails     []trail
 	peak       meter.Count
 	budget     float64 // kbit/s
 
@@ -115,6 +125,9 @@ func newSwarm(cfg Config) (*swarm, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	if err := chosen.CheckPlayers(); err != nil && cfg.Players == 0 {
+		return nil, invalid("%w", err)
+	}
 	cfg.Players = cmp.Or(cfg.Players, chosen.Players, defaultPlayers)
 	if err := cmp.Or(cfg.validate(), cfg.validateBattle()); err != nil {
 		return nil, err
@@ -128,17 +141,16 @@ func newSwarm(cfg Config) (*swarm, error) {
 		game = newBattle(&cfg)
 	}
 	s := &swarm{
-		cfg: cfg, battle: game, scenario: chosen, rng: rand.New(rand.NewPCG(cfg.Seed, 0)),
+		cfg: cfg, settings: newSettings(&cfg), battle: game, scenario: chosen, rng: rand.New(rand.NewPCG(cfg.Seed, 0)),
 		stage: scenario.Stage{Seed: cfg.Seed, Arena: bots.ArenaFor(cfg.Players, cfg.Area), WarmupEnd: host.Never},
 		seats: make([]seat, 0, cfg.Players),
 		gone:  map[peer.ID]*departure{},
 		truth: make([]predict.State, cfg.Players), stats: new(stats),
 		motions: make([]trueMotion, cfg.Players), steadyFrom: make([]time.Duration, cfg.Players),
 	}
-	if cfg.Trace != "" {
-		if s.stage.Tracks, err = trace.ReadFile(cfg.Trace); err != nil {
-			return nil, err
-		}
+	s.warn(chosen.Warnings(sizes, s.stage.Arena.Side)...)
+	if err := s.loadTrace(); err != nil {
+		return nil, err
 	}
 	if cfg.Record != nil {
 		s.record = trace.NewWriter(cfg.Record)
@@ -158,6 +170,28 @@ func newSwarm(cfg Config) (*swarm, error) {
 		s.seats[i].drawn = make([]drawnError, cfg.Players)
 	}
 	return s, nil
+}
+
+func (s *swarm) loadTrace() error {
+	if s.cfg.Trace == "" {
+		return nil
+	}
+	format, err := trace.ParseFormat(s.cfg.TraceFormat)
+	if err != nil {
+		return invalid("trace format: %w", err)
+	}
+	var warnings []string
+	s.stage.Tracks, warnings, err = trace.ReadFile(s.cfg.Trace, format)
+	s.warn(warnings...)
+	return err
+}
+
+func (s *swarm) warn(messages ...string) {
+	for _, m := range messages {
+		if s.warnings = append(s.warnings, m); s.cfg.Warn != nil {
+			s.cfg.Warn(m)
+		}
+	}
 }
 
 func (s *swarm) start(ctx context.Context) error {
@@ -195,31 +229,6 @@ func (s *swarm) close() {
 		s.seats[i].player.peer.Close()
 	}
 	s.net.close()
-}
-
-// ticker counts periods on the network's clock, and skips those it has missed.
-type ticker struct {
-	rate   int
-	n      int64
-	done   int64
-	missed int64
-}
-
-func (b *ticker) next() time.Duration {
-	rate := int64(b.rate)
-	return time.Duration(b.n/rate)*time.Second + time.Duration(b.n%rate)*time.Second/time.Duration(rate)
-}
-
-func (b *ticker) due(now time.Duration) bool {
-	if now < b.next() {
-		return false
-	}
-	// A late tick still runs, unless the next two are due as well.
-	for b.n++; now-b.next() >= time.Second/time.Duration(b.rate); b.n++ {
-		b.missed++
-	}
-	b.done++
-	return true
 }
 
 func (s *swarm) loop(ctx context.Context) error {

@@ -216,7 +216,8 @@ func TestAnInterruptedRunKeepsWhatItMeasured(t *testing.T) {
 			cancel()
 		}
 	}
-	if r, err := Run(ctx, cfg); !errors.Is(err, context.Canceled) || r == nil || r.Seconds != 2 {
+	if r, err := Run(ctx, cfg); !errors.Is(err, context.Canceled) || r == nil || r.Seconds != 2 || !r.Interrupted ||
+		!strings.Contains(r.String(), "2 s measured, then interrupted") || !strings.Contains(page(t, r), "was interrupted") {
 		t.Errorf("got %v, %v", r, err)
 	}
 }

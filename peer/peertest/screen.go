@@ -1,32 +1,17 @@
 package peertest
 
 import (
+	"context"
+	"errors"
+	"math"
 	"slices"
 
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/lab/hist"
 	"github.com/throngnet/throng/internal/lab/live"
 	"github.com/throngnet/throng/peer"
-	"github.com/throngnet/throng/predict"
+	"github.com/throngnet/throng/tiers"
 )
-
-// The report's picture of the movement.
-const (
-	trailRate   = 4 // points a second
-	trailPoints = 30 * trailRate
-	trailCount  = 48
-)
-
-func (s *swarm) extendTrails() {
-	if s.trails == nil {
-		s.trails = make([][]predict.Vec3, min(trailCount, len(s.seats)))
-	}
-	for i, trail := range s.trails {
-		if len(trail) < trailPoints {
-			s.trails[i] = append(trail, s.trueState(&s.seats[i*len(s.seats)/len(s.trails)], s.net.now()).Pos)
-		}
-	}
-}
 
 // show gives the screen a frame.
 func (s *swarm) show() {
@@ -34,20 +19,9 @@ func (s *swarm) show() {
 	if s.focus, watched = s.screen.Focus(s.focus[:0]); !watched {
 		return
 	}
-	now, f := s.net.now(), &s.frame
-	s.updateTruth(now)
-	*f = live.Frame{
-		Clock: now, Duration: s.cfg.Duration, Joining: s.stage.WarmupEnd == host.Never,
-		Side: s.stage.Arena.Side, Truth: s.truth, Joined: s.joined, Views: f.Views[:0],
-	}
-	if !f.Joining {
-		f.Time = now - s.stage.WarmupEnd
-	}
-	if n := len(s.timeline); n > 0 {
-		f.Second = s.timeline[n-1]
-	}
-	for _, i := range s.focus {
-		if i >= 0 && i < s.joined {
+	f := s.newFrame()
+	for _, number := range s.focus {
+		if i := slices.Index(f.Numbers, number); i >= 0 {
 			f.Views = slices.Grow(f.Views, 1)[:len(f.Views)+1]
 			s.fillView(&f.Views[len(f.Views)-1], &s.seats[i])
 		}
@@ -55,12 +29,73 @@ func (s *swarm) show() {
 	s.screen.Show(f)
 }
 
+// showEnd gives the screen its last frame, with the figures of the report if there is one.
+func (s *swarm) showEnd(r *Report, err error) {
+	f := s.newFrame()
+	switch {
+	case err == nil:
+		f.Ending = live.Finished
+	case errors.Is(err, context.Canceled):
+		f.Ending = live.Interrupted
+	default:
+		f.Ending = live.Failed
+	}
+	if f.Second, f.Rates = live.NoSecond(), recentRates(nil); r != nil {
+		f.Reported, f.Time = true, s.net.now()-s.stats.began
+		f.Second = live.Second{
+			UpKbps: r.Upload.MeanKbps, DownKbps: r.Download.MeanKbps, ServerKbps: r.Server.KbpsPerPlayer, Visible: r.Visible.Mean,
+			DirectShare: float64(r.known("direct_share")(r.DirectShare)), ErrorDeg: float64(r.known("error_deg.mean")(r.ErrorDeg.Mean)),
+		}
+		for _, row := range r.tierRows() {
+			f.Rates[row.Tier] = live.TierRate{Players: row.Players, GotHz: row.GotHz}
+		}
+	}
+	s.screen.Show(f)
+}
+
+func (s *swarm) newFrame() *live.Frame {
+	now, f := s.net.now(), &s.frame
+	s.updateTruth(now)
+	*f = live.Frame{
+		Clock: now, Duration: s.cfg.Duration, Joining: s.stage.WarmupEnd == host.Never, Side: s.stage.Arena.Side,
+		Truth: s.truth, Numbers: f.Numbers[:0], Born: s.born,
+		Second: live.NoSecond(), Rates: recentRates(s.seats[:s.joined]), Views: f.Views[:0],
+	}
+	for i := range s.joined {
+		f.Numbers = append(f.Numbers, s.seats[i].player.number)
+	}
+	if !f.Joining {
+		f.Time = now - s.stage.WarmupEnd
+	}
+	if n := len(s.timeline); n > 0 {
+		f.Second = s.timeline[n-1]
+	}
+	return f
+}
+
+// recentRates measures as the report does, but over the last seconds.
+func recentRates(viewers []seat) (rates [tiers.Count]live.TierRate) {
+	var sum tierCounts
+	var seconds float64
+	for i := range viewers {
+		seconds += viewers[i].player.recent.addTo(&sum)
+	}
+	for t := range tiers.Tier(tiers.Count) {
+		rates[t].Players, rates[t].GotHz = sum.rate(t, seconds)
+	}
+	return rates
+}
+
 func (s *swarm) fillView(v *live.View, st *seat) {
-	p, traffic := st.player, st.lastSecond
+	p, traffic, seconds := st.player, st.lastSecond, s.lastSecond
+	if p.recent[2].seconds == 0 {
+		seconds = math.NaN() // It has not been here for the whole of the last second.
+	}
 	*v = live.View{
 		Seat: st.index, ID: p.id, Target: st.target, Budget: p.peer.Stats().Budget, Shown: v.Shown[:0],
-		UpPPS:  ratio(traffic.Up.Packets, s.lastSecond),
-		UpKbps: kbps(traffic.Up.Bytes, s.lastSecond), DownKbps: kbps(traffic.Down.Bytes, s.lastSecond),
+		UpPPS:  ratio(traffic.Up.Packets, seconds),
+		UpKbps: kbps(traffic.Up.Bytes, seconds), DownKbps: kbps(traffic.Down.Bytes, seconds),
+		Rates: recentRates(s.seats[st.index : st.index+1]),
 	}
 	s.updateTruth(s.players(p))
 	eye := newEye(&s.truth[st.index], 0)
@@ -76,5 +111,5 @@ func (s *swarm) fillView(v *live.View, st *seat) {
 		}
 		v.Shown = append(v.Shown, seen)
 	}
-	v.ErrorDeg = angle.Value()
+	v.ErrorDeg = meanOf(angle.Sum, angle.N)
 }

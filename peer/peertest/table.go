@@ -9,10 +9,8 @@ import (
 func (r *Report) String() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n\ntier  players  want Hz   got Hz  error m   direct\n", r.title())
-	for i, t := range r.Tiers {
-		if t.Players > 0 {
-			fmt.Fprintf(&b, "%4d %8.1f %8g %8.3f %8.2f %7.1f%%\n", i, t.Players, t.WantHz, t.GotHz, t.ErrorM, 100*t.DirectShare)
-		}
+	for _, t := range r.tierRows() {
+		fmt.Fprintf(&b, "%4d %8.1f %8g %8.3f %8.2f %7.1f%%\n", t.Tier, t.Players, t.WantHz, t.GotHz, t.ErrorM, t.DirectPercent)
 	}
 	b.WriteByte('\n')
 	for _, f := range r.findings() {
@@ -22,7 +20,27 @@ func (r *Report) String() string {
 }
 
 func (r *Report) title() string {
-	return fmt.Sprintf("%d players on %s, scenario %s, seed %d, %g s measured", r.Players, r.Net, r.Scenario, r.Seed, r.Seconds)
+	title := fmt.Sprintf("%d players on %s, scenario %s, seed %d, %g s measured", r.Players, r.Net, r.Scenario, r.Seed, r.Seconds)
+	if r.Interrupted {
+		title += ", then interrupted"
+	}
+	return title
+}
+
+type tierRow struct {
+	Tier                   int
+	Players, WantHz, GotHz float64
+	ErrorM, DirectPercent  figure
+}
+
+// tierRows leaves out the empty tiers.
+func (r *Report) tierRows() (rows []tierRow) {
+	for i, t := range r.Tiers {
+		if key := fmt.Sprintf("tiers[%d].", i); t.Players >= fewestInTier {
+			rows = append(rows, tierRow{i, t.Players, t.WantHz, t.GotHz, r.known(key + "error_m")(t.ErrorM), r.known(key + "direct_share")(100 * t.DirectShare)})
+		}
+	}
+	return rows
 }
 
 type finding struct{ Name, Text string }
@@ -32,19 +50,23 @@ func (r *Report) findings() (list []finding) {
 		list = append(list, finding{name, fmt.Sprintf(format, args...)})
 	}
 	wait := func(name, until string, w Waits) {
-		if w.Count+w.Unfinished > 0 {
+		if w.Count > 0 {
 			add(name, "%s in %.3f s, at worst %.3f s (%d times, %d more unfinished)", until, w.Mean, w.Max, w.Count, w.Unfinished)
+		} else if w.Unfinished > 0 {
+			add(name, "never %s (%d unfinished, after up to %.3f s)", until, w.Unfinished, w.Max)
 		}
 	}
-	sm := &r.Smoothness
-	add("shown", "%.1f others (%d to %d), recall %.3f, %.2f%% direct", r.Visible.Mean, r.Visible.Min, r.Visible.Max, r.Recall, 100*r.DirectShare)
+	sm, angle, age, drawn := &r.Smoothness, r.known("error_deg.mean"), r.known("age_s.mean"), r.known("smoothness.drawn_speed.mean")
+	add("shown", "%.1f others (%d to %d), recall %.3f, %.2f%% direct", r.Visible.Mean, r.Visible.Min, r.Visible.Max, r.Recall, r.known("direct_share")(100*r.DirectShare))
 	add("upload", "%.0f packets/s and %.1f kbit/s; worst second %d and %.1f", r.Upload.MeanPPS, r.Upload.MeanKbps, r.Upload.MaxPPS, r.Upload.MaxKbps)
 	add("download", "%.1f kbit/s; worst peer %.1f", r.Download.MeanKbps, r.Download.MaxKbps)
 	add("server", "%.2f kbit/s a player", r.Server.KbpsPerPlayer)
-	add("error", "%.2f° on screen; p95 %.1f°, p99 %.1f°", r.ErrorDeg.Mean, r.ErrorDeg.P95, r.ErrorDeg.P99)
-	add("age", "%.2f s; p99 %.1f s, at worst %.1f s", r.AgeS.Mean, r.AgeS.P99, r.AgeS.Max)
-	add("speed", "drawn %.1f m/s (p99 %.1f), true %.1f (p99 %.1f)", sm.DrawnSpeed.Mean, sm.DrawnSpeed.P99, sm.TrueSpeed.Mean, sm.TrueSpeed.P99)
-	add("accel.", "drawn %.1f m/s² (p99 %.0f), true %.1f (p99 %.0f)", sm.DrawnAcceleration.Mean, sm.DrawnAcceleration.P99, sm.TrueAcceleration.Mean, sm.TrueAcceleration.P99)
+	add("error", "%.2f° on screen; p95 %.1f°, p99 %.1f°", angle(r.ErrorDeg.Mean), angle(r.ErrorDeg.P95), angle(r.ErrorDeg.P99))
+	add("age", "%.2f s; p99 %.1f s, at worst %.1f s", age(r.AgeS.Mean), age(r.AgeS.P99), age(r.AgeS.Max))
+	add("speed", "drawn %.1f m/s (p99 %.1f), true %.1f (p99 %.1f)",
+		drawn(sm.DrawnSpeed.Mean), drawn(sm.DrawnSpeed.P99), drawn(sm.TrueSpeed.Mean), drawn(sm.TrueSpeed.P99))
+	add("accel.", "drawn %.1f m/s² (p99 %.0f), true %.1f (p99 %.0f)",
+		drawn(sm.DrawnAcceleration.Mean), drawn(sm.DrawnAcceleration.P99), drawn(sm.TrueAcceleration.Mean), drawn(sm.TrueAcceleration.P99))
 	if r.HandOff.EnteredPerS > 0 || r.HandOff.Flickers > 0 {
 		add("hand-off", "%.1f enter a view each second; %d flickers", r.HandOff.EnteredPerS, r.HandOff.Flickers)
 	}
@@ -64,6 +86,10 @@ func (r *Report) findings() (list []finding) {
 		add("machine", "%.2f cores, kept up", r.CPUCores)
 	default:
 		add("machine", "%.2f cores, did not keep up", r.CPUCores)
+	}
+	r.settingFindings(add)
+	for _, w := range r.Warnings {
+		add("warning", "%s", w)
 	}
 	return list
 }

@@ -14,18 +14,18 @@ const flickerSpan = 5 * time.Second
 // view follows what one peer shows between two calls of Players. It is the
 // peer's host.Observer, and is called on whichever goroutine steps the peer.
 type view struct {
-	mu      sync.Mutex
-	counts  viewCounts
-	target  targetWatch
-	offset  time.Duration // the host's clock less the swarm's
-	tiers   [tiers.Count]occupancy
-	known   flat.Map[peer.ID, sighting]
-	sweptAt time.Duration
+	mu       sync.Mutex
+	counts   viewCounts
+	target   targetWatch
+	offset   time.Duration // the host's clock less the swarm's
+	tiers    [tiers.Count]occupancy
+	known    flat.Map[peer.ID, sighting]
+	sweptAt  time.Duration
+	unranked int
 }
 
 type viewCounts struct {
-	samples           [tiers.Count]int64
-	occupied          [tiers.Count]float64 // players times seconds
+	tierCounts
 	entered, flickers int
 	targetSamples     int64
 	targetTime        time.Duration
@@ -40,7 +40,9 @@ type occupancy struct {
 type sighting struct {
 	entered, left time.Duration
 	tier          tiers.Tier
-	shown         bool
+	// Until it is ranked, a player is in no tier. The state that brought it into view
+	// would otherwise pass for a very high rate in the slowest.
+	shown, ranked bool
 }
 
 type targetWatch struct {
@@ -66,17 +68,22 @@ func (v *view) Shown(now time.Duration, id peer.ID, tier tiers.Tier) {
 	if !known {
 		s.entered, s.left = now-flickerSpan, now-flickerSpan
 	}
-	if s.shown {
+	if s.ranked {
 		v.move(now, s.tier, -1)
+	} else if s.shown {
+		v.unranked--
+	}
+	if s.shown {
+		v.move(now, tier, 1)
 	} else {
+		v.unranked++
 		v.counts.entered++
 		if now-s.entered < flickerSpan {
 			v.counts.flickers++
 		}
 		s.entered = now
 	}
-	v.move(now, tier, 1)
-	s.tier, s.shown = tier, true
+	s.tier, s.shown, s.ranked = tier, true, s.shown
 	v.known.Put(id, s)
 }
 
@@ -88,11 +95,15 @@ func (v *view) Hidden(now time.Duration, id peer.ID) {
 	if !s.shown {
 		return
 	}
-	v.move(now, s.tier, -1)
+	if s.ranked {
+		v.move(now, s.tier, -1)
+	} else {
+		v.unranked--
+	}
 	if now-s.left < flickerSpan {
 		v.counts.flickers++
 	}
-	s.left, s.shown = now, false
+	s.left, s.shown, s.ranked = now, false, false
 	v.known.Put(id, s)
 	if now-v.sweptAt > 2*flickerSpan {
 		v.sweptAt = now
@@ -103,7 +114,9 @@ func (v *view) Hidden(now time.Duration, id peer.ID) {
 func (v *view) Sampled(now time.Duration, id peer.ID, tier tiers.Tier, at peer.RoomTime) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.counts.samples[tier]++
+	if v.isRanked(id) {
+		v.counts.samples[tier]++
+	}
 	t := &v.target
 	if id != t.id {
 		return
@@ -115,6 +128,15 @@ func (v *view) Sampled(now time.Duration, id peer.ID, tier tiers.Tier, at peer.R
 		t.waiting, v.counts.acquired = false, max(t.arrived-t.chosen, 1)
 	}
 	t.arrived, t.stamp = now-v.offset, at
+}
+
+// isRanked is asked for every state, so it looks the player up only if it must.
+func (v *view) isRanked(id peer.ID) bool {
+	if v.unranked == 0 {
+		return true
+	}
+	s, _ := v.known.Get(id)
+	return s.ranked
 }
 
 // aim starts timing a new target. It says how long the last had been awaited,

@@ -89,6 +89,9 @@ func Eval[T any](p *Page, expression string) T {
 	return value
 }
 
+// Text is the JavaScript expression for the text of the element with an id.
+func Text(id string) string { return "document.getElementById('" + id + "').textContent" }
+
 // Wait returns once a JavaScript expression is truthy.
 func (p *Page) Wait(expression string) {
 	p.t.Helper()

@@ -4,6 +4,7 @@ package live
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/throngnet/throng/internal/game"
@@ -16,9 +17,9 @@ const Rate = 30
 
 // Screen displays a swarm. A simulated swarm that has one is held to real time.
 type Screen interface {
-	// Focus appends the seats whose views are wanted. Watched is false while
-	// nobody is looking.
-	Focus(seats []int) (_ []int, watched bool)
+	// Focus appends the numbers of the players whose views are wanted. Watched is
+	// false while nobody is looking.
+	Focus(numbers []int) (_ []int, watched bool)
 	// Show must not block, or keep any part of f.
 	Show(f *Frame)
 }
@@ -32,17 +33,47 @@ type Frame struct {
 	Joining        bool
 	Side           float64 // of the arena, in metres
 	Truth          []predict.State
-	Joined         int // the seats from this one on are empty
-	Second         Second
-	Views          []View
+	// Numbers has the number of the player in each seat that is taken. A newcomer
+	// takes over a seat, but never a number, and all below Born have been given out.
+	Numbers []int
+	Born    int
+	Second  Second
+	Rates   [tiers.Count]TierRate // of the mean player
+	Views   []View
+
+	// Ending is set in the last frame. If that is Reported, Second and Rates are
+	// those of the whole measured time.
+	Ending   Ending
+	Reported bool
 }
 
-// Second sums up the swarm's last whole second. Rates are per peer.
+// Ending is how a run ended.
+type Ending string
+
+// The endings.
+const (
+	Finished    Ending = "finished"
+	Interrupted Ending = "interrupted"
+	Failed      Ending = "failed"
+)
+
+// TierRate is how many players were in a tier over the last seconds, and the rate
+// at which their states arrived. That is NaN for an empty tier.
+type TierRate struct{ Players, GotHz float64 }
+
+// Second sums up the swarm's last whole second. Rates are per peer. Here and in a
+// View, a figure is NaN if there was nothing to measure.
 type Second struct {
 	Time                           time.Duration
 	UpPPS, UpKbps, UpMaxKbps       float64
 	DownKbps, ServerKbps           float64
 	Visible, DirectShare, ErrorDeg float64
+}
+
+// NoSecond stands for the last second before one has passed.
+func NoSecond() Second {
+	none := math.NaN()
+	return Second{0, none, none, none, none, none, none, none, none}
 }
 
 // View is what one player shows.
@@ -53,6 +84,7 @@ type View struct {
 	UpPPS, UpKbps, DownKbps float64
 	Budget                  tiers.Budget
 	ErrorDeg                float64 // the mean error on its screen
+	Rates                   [tiers.Count]TierRate
 	Shown                   []Seen
 }
 

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/throngnet/throng/internal/textfile"
 )
 
 const (
@@ -57,29 +55,32 @@ func set[T any](field *T) func(T, error) error {
 }
 
 type parser struct {
-	scenario  Scenario
-	versioned bool
-	top       map[string]int   // the line of each key above the groups
-	lines     []map[string]int // the same for each group, with its header under ""
+	scenario Scenario
+	top      map[string]int // the line of each key above the groups
+	titles   []remark       // the lines above the first key
 }
 
-// Parse reads a scenario as people and their editors save it. An error names
+// parse reads a scenario as people and their editors write it. An error names
 // the line and the cause.
-func Parse(data []byte) (*Scenario, error) {
-	text, err := textfile.Decode(data)
-	if err != nil {
-		return nil, err
-	}
-	p := parser{top: map[string]int{}}
-	for i, line := range strings.Split(text, "\n") {
-		if err := p.line(i+1, tidy(line)); err != nil {
-			return nil, fmt.Errorf("line %d: %w", i+1, err)
+func parse(text string) (*Scenario, error) {
+	p, number := parser{top: map[string]int{}}, 0
+	for line := range strings.Lines(text) {
+		number++
+		if err := p.line(number, tidy(line)); err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
 	}
-	if err := p.check(); err != nil {
+	if err := p.reviewTitles(); err != nil {
+		return nil, err
+	}
+	if err := p.check(number); err != nil {
 		return nil, err
 	}
 	return &p.scenario, nil
+}
+
+func (p *parser) warn(line int, format string, args ...any) {
+	p.scenario.warnings = append(p.scenario.warnings, remark{line, fmt.Sprintf(format, args...)})
 }
 
 var typography = strings.NewReplacer("−", "-", "–", "-", "“", `"`, "”", `"`, "‘", "'", "’", "'", "\u200b", "", "\ufeff", "")
@@ -100,22 +101,51 @@ func (p *parser) line(number int, line string) error {
 	if name, ok := strings.CutPrefix(line, "["); ok {
 		return p.openGroup(number, name)
 	}
-	at := strings.IndexAny(line, "=:")
-	if at < 0 {
-		if len(p.top) == 0 && len(p.lines) == 0 {
-			return nil // a title
-		}
-		return fmt.Errorf(`%q is neither "key = value" nor "[group]"`, line)
+	if at := strings.IndexAny(line, "=:"); at >= 0 {
+		return p.setting(number, line[:at], line[at+1:])
 	}
-	key := strings.NewReplacer(" ", "_", "-", "_").Replace(strings.TrimSpace(line[:at]))
-	value := strings.Trim(line[at+1:], ` "'`)
+	if len(p.top) == 0 && len(p.scenario.Groups) == 0 {
+		p.titles = append(p.titles, remark{number, line})
+		return nil
+	}
+	key, value, _ := strings.Cut(line, " ")
+	if value == "" || groupKeys[key] == nil && key != "version" {
+		return fmt.Errorf(`%.60q is neither "key = value" nor "[group]"`, line)
+	}
+	p.warn(number, `%q is read as "%s = %s"`, line, key, value)
+	return p.setting(number, key, value)
+}
+
+// reviewTitles looks for settings that lack their equals sign among the titles. It
+// comes last, since a file with the title "Version 2" may go on to set its version.
+func (p *parser) reviewTitles() error {
+	for _, title := range p.titles {
+		key, value, _ := strings.Cut(title.text, " ")
+		_, notCount := count(value)
+		switch isTop := key == "version" || key == "players"; {
+		case isTop && p.top[key] == 0 && notCount == nil:
+			p.top[key] = title.line
+			p.warn(title.line, `%q is read as "%s = %s"`, title.text, key, value)
+			if err := p.assignTop(key, value); err != nil {
+				return fmt.Errorf("line %d: %s: %w", title.line, key, err)
+			}
+		case isTop || groupKeys[key] != nil || notCount == nil:
+			p.warn(title.line, `%.60q is taken for a title, and ignored: a setting is written "key = value"`, title.text)
+		}
+	}
+	return nil
+}
+
+func (p *parser) setting(number int, key, value string) error {
+	key = strings.NewReplacer(" ", "_", "-", "_").Replace(strings.TrimSpace(key))
+	value = strings.Trim(value, ` "'`)
 	seen := p.top
-	if len(p.lines) > 0 {
-		seen = p.lines[len(p.lines)-1]
+	if groups := p.scenario.Groups; len(groups) > 0 {
+		seen = groups[len(groups)-1].lines
 	}
 	switch {
 	case key == "":
-		return fmt.Errorf("%q has no key", line)
+		return fmt.Errorf("%q has no key", value)
 	case value == "":
 		return fmt.Errorf("%s has no value", key)
 	case seen[key] != 0:
@@ -136,13 +166,16 @@ func (p *parser) assign(key, value string) error {
 		}
 		return assign(&groups[len(groups)-1], value)
 	}
+	return p.assignTop(key, value)
+}
+
+func (p *parser) assignTop(key, value string) error {
 	switch key {
 	case "version":
 		v, err := count(value)
 		if err == nil && v > Version {
 			err = fmt.Errorf("this release reads up to version %d, not %d", Version, v)
 		}
-		p.versioned = true
 		return err
 	case "players":
 		return set(&p.scenario.Players)(count(value))
@@ -157,29 +190,28 @@ func (p *parser) openGroup(number int, header string) error {
 		return errors.New(`a group's header is its name in brackets, such as "[crowd]"`)
 	}
 	if i := p.scenario.GroupIndex(name); i >= 0 {
-		return fmt.Errorf("there is already a group %q, on line %d", name, p.lines[i][""])
+		return fmt.Errorf("there is already a group %q, on line %d", name, p.scenario.Groups[i].line())
 	}
-	if len(p.lines) == maxGroups {
+	if len(p.scenario.Groups) == maxGroups {
 		return fmt.Errorf("more than %d groups", maxGroups)
 	}
 	whole := Amount{Value: 1, Relative: true}
-	p.scenario.Groups = append(p.scenario.Groups, Group{Name: name, Width: whole, Height: whole, Pace: 1})
-	p.lines = append(p.lines, map[string]int{"": number})
+	p.scenario.Groups = append(p.scenario.Groups, Group{Name: name, Width: whole, Height: whole, Pace: 1, lines: map[string]int{"": number}})
 	return nil
 }
 
 // check looks at what no single line can show.
-func (p *parser) check() error {
+func (p *parser) check(lastLine int) error {
 	s := &p.scenario
-	if !p.versioned {
-		return fmt.Errorf(`"version = %d" is missing from the top`, Version)
+	if p.top["version"] == 0 {
+		return fmt.Errorf(`line 1: "version = %d" is missing from the top`, Version)
 	}
 	if len(s.Groups) == 0 {
-		return errors.New(`there is no group: add one, such as "[crowd]"`)
+		return fmt.Errorf(`line %d: there is no group: add one, such as "[crowd]"`, lastLine)
 	}
 	rest, shares, fixed, allFixed := "", 0.0, 0, true
-	for i, g := range s.Groups {
-		lines := p.lines[i]
+	for _, g := range s.Groups {
+		lines := g.lines
 		for _, pair := range needs {
 			if lines[pair[0]] != 0 && lines[pair[1]] == 0 {
 				return fmt.Errorf("line %d: %s means nothing without %s", lines[pair[0]], pair[0], pair[1])
@@ -201,8 +233,8 @@ func (p *parser) check() error {
 			fixed += int(g.Players.Value)
 		}
 	}
-	if allFixed && s.Players == 0 {
-		s.Players = fixed
+	if s.playersLine = p.top["players"]; allFixed && s.Players == 0 {
+		s.Players, s.playersLine = fixed, s.Groups[len(s.Groups)-1].line("players")
 	}
 	return nil
 }

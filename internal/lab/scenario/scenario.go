@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
-	"os"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/throngnet/throng/internal/textfile"
 )
 
 // Version is the newest version of the file format.
@@ -20,12 +20,23 @@ const Version = 1
 // MaxPlayers bounds a swarm, at a size beyond what one machine can run.
 const MaxPlayers = 100_000
 
+const maxFileSize = 16 * textfile.MiB
+
 // Scenario is a set of groups in one square arena.
 type Scenario struct {
 	Name string
 	// Players is the swarm's size unless the caller chooses one, or zero.
 	Players int
 	Groups  []Group
+
+	playersLine int
+	warnings    []remark
+}
+
+// remark is some text that belongs to a line of the file.
+type remark struct {
+	line int
+	text string
 }
 
 // Amount is an absolute number, or a share of a whole that is known later.
@@ -70,6 +81,18 @@ type Group struct {
 	// Teleport is the mean time between jumps within the rectangle, or zero.
 	Teleport time.Duration
 	Private  bool
+
+	lines map[string]int // of each key, with the group's header under ""
+}
+
+// line finds the first of the keys that the group sets, or else its header.
+func (g *Group) line(keys ...string) int {
+	for _, key := range keys {
+		if n := g.lines[key]; n != 0 {
+			return n
+		}
+	}
+	return g.lines[""]
 }
 
 //go:embed builtin/*.scenario
@@ -85,55 +108,27 @@ var ErrUnknown = errors.New("unknown scenario")
 
 // Load returns a built-in scenario by its name, or reads a file.
 func Load(nameOrPath string) (*Scenario, error) {
-	read, path := os.ReadFile, nameOrPath
-	if slices.Contains(Names(), nameOrPath) {
-		read, path = builtin.ReadFile, "builtin/"+nameOrPath+".scenario"
-	}
-	data, err := read(path)
+	text, err := read(nameOrPath)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w %q: there is no such file, and the built-in ones are %s", ErrUnknown, nameOrPath, strings.Join(Names(), ", "))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("scenario: %w", err)
 	}
-	s, err := Parse(data)
+	s, err := parse(text)
 	if err != nil {
-		return nil, fmt.Errorf("scenario %s: %w", path, err)
+		return nil, fmt.Errorf("scenario %s: %w", nameOrPath, err)
 	}
 	s.Name = nameOrPath
 	return s, nil
 }
 
-// Sizes shares n players out among the groups. Numbers are served first, and
-// percentages are of what those leave.
-func (s *Scenario) Sizes(n int) ([]int, error) {
-	sizes, left, rest := make([]int, len(s.Groups)), n, -1
-	for i, g := range s.Groups {
-		if g.Players == nil {
-			rest = i
-		} else if !g.Players.Relative {
-			sizes[i] = int(g.Players.Value)
-			left -= sizes[i]
-		}
+func read(nameOrPath string) (string, error) {
+	if !slices.Contains(Names(), nameOrPath) {
+		return textfile.Read(nameOrPath, maxFileSize)
 	}
-	if left < 0 {
-		return nil, fmt.Errorf("scenario %s needs at least %d players, not %d", s.Name, n-left, n)
-	}
-	// Rounding the running sum makes shares that add up to 100% use everyone.
-	share, given := 0.0, 0
-	for i, g := range s.Groups {
-		if g.Players != nil && g.Players.Relative {
-			share += g.Players.Value
-			sizes[i] = min(int(math.Round(share*float64(left))), left) - given
-			given += sizes[i]
-		}
-	}
-	if left -= given; rest >= 0 {
-		sizes[rest] = left
-	} else if left > 0 {
-		return nil, fmt.Errorf(`scenario %s has places for %d of the %d players: give one group "players = rest"`, s.Name, n-left, n)
-	}
-	return sizes, nil
+	data, err := builtin.ReadFile("builtin/" + nameOrPath + ".scenario")
+	return string(data), err
 }
 
 // GroupIndex finds a group by name, or returns -1.

@@ -23,28 +23,31 @@ const Endless = 10_000 * time.Hour
 const (
 	maxViewers   = 16
 	writeTimeout = 30 * time.Second
+	// lastFrameTimeout is how long Close waits for a tab to take the last frame.
+	lastFrameTimeout = 2 * time.Second
 )
 
-//go:embed page
+//go:embed page/*.html page/*.css page/*.js
 var files embed.FS
 
 // Page is a [live.Screen] that browsers on this machine connect to.
 type Page struct {
 	web     *localweb.Server
-	closing context.Context
+	life    context.Context // of the connections
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 
 	mu      sync.Mutex
 	viewers []*viewer
+	closed  bool
 }
 
 // viewer is one browser tab. It is sent the newest frame whenever it is ready
 // for one, so a slow tab holds nothing up.
 type viewer struct {
-	seat  int // or -1
-	frame []byte
-	fresh chan struct{}
+	chosen int // the number of the player that it follows, or -1
+	frame  []byte
+	fresh  chan struct{} // closed with the page
 }
 
 // Listen serves the page on a loopback address.
@@ -56,7 +59,7 @@ func Listen(addr string) (*Page, error) {
 	p, mux := new(Page), http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(static))
 	mux.HandleFunc("GET /frames", p.stream)
-	p.closing, p.cancel = context.WithCancel(context.Background())
+	p.life, p.cancel = context.WithCancel(context.Background())
 	if p.web, err = localweb.Listen(addr, mux); err != nil {
 		p.cancel()
 		return nil, err
@@ -67,26 +70,33 @@ func Listen(addr string) (*Page, error) {
 // URL is where to point a browser.
 func (p *Page) URL() string { return p.web.URL() }
 
-// Close disconnects every browser.
+// Close disconnects every browser, once it has been sent the last frame. Show must
+// not be called afterwards.
 func (p *Page) Close() error {
 	p.mu.Lock()
-	p.cancel()
+	if !p.closed {
+		for _, v := range p.viewers {
+			close(v.fresh)
+		}
+	}
+	p.closed = true
 	p.mu.Unlock()
-	err := p.web.Close()
+	defer time.AfterFunc(lastFrameTimeout, p.cancel).Stop()
 	p.running.Wait()
-	return err
+	p.cancel()
+	return p.web.Close()
 }
 
 // Focus implements [live.Screen].
-func (p *Page) Focus(seats []int) ([]int, bool) {
+func (p *Page) Focus(numbers []int) ([]int, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, v := range p.viewers {
-		if v.seat >= 0 && !slices.Contains(seats, v.seat) {
-			seats = append(seats, v.seat)
+		if v.chosen >= 0 && !slices.Contains(numbers, v.chosen) {
+			numbers = append(numbers, v.chosen)
 		}
 	}
-	return seats, len(p.viewers) > 0
+	return numbers, len(p.viewers) > 0
 }
 
 // Show implements [live.Screen].
@@ -94,7 +104,7 @@ func (p *Page) Show(f *live.Frame) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, v := range p.viewers {
-		v.frame = appendFrame(v.frame[:0], f, v.seat)
+		v.frame = appendFrame(v.frame[:0], f, v.chosen)
 		select {
 		case v.fresh <- struct{}{}:
 		default:
@@ -105,10 +115,10 @@ func (p *Page) Show(f *live.Frame) {
 func (p *Page) admit() *viewer {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.viewers) == maxViewers || p.closing.Err() != nil {
+	if len(p.viewers) == maxViewers || p.closed {
 		return nil
 	}
-	v := &viewer{seat: -1, fresh: make(chan struct{}, 1)}
+	v := &viewer{chosen: -1, fresh: make(chan struct{}, 1)}
 	p.viewers = append(p.viewers, v)
 	p.running.Add(1)
 	return v
@@ -133,7 +143,7 @@ func (p *Page) stream(w http.ResponseWriter, r *http.Request) {
 		return // Accept has answered
 	}
 	defer func() { _ = conn.CloseNow() }()
-	ctx, cancel := context.WithCancel(p.closing)
+	ctx, cancel := context.WithCancel(p.life)
 	defer cancel()
 	p.running.Go(func() {
 		defer cancel()
@@ -144,7 +154,11 @@ func (p *Page) stream(w http.ResponseWriter, r *http.Request) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-v.fresh:
+		case _, open := <-v.fresh:
+			if !open {
+				_ = conn.Close(websocket.StatusNormalClosure, "") // the tab may be gone already
+				return
+			}
 		}
 		p.mu.Lock()
 		frame = append(frame[:0], v.frame...)
@@ -155,7 +169,7 @@ func (p *Page) stream(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// readChoices takes the seat that the tab looks through, as a decimal number.
+// readChoices takes the number of the player that the tab follows, in decimal.
 func (p *Page) readChoices(ctx context.Context, conn *websocket.Conn, v *viewer) {
 	conn.SetReadLimit(16)
 	for {
@@ -163,12 +177,12 @@ func (p *Page) readChoices(ctx context.Context, conn *websocket.Conn, v *viewer)
 		if err != nil {
 			return
 		}
-		seat, err := strconv.Atoi(string(text))
+		number, err := strconv.Atoi(string(text))
 		if err != nil {
 			return
 		}
 		p.mu.Lock()
-		v.seat = seat
+		v.chosen = number
 		p.mu.Unlock()
 	}
 }

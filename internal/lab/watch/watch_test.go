@@ -21,6 +21,8 @@ import (
 	"github.com/throngnet/throng/peer/peertest"
 )
 
+var text = browsertest.Text
+
 // watched runs a swarm on a page until the test ends.
 func watched(t *testing.T, players int) *Page {
 	page, err := Listen("")
@@ -70,7 +72,7 @@ func TestStreamsTheChosenView(t *testing.T) {
 		if err := json.Unmarshal(frame[4:end], &h); err != nil {
 			t.Fatal(err)
 		}
-		if floats := (len(frame) - end) / 4; h.View != nil && floats == 4*3+3*6 {
+		if floats := (len(frame) - end) / 4; h.View != nil && floats == 4*4+3*6 {
 			if h.View.Seat != 2 || h.View.Target != 0 || h.View.BudgetPackets == 0 || h.Side != 20 {
 				t.Errorf("got %+v with %+v", h, h.View)
 			}
@@ -95,11 +97,10 @@ func TestRefusesOtherOriginsAndHosts(t *testing.T) {
 
 func TestLongClickingAPlayerShowsItsView(t *testing.T) {
 	testswitch.Long(t)
-	text := func(id string) string { return "document.getElementById('" + id + "').textContent" }
 	browser := browsertest.Open(t, "about:blank", 1360, 860)
 	browser.Do(chromedp.Navigate(watched(t, 511).URL()))
 	browser.Wait(text("players") + " == '511'")
-	browser.Wait(text("visible") + " == '510'")
+	browser.Wait(text("visible") + " == '510.0'")
 	browser.Screenshot("watch-all")
 
 	for x := 500.0; !strings.HasPrefix(browsertest.Eval[string](browser, text("hint")), "Drag"); x += 10 {
@@ -109,7 +110,7 @@ func TestLongClickingAPlayerShowsItsView(t *testing.T) {
 		browser.Do(chromedp.MouseClickXY(x, 430))
 	}
 	browser.Wait(text("who") + ".startsWith('Player')")
-	browser.Wait("[...document.querySelectorAll('#tiers tr')].reduce((n, row) => n + Number(row.cells[2].textContent), 0) == 510")
+	browser.Wait("[...document.querySelectorAll('#tiers tr')].reduce((n, row) => n + Number(row.cells[3].textContent), 0) == 510")
 	browser.Wait(text("up") + ".includes('of 128 kbit/s')")
 	for _, colour := range []string{"0xff6d4dff", "0xfff5b039", "0xffc96b8a"} { // tiers 0, 5 and 7
 		browser.Wait("(c => new Uint32Array(c.getContext('2d').getImageData(0, 0, c.width, c.height).data.buffer).includes(" + colour + "))(document.getElementById('map'))")

@@ -285,10 +285,8 @@ func (k *Ranking) Rank(farFed bool) []players.Index {
 			continue
 		}
 		if s.Changed || stepped {
-			was := k.tiers[i]
-			if k.tiers[i], urgent = s.Tier, was <= tiers.Near; s.Tier != was {
-				k.observe(i)
-			}
+			k.tiers[i], urgent = s.Tier, k.tiers[i] <= tiers.Near
+			k.observe(i)
 			k.cfg.Table.Touch(i)
 		}
 		if urgent || k.hasTurn(n, refresh) {

@@ -1,12 +1,18 @@
 import { HALF_VIEW, TIER_COLOURS, begin, fill, line, stroke, text, wrap } from "./canvas.js";
 
+/** @import { Frame, Point, View } from "./frame.js" */
+
 const HEIGHT = 1.8, WIDTH = 0.6; // of a player, in metres
 
-// drawHorizon shows the chosen player's screen: others as it draws them, and
-// outlines where they truly are.
-export function drawHorizon(canvas, scene) {
-  const { g, w, h } = begin(canvas), me = scene.truth[scene.view.seat];
+/**
+ * drawHorizon shows the chosen player's screen: others as it draws them, and
+ * outlines where they truly are.
+ * @type {(canvas: HTMLCanvasElement, scene: Frame, view: View) => void}
+ */
+export function drawHorizon(canvas, scene, view) {
+  const { g, w, h } = begin(canvas), me = scene.truth[view.seat];
   const perRadian = w / (2 * HALF_VIEW), level = 0.42 * h;
+  /** @type {(p: Point) => {distance: number, bearing: number, box: [number, number, number, number, number]}} */
   const figure = p => {
     const distance = Math.max(Math.hypot(p.x - me.x, p.y - me.y), 2);
     const bearing = wrap(Math.atan2(p.y - me.y, p.x - me.x) - me.yaw);

@@ -1,22 +1,33 @@
 import { DIM, HALF_VIEW, TIER_COLOURS, begin, circle, fill, line, stroke, text } from "./canvas.js";
 
+/** @import { Pen } from "./canvas.js" */
+/** @import { Frame, Point, View } from "./frame.js" */
+
 // Camera maps metres to pixels, and glides to where it is sent.
 export class Camera {
   x = 0; y = 0; zoom = 1;
+  w = 0; h = 0; scale = 1;
   goal = { x: 0, y: 0, zoom: 1 };
 
+  /** @type {(w: number, h: number, side: number, seconds: number) => void} */
   aim(w, h, side, seconds) {
     const k = 1 - Math.exp(-8 * seconds);
-    for (const key of ["x", "y", "zoom"]) this[key] += (this.goal[key] - this[key]) * k;
+    for (const key of /** @type {const} */ (["x", "y", "zoom"])) this[key] += (this.goal[key] - this[key]) * k;
     Object.assign(this, { w, h, scale: this.zoom * 0.92 * Math.min(w, h) / side });
   }
 
+  /** @param {{x: number}} p */
   px(p) { return this.w / 2 + (p.x - this.x) * this.scale; }
+  /** @param {{y: number}} p */
   py(p) { return this.h / 2 - (p.y - this.y) * this.scale; }
 
-  // pick returns the seat nearest to a pixel, or -1 if none is close.
+  /**
+   * pick returns the seat nearest to a pixel, or -1 if none is close.
+   * @type {(scene: Frame, x: number, y: number) => number}
+   */
   pick(scene, x, y) {
     let seat = -1, best = 16;
+    /** @type {(p: Point, seat: number) => void} */
     const consider = (p, i) => {
       const d = Math.hypot(this.px(p) - x, this.py(p) - y);
       if (d < best && i >= 0) [seat, best] = [i, d];
@@ -27,24 +38,27 @@ export class Camera {
   }
 }
 
+/** @type {(canvas: HTMLCanvasElement, camera: Camera, scene: Frame, hovered: number, seconds: number) => void} */
 export function drawMap(canvas, camera, scene, hovered, seconds) {
   const { g, w, h } = begin(canvas);
   camera.aim(w, h, scene.side, seconds);
   drawGround(g, camera, scene.side);
   const size = Math.min(Math.max(0.62 * camera.scale, 2), 5);
-  if (scene.view) drawView(g, camera, scene, size);
+  if (scene.view) drawView(g, camera, scene, scene.view, size);
   else fill(g, "#7cc4ff", () => scene.truth.forEach(p => arrow(g, camera.px(p), camera.py(p), p.yaw, 1.9 * size)));
   const p = scene.truth[hovered];
   if (p) stroke(g, "#fff", 1.5, () => circle(g, camera.px(p), camera.py(p), size + 7));
 }
 
+/** @type {(g: Pen, c: Camera, side: number) => void} */
 function drawGround(g, c, side) {
   const half = side / 2, left = c.px({ x: -half }), top = c.py({ y: half }), span = side * c.scale;
   const unit = 10 ** Math.floor(Math.log10(70 / c.scale));
-  const step = unit * [1, 2, 5, 10].find(k => k * unit * c.scale >= 70);
+  const step = unit * ([1, 2, 5].find(k => k * unit * c.scale >= 70) ?? 10);
   g.fillStyle = "#0d121b";
   g.fillRect(left, top, span, span);
   const reach = Math.max(c.w, c.h) / c.scale;
+  /** @type {(centre: number, draw: (at: number) => void) => void} */
   const rules = (centre, draw) => {
     const last = Math.min(half, centre + reach);
     for (let v = Math.ceil(Math.max(-half, centre - reach) / step) * step; v <= last; v += step) draw(v);
@@ -58,6 +72,7 @@ function drawGround(g, c, side) {
   text(g, `${+step.toPrecision(1)} m`, 16, c.h - 20);
 }
 
+/** @type {(g: Pen, x: number, y: number, yaw: number, r: number) => void} */
 function arrow(g, x, y, yaw, r) {
   g.moveTo(x + r * Math.cos(yaw), y - r * Math.sin(yaw));
   for (const [turn, length] of [[2.5, 1], [Math.PI, 0.4], [-2.5, 1], [0, 1]]) {
@@ -65,13 +80,15 @@ function arrow(g, x, y, yaw, r) {
   }
 }
 
+/** @type {(g: Pen, x: number, y: number, r: number) => void} */
 function diamond(g, x, y, r) {
   g.moveTo(x + r, y);
   for (const [dx, dy] of [[0, r], [-r, 0], [0, -r], [r, 0], [0, r]]) g.lineTo(x + dx, y + dy);
 }
 
-function drawView(g, c, scene, size) {
-  const me = scene.truth[scene.view.seat], x = c.px(me), y = c.py(me);
+/** @type {(g: Pen, c: Camera, scene: Frame, view: View, size: number) => void} */
+function drawView(g, c, scene, view, size) {
+  const me = scene.truth[view.seat], x = c.px(me), y = c.py(me);
   const reach = 0.62 * Math.max(c.w, c.h), glow = g.createRadialGradient(x, y, 0, x, y, reach);
   glow.addColorStop(0, "#cfe3ff2e");
   glow.addColorStop(1, "#cfe3ff00");
@@ -93,7 +110,7 @@ function drawView(g, c, scene, size) {
     stroke(g, colour, 1.5, () => others.forEach(o => o.direct || diamond(g, c.px(o), c.py(o), r + 0.5)));
   }
 
-  const target = scene.view.target >= 0 && scene.shown.find(o => o.seat === scene.view.target);
+  const target = view.target >= 0 && scene.shown.find(o => o.seat === view.target);
   if (target) {
     const tx = c.px(target), ty = c.py(target), r = size + 8;
     stroke(g, TIER_COLOURS[0], 1.5, () => {
