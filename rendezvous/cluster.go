@@ -14,8 +14,9 @@ import (
 )
 
 // ClusterConfig makes a server one node of a cluster, whose players share one
-// world whichever node they are on. All nodes need the same [Config.KeyFile],
-// room settings and hooks. The zero value is a server on its own.
+// world whichever node they are on. All nodes need the same [Config.KeyFile], and they
+// warn if their game versions, room settings, hooks or clocks differ. The zero value is a
+// server on its own.
 type ClusterConfig struct {
 	// Listen is the HOST:PORT, both TCP and UDP, for the other nodes. Their
 	// traffic is encrypted.
@@ -68,7 +69,8 @@ func (s *Server) joinCluster(ctx context.Context) (err error) {
 	if open := mesh.From(ctx); open != nil {
 		transport = open(id)
 	} else if transport, err = mesh.OpenGossip(ctx, mesh.GossipConfig{
-		ID: id, Secret: s.shard.key.ClusterSecret(), Listen: cfg.Cluster.Listen, Advertise: cfg.Cluster.Advertise,
+		ID: id, Secret: s.shard.key.ClusterSecret(), StreamKey: s.shard.key.ClusterStreamKey(),
+		Listen: cfg.Cluster.Listen, Advertise: cfg.Cluster.Advertise,
 		Join: slices.Clone(cfg.Cluster.Join), Logger: cfg.Logger, Wake: s.host.Wake,
 	}); err != nil {
 		return err

@@ -80,6 +80,12 @@ func (e *roomEvents) Deliver(to *room.Player, ch Channel, data []byte) {
 	}
 }
 
+func (e *roomEvents) Undelivered(to ID, ch Channel, data []byte) {
+	if p := e.departures.find(to); p != nil {
+		p.unconfirmed(ch, data)
+	}
+}
+
 func (e *roomEvents) Forwarded(from *room.Player, ch Channel, data []byte) {
 	if hook := e.shard.cfg.Hooks.Message; hook != nil {
 		hook(e.handle(from), ch, data)

@@ -115,6 +115,9 @@ func (p *Player) left(reason LeaveReason, remnant *session.Remnant) {
 	if p.leaving = remnant != nil; !p.leaving {
 		p.mailbox.Shut(p.returnMessages)
 	}
+	if p.room.replica.Shared() && s.cfg.Hooks.Unconfirmed != nil {
+		p.room.departures.add(s.pace.Now, p)
+	}
 	s.cfg.Logger.Debug("player left", "room", p.room.name, "id", p.ID(), "reason", reason)
 	if hook := s.cfg.Hooks.Left; hook != nil {
 		hook(p, reason)

@@ -19,12 +19,13 @@ type Room struct {
 	// another node of a cluster.
 	Data any
 
-	shard   *shard
-	name    string
-	cfg     RoomConfig
-	state   *room.Room
-	replica cluster.Replica
-	players room.Table[Player]
+	shard      *shard
+	name       string
+	cfg        RoomConfig
+	state      *room.Room
+	replica    cluster.Replica
+	players    room.Table[Player]
+	departures departures
 
 	ticked, nextTick time.Duration
 	heldUntil        time.Duration // by Server.Open

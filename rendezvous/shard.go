@@ -57,7 +57,7 @@ func (s *shard) init(env host.Env, random *rand.Rand, stunPort uint16) (err erro
 	s.pace.Timers.Run(s.pace.Now, 0)
 
 	log, a := s.cfg.Logger, &s.cfg.Admission
-	s.cluster = cluster.New(cluster.Config{Pace: &s.pace, Log: log, Host: s, Grace: s.cfg.Grace})
+	s.cluster = cluster.New(cluster.Config{Pace: &s.pace, Log: log, Host: s, Grace: s.cfg.Grace, Settings: s.cfg.sharedSettings(), Wall: env.Host.Wall})
 	s.sessions.Shared = feed.Shared{
 		Pace: &s.pace, Rand: random, Pairer: s.key.NewPairer(), Log: log, Limit: s.cfg.FeedLimit, Settled: s.cluster.Settled,
 	}
@@ -226,6 +226,10 @@ func (s *shard) ApplyBan(ban *mesh.Ban) {
 // These implement admission.Rooms.
 
 func (s *shard) CaughtUp(name string) bool { return s.cluster.CaughtUp(name) }
+
+func (s *shard) TakenElsewhere(gameVersion string, hasToken bool) bool {
+	return s.cluster.TakenElsewhere(gameVersion, hasToken)
+}
 
 func (s *shard) Occupancy(name string, id ID) admission.Occupancy {
 	o := admission.Occupancy{Draining: s.drain.begun, Rooms: len(s.rooms)}

@@ -48,7 +48,9 @@ type EntityStats struct {
 // ClusterStats is a node's view of its cluster.
 type ClusterStats struct {
 	// Nodes counts this one and those linked to it, and Players their connections.
-	Nodes, Players           int
+	Nodes, Players int
+	// Differing counts the nodes whose settings or wall clocks differ from this one's.
+	Differing                int
 	BytesSent, BytesReceived uint64
 	// Resent counts batches, and LinksLost the times that a node left or was lost.
 	Resent, LinksLost uint64
@@ -78,7 +80,7 @@ func (s *Server) Stats() Stats {
 		Sent: Traffic(front.Sent), Received: Traffic(front.Received), Dropped: Drops(front.Dropped),
 		Panics: s.guard.Panics(), Busy: sh.busy, RoundLag: sh.pace.Timers.Lag(), Socket: s.host.SocketStats(),
 		Cluster: ClusterStats{
-			Nodes: node.Nodes, Players: sh.pace.Local + sh.pace.Remote,
+			Nodes: node.Nodes, Differing: node.Differing, Players: sh.pace.Local + sh.pace.Remote,
 			BytesSent: node.BytesSent, BytesReceived: node.BytesReceived, Resent: node.Resent, LinksLost: node.Resets,
 		},
 	}

@@ -91,6 +91,7 @@ func (m serverMetrics) Collect(out chan<- prometheus.Metric) {
 	counter("kernel_drops", "Datagrams that the kernel threw away before the server read them.", float64(s.Socket.KernelDrops))
 	gauge("cluster_nodes", "Nodes linked to this one, and itself.", float64(s.Cluster.Nodes))
 	gauge("cluster_players", "Players connected to those nodes.", float64(s.Cluster.Players))
+	gauge("cluster_differing_nodes", "Nodes whose settings or wall clocks differ from this one's.", float64(s.Cluster.Differing))
 	counters("cluster_bytes", "Bytes of batches between nodes.", "direction", map[string]uint64{"in": s.Cluster.BytesReceived, "out": s.Cluster.BytesSent})
 	counter("cluster_resent", "Batches sent again.", float64(s.Cluster.Resent))
 	counter("cluster_links_lost", "Times that another node left or was lost.", float64(s.Cluster.LinksLost))

@@ -63,8 +63,11 @@ func (s *Server) Static() *ecdh.PrivateKey { return s.static }
 // CookieSecret returns the secret behind handshake cookies.
 func (s *Server) CookieSecret() [32]byte { return s.seed.derive("cookie") }
 
-// ClusterSecret returns the key that encrypts traffic between nodes.
+// ClusterSecret returns the key that encrypts the nodes' gossip.
 func (s *Server) ClusterSecret() [32]byte { return s.seed.derive("cluster") }
+
+// ClusterStreamKey returns the seed of the Ed25519 key by which nodes know each other in TLS.
+func (s *Server) ClusterStreamKey() [32]byte { return s.seed.derive("cluster stream") }
 
 // Signer returns the key of admission tokens, which reveals nothing of s.
 func (s *Server) Signer() *Signer { return &Signer{seed: s.seed.derive("admission")} }

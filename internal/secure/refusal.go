@@ -40,8 +40,12 @@ const (
 	CodeIdentityRate
 )
 
-// CodeUndecided says that the game's own code failed, or took too long.
-const CodeUndecided = FirstTransient + 2
+const (
+	// CodeUndecided says that the game's own code failed, or took too long.
+	CodeUndecided = FirstTransient + 2 + iota
+	// CodeOtherNode says that this node's settings refuse the player, and another's do not.
+	CodeOtherNode
+)
 
 var codeNames = map[Code]string{
 	CodeWrongKey: "wrong_key", CodeVersion: "version", CodeGameVersion: "game_version",
@@ -49,7 +53,7 @@ var codeNames = map[Code]string{
 	CodeTokenExpired: "token_expired", CodeBanned: "banned", CodeServerFull: "server_full",
 	CodeRoomFull: "room_full", CodeTooManyRooms: "too_many_rooms", CodeAddressLimit: "address_limit",
 	CodeDraining: "draining", CodeDenied: "denied", CodeReplaced: "replaced", CodeIDTaken: "id_taken",
-	CodeAddressRate: "address_rate", CodeIdentityRate: "identity_rate", CodeUndecided: "undecided",
+	CodeAddressRate: "address_rate", CodeIdentityRate: "identity_rate", CodeUndecided: "undecided", CodeOtherNode: "other_node",
 }
 
 // String gives a name fit for a log or a metric's label.

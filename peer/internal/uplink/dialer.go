@@ -58,6 +58,7 @@ type dialer struct {
 	startAt  time.Duration // when the next round starts, or 0 if none is wanted
 	endAt    time.Duration
 	failures int // rounds in a row
+	doubts   int // rounds in a row in which some nodes were misfits, and the rest were silent
 
 	answered  bool
 	knockTime time.Duration // how long the last server to answer took, up to maxRoundTrip
@@ -74,16 +75,6 @@ type dial struct {
 func newDialer(cfg DialConfig, c *clock.Clock, s *socket.Socket) dialer {
 	cfg.Hello.Incarnation, cfg.Hello.Run = wire.Incarnation(cfg.Rand.Uint64()), wire.Run(cfg.Rand.Uint32())
 	return dialer{cfg: cfg, clock: c, socket: s, servers: slices.Clone(cfg.Servers), web: slices.Clone(cfg.URL.Web), startAt: c.Now()}
-}
-
-// transient reports whether a refusal may not hold a moment later, or on another node.
-func transient(code secure.Code) bool {
-	switch code {
-	case secure.CodeServerFull, secure.CodeRoomFull, secure.CodeTooManyRooms, secure.CodeAddressLimit, secure.CodeDraining:
-		return true
-	default:
-		return code >= secure.FirstTransient
-	}
 }
 
 // redial has a round start within spread, unless one is wanted already. The time
@@ -204,10 +195,13 @@ func (d *dialer) endRound(joined bool) *secure.Refusal {
 	if d.cancel(); probing {
 		return nil
 	}
-	for _, k := range dials {
-		if k.refusal != nil && (!joined || !transient(k.refusal.Code)) {
-			return k.refusal
-		}
+	switch refusal, sure := verdict(dials, joined); {
+	case refusal == nil:
+		d.doubts = 0
+	case sure || d.doubts == maxDoubts:
+		return refusal
+	default:
+		d.doubts++
 	}
 	if d.failures++; joined {
 		d.redial(time.Duration(min(d.failures, 4)) * time.Second)
@@ -233,6 +227,20 @@ func (d *dialer) send() {
 	}
 }
 
+// cutShort gives the addresses that have not answered only a moment more, so that a new player
+// who has the wrong version or token is soon told. One that does answer extends the round.
+func (d *dialer) cutShort() {
+	end := d.clock.Now()
+	for _, k := range d.dials {
+		if k.pending() && k.handshake.Answered() {
+			return
+		} else if k.pending() {
+			end = max(end, k.start+d.knockTime+2*dialStagger)
+		}
+	}
+	d.endAt = min(d.endAt, end)
+}
+
 // find returns the dial that a datagram answers, or nil.
 func (d *dialer) find(b []byte) *dial {
 	route, _ := secure.RouteOf(b)
@@ -255,14 +263,14 @@ func (d *dialer) receive(k *dial, b []byte) (session *secure.Session, over bool)
 	switch {
 	case welcome != nil:
 		r := wire.NewReader(welcome.Payload)
-		d.cfg.Hello.Token, d.failures = cmp.Or(r.Welcome().Token, d.cfg.Hello.Token), 0
+		d.cfg.Hello.Token, d.failures, d.doubts = cmp.Or(r.Welcome().Token, d.cfg.Hello.Token), 0, 0
 		return welcome.Session, false
 	case errors.As(err, &k.refusal):
-		// Another node may have room, or the right key or version.
 		code := k.refusal.Code
-		final := !transient(code) && code != secure.CodeWrongKey && code != secure.CodeVersion
-		// A WebSocket that has yet to be opened would lead to the same servers.
-		return nil, final || !slices.ContainsFunc(d.dials, func(k dial) bool { return k.refusal == nil && (k.url == "" || k.server.Reliable()) })
+		if misfit(code) && !d.cfg.Hello.Again {
+			d.cutShort()
+		}
+		return nil, !transient(code) && !misfit(code) || !slices.ContainsFunc(d.dials, dial.pending)
 	case err != nil:
 		countDrop(&d.socket.Drops, err)
 	}

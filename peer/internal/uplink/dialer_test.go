@@ -59,6 +59,40 @@ func TestOnlyAPlayerWhoHasJoinedWaitsOutARefusal(t *testing.T) {
 	}
 }
 
+func TestARefusalIsFinalOnlyIfNoOtherNodeMayTakeThePlayer(t *testing.T) {
+	const silent, none = 0, 0
+	for _, c := range []struct {
+		answers []secure.Code
+		joined  bool
+		want    secure.Code
+		rounds  int
+	}{
+		{[]secure.Code{secure.CodeGameVersion}, true, secure.CodeGameVersion, 1},
+		{[]secure.Code{secure.CodeDraining, secure.CodeTokenMissing}, true, secure.CodeTokenMissing, 1},
+		{[]secure.Code{secure.CodeGameVersion, silent}, true, secure.CodeGameVersion, 1 + maxDoubts},
+		{[]secure.Code{secure.CodeGameVersion, secure.CodeServerFull}, true, none, 10},
+		{[]secure.Code{secure.CodeDraining, silent}, true, none, 10},
+		{[]secure.Code{secure.CodeServerFull, secure.CodeBanned, silent}, true, secure.CodeBanned, 1},
+		{[]secure.Code{secure.CodeGameVersion, silent}, false, secure.CodeGameVersion, 1},
+		{[]secure.Code{secure.CodeGameVersion, secure.CodeServerFull}, false, secure.CodeServerFull, 1},
+	} {
+		d, got, rounds := testDialer(t), secure.Code(none), 0
+		for ; got == none && rounds < 10; rounds++ {
+			for _, code := range c.answers {
+				if d.dials = append(d.dials, dial{handshake: new(secure.Dialer)}); code != silent {
+					d.dials[len(d.dials)-1].refusal = &secure.Refusal{Code: code}
+				}
+			}
+			if refusal := d.endRound(c.joined); refusal != nil {
+				got = refusal.Code
+			}
+		}
+		if got != c.want || rounds != c.rounds {
+			t.Errorf("%+v: got %v after %d rounds", c, got, rounds)
+		}
+	}
+}
+
 func TestReportsSpeedUpOnlyWhileTheServerAsks(t *testing.T) {
 	var r reports
 	r.demand(time.Hour, tiers.Target)

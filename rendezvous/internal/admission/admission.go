@@ -61,6 +61,8 @@ type Rooms interface {
 	Occupancy(room string, id game.ID) Occupancy
 	// CaughtUp reports whether this node knows enough of a room to admit a player to it.
 	CaughtUp(room string) bool
+	// TakenElsewhere reports whether the settings of another node would let a player in.
+	TakenElsewhere(gameVersion string, hasToken bool) bool
 	// Approve asks the game. The text of its error goes to the player.
 	Approve(Request) error
 }
@@ -129,6 +131,11 @@ func (p *Policy) Admit(_ time.Duration, h secure.Hello) (Ticket, []byte, *secure
 	refusal := p.checkHello(&t.Hello, r.Err())
 	if refusal == nil && p.cfg.RequireToken {
 		welcome.Token, refusal = p.checkToken(&t, o.Held)
+	}
+	if refusal != nil && t.Again && refusal.Code != secure.CodeBadHello &&
+		p.rooms.TakenElsewhere(t.GameVersion, refusal.Code == secure.CodeGameVersion && t.Token != "") {
+		// A peer of the first release would give up for good, without trying that node.
+		refusal = secure.Refusef(secure.CodeOtherNode, "another node takes this player, but here %s", refusal.Text)
 	}
 	if refusal == nil {
 		refusal = p.checkLimits(&t, h.Addr, &o)

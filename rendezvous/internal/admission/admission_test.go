@@ -26,6 +26,8 @@ func (r *rooms) Occupancy(string, game.ID) Occupancy { return r.occupancy }
 
 func (r *rooms) CaughtUp(string) bool { return !r.behind }
 
+func (r *rooms) TakenElsewhere(string, bool) bool { return false }
+
 func (r *rooms) Approve(Request) error { return r.verdict }
 
 var home = netip.MustParseAddrPort("192.0.2.1:1")

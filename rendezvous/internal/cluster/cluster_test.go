@@ -45,7 +45,7 @@ func newPair() (hub *mesh.Hub, a, b *server) {
 	hub, a, b = &mesh.Hub{Latency: time.Millisecond}, new(server), new(server)
 	for i, s := range []*server{a, b} {
 		s.Room = roomtest.New(room.Config{}, &s.replica)
-		s.node = New(Config{Pace: s.Pace, Log: slog.New(slog.DiscardHandler), Host: s})
+		s.node = New(Config{Pace: s.Pace, Log: slog.New(slog.DiscardHandler), Host: s, Wall: func() time.Time { return time.Unix(0, int64(s.Pace.Now)) }})
 		s.node.Join(mesh.NodeID(i+1), hub.Open(mesh.NodeID(i+1)), nil)
 		s.node.Open(&s.replica, "a", s.Room.Room, s)
 	}

@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	// tick is how often a node sends what others are waiting for. States that nobody
-	// wants fast go every slowFlush, as a large batch costs a connection.
+	// tick is how often a node sends what others are waiting for. To a node of the first
+	// release a large batch costs a connection, so states that nobody wants fast go every slowFlush.
 	tick        = 20 * time.Millisecond
 	slowFlush   = 250 * time.Millisecond
 	statusEvery = 500 * time.Millisecond
@@ -49,13 +49,16 @@ type Config struct {
 	Host Host
 	// Grace is how long a player who has dropped keeps its place.
 	Grace time.Duration
+	// Settings and Wall are compared with those of other nodes.
+	Settings mesh.Settings
+	Wall     func() time.Time
 }
 
 // Stats is a node's view of its cluster.
 type Stats struct {
 	mesh.MeshStats
-	Nodes     int
-	Malformed uint64
+	Nodes, Differing int
+	Malformed        uint64
 }
 
 // Node is this server's place in a cluster. It is not safe for concurrent use.
@@ -99,7 +102,8 @@ type link struct {
 	web    string
 	heard  time.Duration // when status came
 	clock  clockReadings
-	rooms  map[string][]mesh.Open // by normal name; the first release opens a room for each spelling
+	agreement
+	rooms map[string][]mesh.Open // by normal name; the first release opens a room for each spelling
 
 	batch            []byte
 	full             [][]byte
@@ -182,6 +186,9 @@ func (n *Node) Stats() Stats {
 		if !l.alien {
 			stats.Nodes++
 		}
+		if l.settingsDiffer || l.clockDiffers {
+			stats.Differing++
+		}
 	}
 	if n.mesh != nil {
 		stats.MeshStats = n.mesh.Stats()
@@ -211,6 +218,7 @@ func (n *Node) linked(id mesh.NodeID) {
 	n.links = append(n.links, l)
 	n.Log.Info("node linked", "node", id.String(), "nodes", len(n.links)+1)
 	l.send(&mesh.Hello{Versions: mesh.Versions()})
+	l.send(&n.Settings)
 	if n.web != "" {
 		l.send(&mesh.Web{URL: n.web})
 	}
@@ -268,7 +276,7 @@ func (n *Node) Flush() time.Duration {
 		for _, batch := range l.full {
 			n.mesh.Send(now, l.id, batch)
 		}
-		if l.full = nil; len(l.batch) > 0 && (l.urgent || now-l.sentAt >= slowFlush) {
+		if l.full = nil; len(l.batch) > 0 && (l.urgent || now-l.sentAt >= slowFlush || n.mesh.Streams(l.id)) {
 			n.mesh.Send(now, l.id, l.batch)
 			l.batch, l.urgent, l.sentAt = l.batch[:0], false, now
 		}
@@ -284,6 +292,7 @@ func (n *Node) sendStatus(l *link) {
 	if status.Echo = l.status.Sent; status.Echo != 0 {
 		status.Hold = n.Pace.Now - l.heard
 	}
+	l.send(&mesh.Wall{Unix: time.Duration(n.Wall().UnixNano())})
 	l.send(&status)
 }
 
@@ -293,6 +302,7 @@ func (n *Node) handleStatus(l *link, s *mesh.Status) {
 	if s.Echo != 0 {
 		trip := now + 1 - s.Echo - s.Hold
 		l.clock.add(clockReading{offset: time.Duration(s.Time) + trip/2 - now, trip: trip})
+		n.compareClocks(l, trip)
 	}
 	if s.Ready && !n.ready {
 		// Whatever its wall clock says, a newcomer is the youngest.

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"slices"
+	"time"
 
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/keys"
@@ -60,6 +61,14 @@ func (n *Node) handleRecord(l *link, kind mesh.Kind, in *inbound) {
 	case mesh.KindWeb:
 		if m := new(mesh.Web); in.read(m) {
 			l.web = m.URL
+		}
+	case mesh.KindSettings:
+		if m := new(mesh.Settings); in.read(m) {
+			n.compareSettings(l, m)
+		}
+	case mesh.KindWall:
+		if m := new(mesh.Wall); in.read(m) {
+			l.wall, l.hasWall = time.Unix(0, int64(m.Unix)).Sub(n.Wall()), true
 		}
 	case mesh.KindHello:
 		if m := new(mesh.Hello); in.read(m) {
@@ -221,6 +230,9 @@ func (s *share) handleCommand(kind mesh.Kind, in *inbound) {
 		in.err = r.SetField(m.Name, writtenValue(m))
 	}
 	if p == nil {
+		if m := new(mesh.Message); kind == mesh.KindMessage && in.read(m) {
+			r.game.Undelivered(id, game.Channel(m.Channel), m.Data)
+		}
 		return
 	}
 	switch member := r.Member(p); kind {

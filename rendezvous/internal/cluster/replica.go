@@ -36,6 +36,8 @@ type Game interface {
 	// Deliver and Kick do what the game on another node has asked.
 	Deliver(to *room.Player, ch game.Channel, data []byte)
 	Kick(p *room.Player, reason string)
+	// Undelivered takes a message from another node for a player who has just left.
+	Undelivered(to game.ID, ch game.Channel, data []byte)
 	// Forwarded takes a player's message that its node has passed to the leader.
 	Forwarded(from *room.Player, ch game.Channel, data []byte)
 	// TookOver says that this node has become the room's leader.
@@ -140,6 +142,9 @@ func (r *Replica) Close() {
 	delete(n.byName, r.name)
 	delete(n.byKey, r.key)
 }
+
+// Shared reports whether another node has the room open.
+func (r *Replica) Shared() bool { return len(r.shares) > 0 }
 
 // Idle reports whether a room with no local players can close. Ticks says that the game
 // has a tick, and so memory of its own, which no other node could take over.

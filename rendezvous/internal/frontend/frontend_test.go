@@ -30,6 +30,8 @@ func (*server) Occupancy(string, game.ID) admission.Occupancy { return admission
 
 func (*server) CaughtUp(string) bool { return true }
 
+func (*server) TakenElsewhere(string, bool) bool { return false }
+
 func (*server) Approve(admission.Request) error { return nil }
 
 var client = host.UDP(netip.MustParseAddrPort("192.0.2.1:1"))

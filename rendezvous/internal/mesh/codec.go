@@ -49,6 +49,14 @@ func (c *coder) record(r Record) Kind {
 	case *Web:
 		c.text(&r.URL)
 		return KindWeb
+	case *Settings:
+		c.text(&r.GameVersion)
+		c.flags(&r.RequireToken)
+		c.settings(&r.Others)
+		return KindSettings
+	case *Wall:
+		fixed(c, &r.Unix)
+		return KindWall
 	case *Ban:
 		fixed(c, &r.ID)
 		fixed(c, &r.At)
@@ -283,5 +291,17 @@ func (c *coder) addrs(v *[]netip.AddrPort) {
 		parsed, ok := netip.AddrFromSlice(ip)
 		c.require(ok)
 		(*v)[i] = netip.AddrPortFrom(parsed, port)
+	}
+}
+
+func (c *coder) settings(list *[]Setting) {
+	const most = 1024
+	n := len(*list)
+	if number(c, &n, most); c.reading && n > 0 && !c.in.Failed() {
+		*list = make([]Setting, n)
+	}
+	for i := range *list {
+		c.text(&(*list)[i].Name)
+		c.text(&(*list)[i].Value)
 	}
 }

@@ -2,7 +2,9 @@ package mesh
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log"
@@ -17,37 +19,43 @@ import (
 )
 
 const (
-	// Smaller messages go as one UDP datagram, with room for memberlist's label
-	// and encryption. Larger ones cost a TCP connection each.
-	maxDatagramMessage = 1100
-
-	sendQueue     = 64       // messages waiting for one node
 	maxInboxBytes = 64 << 20 // messages waiting for Poll
 	streamTimeout = 3 * time.Second
 	leaveTimeout  = time.Second
+
+	// takesStreams is a bit in the first byte of a node's metadata. The first release has none.
+	takesStreams = 1
 )
 
 // GossipConfig sets up the real transport.
 type GossipConfig struct {
 	ID        NodeID
-	Secret    [32]byte
+	Secret    [32]byte // for memberlist
+	StreamKey [32]byte // the seed of the key that both ends of a stream prove to hold
 	Listen    string   // HOST:PORT, for both TCP and UDP
 	Advertise string   // HOST:PORT; empty for Listen's, or a private address if that is a wildcard
 	Join      []string // HOST:PORT of other nodes; this node's own does no harm
 	Logger    *slog.Logger
 	Wake      func() // called when Poll has something
 
-	network memberlist.Transport // in tests, instead of sockets
+	// Tests put these in place of sockets, or pose as the first release.
+	network   memberlist.Transport
+	connect   func(ctx context.Context, network, addr string) (net.Conn, error)
+	noStreams bool
+	records   int // in place of maxRecords
 }
 
-// Gossip is a [Transport] on encrypted hashicorp/memberlist.
+// Gossip is the real [Transport]. It finds nodes by hashicorp/memberlist, and sends to each
+// on a lasting TLS stream.
 type Gossip struct {
 	cfg     GossipConfig
 	list    *memberlist.Memberlist
+	sockets *sockets
+	tls     *tls.Config
 	addr    string
 	stop    context.CancelFunc
 	ctx     context.Context
-	started chan struct{} // closed once list is set
+	started chan struct{} // closed once list is set, or never will be
 	workers sync.WaitGroup
 	closed  func() error
 
@@ -59,8 +67,9 @@ type Gossip struct {
 }
 
 type member struct {
-	node             memberlist.Node
-	datagrams, large chan []byte // apart, so that a slow stream does not hold up acknowledgements
+	sender
+	addr string
+	stop context.CancelFunc
 }
 
 // OpenGossip starts listening, and tries each address in cfg.Join once. It fails
@@ -71,12 +80,12 @@ func OpenGossip(ctx context.Context, cfg GossipConfig) (*Gossip, error) {
 	if err != nil {
 		return nil, err
 	}
-	g.ctx, g.stop = context.WithCancel(context.Background())
-	if g.list, err = memberlist.Create(conf); err != nil {
-		g.stop()
+	if g.tls, err = newTLSConfig(cfg.StreamKey); err != nil {
+		return nil, err
+	}
+	if err := g.start(conf); err != nil {
 		return nil, fmt.Errorf("cluster listener on %s: %w", cfg.Listen, err)
 	}
-	close(g.started)
 	g.addr = g.list.LocalNode().Address()
 	g.closed = sync.OnceValue(g.close)
 	err = g.join(ctx, cfg.Join)
@@ -91,12 +100,32 @@ func OpenGossip(ctx context.Context, cfg GossipConfig) (*Gossip, error) {
 	return g, nil
 }
 
+// start opens the ports, and starts memberlist on them.
+func (g *Gossip) start(conf *memberlist.Config) (err error) {
+	g.sockets = &sockets{Transport: g.cfg.network, connect: g.cfg.connect, gossip: make(chan net.Conn), shutDown: make(chan struct{})}
+	if g.cfg.network == nil {
+		if g.sockets.Transport, err = listen(conf); err != nil {
+			return err
+		}
+		g.sockets.connect = new(net.Dialer).DialContext
+	}
+	g.ctx, g.stop = context.WithCancel(context.Background())
+	g.sockets.ctx, conf.Transport = g.ctx, g.sockets
+	g.workers.Go(func() { g.sockets.accept(g.receiveStream) })
+	g.list, err = memberlist.Create(conf)
+	if close(g.started); err != nil {
+		g.stop()
+		err = errors.Join(err, g.sockets.Shutdown())
+		g.workers.Wait()
+	}
+	return err
+}
+
 func (g *Gossip) memberlistConfig(ctx context.Context) (*memberlist.Config, error) {
 	conf := memberlist.DefaultLANConfig()
 	conf.Name = g.cfg.ID.String()
 	conf.SecretKey = g.cfg.Secret[:]
 	conf.Label = "throng"
-	conf.Transport = g.cfg.network
 	conf.Delegate, conf.Events = delegate{g}, delegate{g}
 	conf.Logger = log.New(&logWriter{log: g.cfg.Logger}, "", 0)
 	conf.TCPTimeout = streamTimeout
@@ -130,17 +159,17 @@ func (g *Gossip) Addr() string { return g.addr }
 func (g *Gossip) Send(to NodeID, message []byte) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	m := g.members[to]
-	if m == nil {
-		return
+	if m := g.members[to]; m != nil {
+		m.send(message)
 	}
-	queue := m.large
-	if len(message) <= maxDatagramMessage {
-		queue = m.datagrams
-	}
-	select {
-	case queue <- message:
-	default: // the mesh sends it again
+}
+
+// Reopen implements [Transport].
+func (g *Gossip) Reopen(to NodeID) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if m := g.members[to]; m != nil {
+		m.reopen()
 	}
 }
 
@@ -169,21 +198,44 @@ func (g *Gossip) close() error {
 	return err
 }
 
-func (g *Gossip) deliver(m *member, queue <-chan []byte, send func(*memberlist.Memberlist, *memberlist.Node, []byte) error) {
-	for {
-		select {
-		case <-g.ctx.Done():
-			return
-		case message, ok := <-queue:
-			if !ok {
-				return
-			}
-			<-g.started
-			if err := send(g.list, &m.node, message); err != nil {
-				g.cfg.Logger.Debug("cluster message not sent", "node", m.node.Name, "error", err)
-			}
-		}
+func (g *Gossip) receiveStream(conn net.Conn) {
+	// A node with another key file never gets this far, as memberlist has refused it.
+	err := readStream(conn, g.tls, g.receive)
+	g.cfg.Logger.Debug("a stream from a node ended", "from", conn.RemoteAddr().String(), "error", err)
+}
+
+// receive keeps a message for Poll, and reports whether there was room.
+func (g *Gossip) receive(message []byte) bool {
+	defer g.cfg.Wake()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	room := g.inboxBytes+len(message) <= maxInboxBytes
+	if room {
+		g.inboxBytes += len(message)
+		g.inbox = append(g.inbox, Event{Kind: Data, Data: message})
 	}
+	return room
+}
+
+// newSender returns what reaches a node, and whether that is a stream.
+func (g *Gossip) newSender(id NodeID, node *memberlist.Node) (sender, bool) {
+	log, addr := g.cfg.Logger.With("node", node.Name), node.Address()
+	if len(node.Meta) == 0 || node.Meta[0]&takesStreams == 0 || g.cfg.noStreams {
+		return &gossipSender{
+			list: func() *memberlist.Memberlist { <-g.started; return g.list }, node: *node, log: log,
+			datagrams: make(chan []byte, gossipQueue), large: make(chan []byte, gossipQueue),
+		}, false
+	}
+	return &streamSender{
+		tls: g.tls, log: log.With("addr", addr), records: cmp.Or(g.cfg.records, maxRecords),
+		dial: func(ctx context.Context) (net.Conn, error) { return g.sockets.dial(ctx, addr, streamTimeout) },
+		connected: func() {
+			defer g.cfg.Wake()
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			g.inbox = append(g.inbox, Event{Kind: Connected, Node: id})
+		},
+	}, true
 }
 
 // drop needs g.mu.
@@ -192,35 +244,28 @@ func (g *Gossip) drop(id NodeID) {
 	if m == nil {
 		return
 	}
-	for _, queue := range []chan []byte{m.datagrams, m.large} {
-		close(queue)
-		for range queue { // or its worker would try each in turn, for seconds
-		}
-	}
+	m.stop()
 	delete(g.members, id)
-	g.remember(m.node.Address())
+	g.remember(m.addr)
 	g.inbox = append(g.inbox, Event{Kind: Down, Node: id})
 }
 
 // delegate takes memberlist's calls, which must neither block nor call it back.
 type delegate struct{ *Gossip }
 
-func (delegate) NodeMeta(int) []byte             { return nil }
 func (delegate) GetBroadcasts(int, int) [][]byte { return nil }
 func (delegate) LocalState(bool) []byte          { return nil }
 func (delegate) MergeRemoteState([]byte, bool)   {}
 func (delegate) NotifyUpdate(*memberlist.Node)   {}
 
-func (d delegate) NotifyMsg(message []byte) {
-	defer d.cfg.Wake()
-	message = bytes.Clone(message)
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.inboxBytes+len(message) <= maxInboxBytes {
-		d.inboxBytes += len(message)
-		d.inbox = append(d.inbox, Event{Kind: Data, Data: message})
+func (d delegate) NodeMeta(int) []byte {
+	if d.cfg.noStreams {
+		return nil
 	}
+	return []byte{takesStreams}
 }
+
+func (d delegate) NotifyMsg(message []byte) { d.receive(bytes.Clone(message)) }
 
 func (d delegate) NotifyJoin(node *memberlist.Node) {
 	id, ok := d.other(node)
@@ -233,12 +278,12 @@ func (d delegate) NotifyJoin(node *memberlist.Node) {
 	if d.members[id] != nil || d.ctx.Err() != nil {
 		return
 	}
-	m := &member{node: *node, datagrams: make(chan []byte, sendQueue), large: make(chan []byte, sendQueue)}
-	d.members[id] = m
+	sender, stream := d.newSender(id, node)
+	ctx, stop := context.WithCancel(d.ctx)
+	d.members[id] = &member{sender, node.Address(), stop}
 	delete(d.lost, node.Address())
-	d.inbox = append(d.inbox, Event{Kind: Up, Node: id})
-	d.workers.Go(func() { d.deliver(m, m.datagrams, (*memberlist.Memberlist).SendBestEffort) })
-	d.workers.Go(func() { d.deliver(m, m.large, (*memberlist.Memberlist).SendReliable) })
+	d.inbox = append(d.inbox, Event{Kind: Up, Node: id, Stream: stream})
+	d.workers.Go(func() { sender.run(ctx) })
 }
 
 func (d delegate) NotifyLeave(node *memberlist.Node) {

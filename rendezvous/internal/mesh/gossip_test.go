@@ -2,11 +2,13 @@ package mesh
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -29,6 +31,17 @@ type wireEnd struct {
 	addr    netip.AddrPort
 	packets chan *memberlist.Packet
 	streams chan net.Conn
+}
+
+// config puts a node on the wires, and has it join the first.
+func (w *wires) config(id NodeID) GossipConfig {
+	end := &wireEnd{w, netip.MustParseAddrPort(fmt.Sprintf("192.0.2.%d:7946", id)), make(chan *memberlist.Packet, 1024), make(chan net.Conn, 64)}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.ends[end.addr.String()] = end
+	cfg := testConfig(id, "192.0.2.1:7946")
+	cfg.network, cfg.connect = end, end.connect
+	return cfg
 }
 
 func (w *wires) partition(addr string) {
@@ -66,11 +79,15 @@ func (e *wireEnd) WriteTo(b []byte, addr string) (time.Time, error) {
 	return time.Now(), nil
 }
 
-func (e *wireEnd) DialTimeout(addr string, timeout time.Duration) (net.Conn, error) {
+func (e *wireEnd) DialTimeout(string, time.Duration) (net.Conn, error) {
+	panic("sockets dials by connect")
+}
+
+func (e *wireEnd) connect(ctx context.Context, _, addr string) (net.Conn, error) {
 	far := e.far(addr)
 	if far == nil {
-		time.Sleep(timeout)
-		return nil, errors.New("timed out")
+		<-ctx.Done()
+		return nil, ctx.Err()
 	}
 	near, other := net.Pipe()
 	far.streams <- other
@@ -81,7 +98,14 @@ func testConfig(id NodeID, join ...string) GossipConfig {
 	return GossipConfig{ID: id, Listen: "127.0.0.1:0", Join: join, Logger: slog.New(slog.DiscardHandler), Wake: func() {}}
 }
 
-func open(t *testing.T, cfg GossipConfig) *Gossip {
+func signal(token chan struct{}) {
+	select {
+	case token <- struct{}{}:
+	default:
+	}
+}
+
+func open(t testing.TB, cfg GossipConfig) *Gossip {
 	t.Helper()
 	g, err := OpenGossip(t.Context(), cfg)
 	if err != nil {
@@ -97,13 +121,7 @@ func TestMemberlistHealsAfterALongPartition(t *testing.T) {
 			w := &wires{ends: map[string]*wireEnd{}}
 			var nodes []*Gossip
 			for i := range 3 {
-				end := &wireEnd{w, netip.MustParseAddrPort(fmt.Sprintf("192.0.2.%d:7946", i+1)), make(chan *memberlist.Packet, 1024), make(chan net.Conn, 64)}
-				w.mu.Lock()
-				w.ends[end.addr.String()] = end
-				w.mu.Unlock()
-				cfg := testConfig(NodeID(i+1), "192.0.2.1:7946")
-				cfg.network = end
-				nodes = append(nodes, open(t, cfg))
+				nodes = append(nodes, open(t, w.config(NodeID(i+1))))
 			}
 			links := 0
 			expect := func(after time.Duration, want int) {
@@ -137,30 +155,32 @@ func TestSmallAndLargeMessagesCrossRealSockets(t *testing.T) {
 		}
 		goleak.VerifyNone(t)
 	}()
-	woken := make(chan struct{}, 1)
-	cfg := testConfig(1)
-	cfg.Wake = func() {
-		select {
-		case woken <- struct{}{}:
-		default:
+	for _, old := range []bool{false, true} {
+		woken := make(chan struct{}, 1)
+		// await returns once a node has had an event.
+		await := func(g *Gossip, want Event) {
+			for !slices.ContainsFunc(g.Poll(0, nil), func(e Event) bool { return e.Kind == want.Kind && bytes.Equal(e.Data, want.Data) }) {
+				select {
+				case <-woken:
+				case <-time.After(time.Minute):
+					t.Fatalf("an event of kind %d with %d bytes never came", want.Kind, len(want.Data))
+				}
+			}
 		}
-	}
-	a := open(t, cfg)
-	defer a.Close()
-	b := open(t, testConfig(2, a.Addr()))
-	defer b.Close()
-	for _, size := range []int{maxDatagramMessage, maxDatagramMessage + 1, MaxBatch + headerSize + numberSize} {
-		want := bytes.Repeat([]byte{7}, size)
-		b.Send(1, want)
-		for got := false; !got; {
-			select {
-			case <-woken:
-			case <-time.After(time.Minute):
-				t.Fatalf("%d bytes never came", size)
-			}
-			for _, e := range a.Poll(0, nil) {
-				got = got || bytes.Equal(e.Data, want)
-			}
+		cfg := testConfig(1)
+		cfg.Wake = func() { signal(woken) }
+		a := open(t, cfg)
+		defer a.Close()
+		cfg.ID, cfg.Join, cfg.noStreams = 2, []string{a.Addr()}, old
+		b := open(t, cfg)
+		defer b.Close()
+		if !old {
+			await(b, Event{Kind: Connected})
+		}
+		for _, size := range []int{maxDatagramMessage, maxDatagramMessage + 1, maxMessage} {
+			want := bytes.Repeat([]byte{7}, size)
+			b.Send(1, want)
+			await(a, Event{Kind: Data, Data: want})
 		}
 	}
 }

@@ -93,6 +93,9 @@ func (p *Port) Send(to NodeID, message []byte) {
 	}
 }
 
+// Reopen implements [Transport]. A hub has no streams.
+func (p *Port) Reopen(NodeID) {}
+
 // Poll implements [Transport].
 func (p *Port) Poll(now time.Duration, dst []Event) []Event {
 	if p.hub.Clock != nil {

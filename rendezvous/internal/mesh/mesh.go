@@ -21,6 +21,9 @@ const (
 	firstRetry = 150 * time.Millisecond
 	lastRetry  = time.Second
 	retryBurst = 8 // batches sent again at once
+	// On a stream TCP does the retrying. But it backs off, and does not notice a firewall
+	// that has forgotten the connection, so a stream that stalls for this long is replaced.
+	streamPatience = 2 * time.Second
 
 	// A link that is further behind than this starts afresh, as after a partition.
 	maxStall    = 10 * time.Second
@@ -57,6 +60,7 @@ type batch struct {
 type link struct {
 	node      NodeID
 	member    bool // the transport says that the node is there
+	stream    bool // the transport reaches it by a stream
 	up        bool // the node has been heard in this epoch
 	changed   time.Duration
 	epoch     uint64 // the higher of the two ends' wins
@@ -65,6 +69,7 @@ type link struct {
 	backlog   int
 	retryAt   time.Duration
 	retryWait time.Duration
+	movedAt   time.Duration // when its stream was last known to work, or was given its chance
 	received  uint64
 	early     map[uint64][]byte
 	earlySize int
@@ -85,6 +90,12 @@ func (m *Mesh) Members() (n int) {
 		}
 	}
 	return n
+}
+
+// Streams reports whether a node is reached by a stream, on which a small batch costs little.
+func (m *Mesh) Streams(node NodeID) bool {
+	l := m.find(node)
+	return l != nil && l.stream
 }
 
 // Flushed reports whether every batch has been acknowledged.
@@ -111,7 +122,7 @@ func (m *Mesh) Send(now time.Duration, to NodeID, data []byte) {
 	message := m.header(now, l, numberSize+len(data))
 	message = append(binary.BigEndian.AppendUint64(message, l.next), data...)
 	if len(l.unacked) == 0 {
-		l.retryAt, l.retryWait = now+firstRetry, firstRetry
+		l.retryAt, l.retryWait, l.movedAt = now+firstRetry, firstRetry, now
 	}
 	l.unacked = append(l.unacked, batch{l.next, message, now})
 	l.backlog += len(message)
@@ -140,10 +151,13 @@ func (m *Mesh) Step(now time.Duration) []Event {
 	m.events = m.events[:0]
 	m.raw = m.transport.Poll(now, m.raw[:0])
 	for _, e := range m.raw {
-		if e.Kind == Data {
+		switch e.Kind {
+		case Data:
 			m.receive(now, e.Data)
-		} else {
-			m.setMember(now, e.Node, e.Kind == Up)
+		case Connected:
+			m.connected(now, e.Node)
+		default:
+			m.setMember(now, e)
 		}
 	}
 	clear(m.raw)
@@ -156,15 +170,30 @@ func (m *Mesh) Step(now time.Duration) []Event {
 	return m.events
 }
 
-func (m *Mesh) setMember(now time.Duration, node NodeID, member bool) {
-	l := m.find(node)
+func (m *Mesh) setMember(now time.Duration, e Event) {
+	l := m.find(e.Node)
 	if l == nil {
-		l = &link{node: node}
+		l = &link{node: e.Node}
 		m.links = append(m.links, l)
 	}
-	l.member, l.changed = member, now
-	if !member {
+	l.member, l.stream, l.changed, l.movedAt = e.Kind == Up, e.Stream, now, now
+	if !l.member {
 		m.reset(l, l.epoch+1)
+	}
+}
+
+// connected sends again all that the stream before may have lost.
+func (m *Mesh) connected(now time.Duration, node NodeID) {
+	if l := m.find(node); l != nil {
+		l.ackAt, l.movedAt = now, now
+		m.resend(l, len(l.unacked))
+	}
+}
+
+func (m *Mesh) resend(l *link, most int) {
+	for _, b := range l.unacked[:min(len(l.unacked), most)] {
+		m.transmit(l, b.message)
+		m.stats.Resent++
 	}
 }
 
@@ -173,18 +202,21 @@ func (m *Mesh) reset(l *link, epoch uint64) {
 		m.events = append(m.events, Event{Kind: Down, Node: l.node})
 		m.stats.Resets++
 	}
-	*l = link{node: l.node, member: l.member, changed: l.changed, epoch: epoch}
+	*l = link{node: l.node, member: l.member, stream: l.stream, changed: l.changed, movedAt: l.movedAt, epoch: epoch}
 }
 
 func (m *Mesh) tend(now time.Duration, l *link) {
 	if len(l.unacked) > 0 && (now-l.unacked[0].queued > maxStall || l.backlog > maxBacklog) {
 		m.reset(l, l.epoch+1)
 	}
-	if len(l.unacked) > 0 && now >= l.retryAt {
-		for _, b := range l.unacked[:min(len(l.unacked), retryBurst)] {
-			m.transmit(l, b.message)
-			m.stats.Resent++
+	switch waiting := len(l.unacked) > 0; {
+	case l.stream:
+		if (waiting || !l.up) && now-l.movedAt > streamPatience {
+			l.movedAt = now
+			m.transport.Reopen(l.node)
 		}
+	case waiting && now >= l.retryAt:
+		m.resend(l, retryBurst)
 		l.retryWait = min(2*l.retryWait, lastRetry)
 		l.retryAt = now + l.retryWait
 	}
@@ -219,7 +251,7 @@ func (m *Mesh) receive(now time.Duration, message []byte) {
 	for len(l.unacked) > 0 && l.unacked[0].number < acked {
 		l.backlog -= len(l.unacked[0].message)
 		l.unacked[0], l.unacked = batch{}, l.unacked[1:]
-		if l.retryWait = firstRetry; len(l.unacked) > 0 {
+		if l.retryWait, l.movedAt = firstRetry, now; len(l.unacked) > 0 {
 			l.retryAt = max(l.unacked[0].queued+firstRetry, now+ackDelay)
 		}
 	}

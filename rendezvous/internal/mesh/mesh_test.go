@@ -14,6 +14,7 @@ type talker struct {
 	other          NodeID
 	up             bool
 	sent, got, ups uint64
+	padding        int
 }
 
 func (k *talker) step(t *testing.T, now time.Duration) {
@@ -35,7 +36,7 @@ func (k *talker) step(t *testing.T, now time.Duration) {
 		}
 	}
 	if k.up {
-		k.Send(now, k.other, binary.BigEndian.AppendUint64(nil, k.sent))
+		k.Send(now, k.other, append(binary.BigEndian.AppendUint64(nil, k.sent), make([]byte, k.padding)...))
 		k.sent++
 	}
 }
@@ -90,7 +91,7 @@ func TestBothEndsHearWhenOnlyOneLostTheLink(t *testing.T) {
 	p := newPair(&Hub{Latency: time.Millisecond})
 	p.run(t, time.Second)
 	p.a.links, p.a.up = nil, false
-	p.a.setMember(p.now, 2, true)
+	p.a.setMember(p.now, Event{Kind: Up, Node: 2})
 	p.run(t, 2*time.Second)
 	p.expect(t, 2)
 }
@@ -101,7 +102,7 @@ func FuzzMesh(f *testing.F) {
 	f.Add(first, append(first, 0, 0, 0, 0, 0, 0, 0, 0, 'x'))
 	f.Fuzz(func(t *testing.T, one, two []byte) {
 		m := NewMesh(1, new(Hub).Open(1))
-		m.setMember(0, 2, true)
+		m.setMember(0, Event{Kind: Up, Node: 2})
 		m.receive(0, one)
 		m.receive(0, two)
 		up := false

@@ -35,6 +35,8 @@ const (
 	KindRoom
 	KindHello
 	KindWeb
+	KindSettings
+	KindWall
 )
 
 // Records about the room that the last [Room] named.
@@ -94,6 +96,23 @@ type Status struct {
 type Web struct {
 	isRecord
 	URL string
+}
+
+// Settings is what should be the same on every node. It follows Hello.
+type Settings struct {
+	isRecord
+	GameVersion  string
+	RequireToken bool
+	Others       []Setting
+}
+
+// Setting is one that other nodes only compare with their own.
+type Setting struct{ Name, Value string }
+
+// Wall is a reading of the sender's wall clock. It precedes each Status.
+type Wall struct {
+	isRecord
+	Unix time.Duration // since 1970
 }
 
 // Ban bans an identity, or lifts its ban. The latest stands.

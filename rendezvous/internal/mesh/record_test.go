@@ -55,6 +55,8 @@ func examples() []Record {
 		&Teleport{ID: 1, To: sample},
 		&Kick{ID: 1, Reason: "why"},
 		&Cue{From: 1, Pos: predict.Vec3{X: 1, Y: 2, Z: 3}, Radius: 4, Action: wire.Action{Stamp: 5, Data: data}},
+		&Settings{GameVersion: "1.2", RequireToken: true, Others: []Setting{{"Grace", "1m0s"}}},
+		&Wall{Unix: 1},
 	}
 }
 

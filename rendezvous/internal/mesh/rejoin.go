@@ -62,7 +62,7 @@ func (g *Gossip) join(ctx context.Context, targets []string) error {
 	skip := map[string]bool{g.addr: true}
 	g.mu.Lock()
 	for _, m := range g.members {
-		skip[m.node.Address()] = true
+		skip[m.addr] = true
 	}
 	g.mu.Unlock()
 

@@ -23,19 +23,27 @@ const (
 	Up EventKind = iota
 	Down
 	Data
+	// Connected says that a transport has a new stream to a node. All that was sent before
+	// may have been lost.
+	Connected
 )
 
 // Event is news from a [Transport] or a [Mesh].
 type Event struct {
 	Kind EventKind
 	Node NodeID // a transport does not know who sent a message
-	Data []byte // of a message; the receiver owns it
+	// Stream, with a transport's Up, says that messages to the node arrive in order, and
+	// are lost only before a Connected.
+	Stream bool
+	Data   []byte // of a message; the receiver owns it
 }
 
-// Transport is one node's end of the cluster's network. Send and Poll never block.
+// Transport is one node's end of the cluster's network. Only Close blocks.
 type Transport interface {
 	// Send tries to deliver a message, which nobody may change afterwards.
 	Send(to NodeID, message []byte)
+	// Reopen replaces the stream to a node, which seems to be stuck.
+	Reopen(to NodeID)
 	// Poll appends what has happened since the last call.
 	Poll(now time.Duration, dst []Event) []Event
 	// Addr returns the address at which other nodes can join this one.
