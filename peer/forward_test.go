@@ -58,9 +58,9 @@ func TestLongLyingForwarders(t *testing.T) {
 	testswitch.Long(t)
 	honest := measure(t, crowdOf(511, true)).ErrorDeg.Mean
 	for _, c := range []struct {
-		liars        int
-		metres, most float64
-	}{{1, 3, 1.03}, {1, 12, 1.03}, {26, 3, 2}, {26, 12, 2}} {
+		liars               int
+		metres, speed, most float64
+	}{{1, 1, 3, 1.03}, {1, 3, 8, 1.03}, {1, 12, 8, 1.03}, {26, 3, 8, 1.5}} {
 		t.Run(fmt.Sprintf("%d by %v m", c.liars, c.metres), func(t *testing.T) {
 			cfg, liars, measuring := crowdOf(511, true), map[peer.ID]bool{}, false
 			cfg.Progress = func(done, _ time.Duration) { measuring = done >= cfg.Warmup }
@@ -72,7 +72,7 @@ func TestLongLyingForwarders(t *testing.T) {
 			cfg.Frame = func(player int, p *peer.Peer, _ *predict.State) {
 				if player < c.liars && measuring && !liars[p.ID()] {
 					liars[p.ID()] = true
-					p.Lie(c.metres, 8)
+					p.Lie(c.metres, c.speed)
 				}
 				for _, e := range p.Events(nil) {
 					if e.Kind == peer.EventMisbehaved && !liars[e.ID] {

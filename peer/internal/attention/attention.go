@@ -235,8 +235,8 @@ func (k *Ranking) doubt(i players.Index) float64 {
 			return 0 // No ask makes an entity, or our own player, any fresher.
 		}
 	}
-	now, track := k.cfg.Clock.Now(), k.cfg.View.At(i).Track()
-	return track.Uncertainty(now) + track.Position(k.cfg.Model, now).Sub(k.drawn(i).Pos).Len()
+	now, player := k.cfg.Clock.Now(), k.cfg.View.At(i)
+	return player.Uncertainty(now) + player.Track().Position(k.cfg.Model, now).Sub(k.drawn(i).Pos).Len()
 }
 
 func (k *Ranking) view() tiers.View {
@@ -300,8 +300,8 @@ func (k *Ranking) Rank(farFed bool) []players.Index {
 func (k *Ranking) locate(now time.Duration) {
 	for i := range k.subjects {
 		if s := &k.subjects[i]; s.Present && (s.NearAim || s.Interacted || k.hasTurn(i, relocate)) {
-			track := k.cfg.View.At(players.Index(i)).Track()
-			s.Pos, s.Uncertainty, s.Interacted = track.Position(k.cfg.Model, now), float32(track.Uncertainty(now)), false
+			player := k.cfg.View.At(players.Index(i))
+			s.Pos, s.Uncertainty, s.Interacted = player.Track().Position(k.cfg.Model, now), float32(player.Uncertainty(now)), false
 			k.crosshair.place(now, players.Index(i), k.drawn(players.Index(i)))
 		}
 	}

@@ -36,6 +36,7 @@ type Receiver struct {
 	byHandle   map[wire.Handle][]players.Index // may list indexes that have been reused
 	allowances []ratelimit.Bucket              // by forwarder
 	trust      trust
+	influence  influence
 	// crowdSpeed is about the ninth decile of the speeds of those who move. It stands in
 	// for the top speed of a player who has seldom been heard from.
 	crowdSpeed float64
@@ -77,6 +78,7 @@ func (r *Receiver) init(cfg *Config) {
 	r.cfg, r.byHandle, r.trust = cfg, map[wire.Handle][]players.Index{}, trust{}
 	players.Attach(cfg.Table, &r.subjects, subject{})
 	players.Attach(cfg.Table, &r.allowances, ratelimit.Bucket{})
+	players.Attach(cfg.Table, &r.influence.allowances, ratelimit.Bucket{})
 }
 
 func (r *Receiver) believableSpeed(s *subject) float64 {
@@ -192,8 +194,17 @@ func (r *Receiver) consider(from players.Index, f *wire.Forwarded, c claim) {
 		s.disputed = c
 		return
 	}
-	s.accepted, s.disputed = c, claim{}
-	r.cfg.View.Refine(i, &state, s.hint, c.stamp, viewing)
+	if r.influence.allow(r.cfg.Clock.Now(), from, r.shift(i, &c, viewing.From)) {
+		s.accepted, s.disputed = c, claim{}
+		r.cfg.View.Refine(i, &state, s.hint, c.stamp, viewing)
+	}
+}
+
+// shift is the angle, in radians, by which a claim would soon have moved its subject.
+func (r *Receiver) shift(i players.Index, c *claim, eye predict.Vec3) float64 {
+	soon := r.cfg.Clock.Now() + lookahead
+	claimed, held := r.cfg.Model.Extrapolate(c.state, soon), r.cfg.View.At(i).Track().Position(r.cfg.Model, soon)
+	return math.Atan2(claimed.Position().Sub(held).Len(), c.pos.Sub(eye).Len())
 }
 
 // identify finds the player in view who has a handle, and could have got from its last

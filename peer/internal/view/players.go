@@ -217,6 +217,16 @@ func (p *Player) Teleports() wire.Teleports { return p.teleports }
 // Sampled is when its newest first-hand state was true.
 func (p *Player) Sampled() time.Duration { return p.sampled }
 
+// Uncertainty is how far off its picture may well be, in metres. A picture that rests
+// on another player's word is never taken for a close one.
+func (p *Player) Uncertainty(now time.Duration) float64 {
+	const secondHand = 1.5
+	if p.track.Sampled() > p.sampled {
+		return max(p.track.Uncertainty(now), secondHand)
+	}
+	return p.track.Uncertainty(now)
+}
+
 // HeardAt is when its newest state came.
 func (p *Player) HeardAt() time.Duration { return p.heardAt }
 
