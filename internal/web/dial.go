@@ -8,12 +8,14 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -24,6 +26,10 @@ import (
 // sendBuffer is what the kernel may hold for one connection. It is kept small, since
 // what waits there cannot be replaced by anything newer.
 const sendBuffer = 32 << 10
+
+// hedgeEvery is how long a TCP connection may take before another is tried beside it. The
+// kernel repeats a lost SYN only after a second or more, which would prolong each outage.
+const hedgeEvery = 400 * time.Millisecond
 
 type conn struct{ ws *websocket.Conn }
 
@@ -78,14 +84,46 @@ func dial(ctx context.Context, to string, findProxy func(*http.Request) (*url.UR
 }
 
 func dialTCP(ctx context.Context, addr string) (net.Conn, error) {
-	c, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	c, err := hedge(ctx, func(ctx context.Context) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "tcp", addr) })
 	if err == nil {
 		limitBuffer(c)
 	}
 	return c, err
 }
 
+// hedge starts another attempt every hedgeEvery, and returns what the first to end gives.
+func hedge(ctx context.Context, attempt func(context.Context) (net.Conn, error)) (net.Conn, error) {
+	type outcome struct {
+		conn net.Conn
+		err  error
+	}
+	outcomes, decided := make(chan outcome), make(chan struct{})
+	defer close(decided)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	for {
+		go func() {
+			c, err := attempt(ctx)
+			select {
+			case outcomes <- outcome{c, err}:
+			case <-decided:
+				if err == nil {
+					c.Close()
+				}
+			}
+		}()
+		select {
+		case first := <-outcomes:
+			return first.conn, first.err
+		case <-time.After(hedgeEvery):
+		}
+	}
+}
+
 func limitBuffer(c net.Conn) {
+	if secured, ok := c.(*tls.Conn); ok {
+		c = secured.NetConn()
+	}
 	if tcp, ok := c.(*net.TCPConn); ok {
 		_ = tcp.SetWriteBuffer(sendBuffer) // With a larger one, states are only staler after a stall.
 	}

@@ -3,7 +3,9 @@
 package web
 
 import (
+	"bufio"
 	"context"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -39,12 +41,21 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer release()
-	ws, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // allows has checked the origin.
+	ws, err := websocket.Accept(smallBuffer{w}, r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // allows has checked the origin.
 	if err != nil {
 		return // Accept has answered.
 	}
 	defer ws.CloseNow() //nolint:errcheck // It is closed already, unless the server is.
 	<-h.Mux.Open(client, false).Start(func(context.Context) (stream.Conn, error) { return newConn(ws), nil })
+}
+
+// smallBuffer limits the kernel's buffer of a connection that a game's own server accepted.
+type smallBuffer struct{ http.ResponseWriter }
+
+func (w smallBuffer) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	c, buffered, err := http.NewResponseController(w.ResponseWriter).Hijack()
+	limitBuffer(c)
+	return c, buffered, err
 }
 
 // allows lets in native programs, which name no origin.
@@ -77,7 +88,6 @@ func (h *Handler) clientOf(r *http.Request) netip.AddrPort {
 	}
 	hops := strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")
 	for _, hop := range slices.Backward(hops) {
-
 		next := addrOf(strings.TrimSpace(hop)).Addr()
 		if !trusts(h.Proxies, remote.Addr()) || !next.IsValid() {
 			break

@@ -12,9 +12,11 @@ import (
 	"net/http/httptest"
 	"net/netip"
 	"net/url"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.uber.org/goleak"
@@ -139,6 +141,47 @@ func request(t *testing.T, headers string) *http.Request {
 		t.Fatal(err)
 	}
 	return r
+}
+
+func TestALostSYNIsNotWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const outage = 1100 * time.Millisecond
+		began := time.Now()
+		c, err := hedge(t.Context(), func(ctx context.Context) (net.Conn, error) {
+			if time.Since(began) < outage {
+				<-ctx.Done()
+				return nil, ctx.Err()
+			}
+			c, _ := net.Pipe()
+			return c, nil
+		})
+		if took := time.Since(began); c == nil || took > outage+hedgeEvery {
+			t.Errorf("got %v after %v", err, took)
+		}
+	})
+}
+
+func TestAGamesOwnServerQueuesLittleInTheKernel(t *testing.T) {
+	taken := make(chan int)
+	game := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		n := 0
+		if c, _, err := (smallBuffer{w}).Hijack(); err == nil {
+			defer c.Close()
+			_ = c.SetWriteDeadline(time.Now().Add(100 * time.Millisecond))
+			n, _ = c.Write(make([]byte, 8<<20))
+		}
+		taken <- n
+	}))
+	defer game.Close()
+	deaf, err := net.Dial("tcp", game.Listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer deaf.Close()
+	_, _ = io.WriteString(deaf, "GET / HTTP/1.0\r\n\r\n")
+	if n := <-taken; runtime.GOOS == "linux" && n > 512<<10 { // The reader's kernel takes some too.
+		t.Errorf("%d bytes were queued", n)
+	}
 }
 
 func TestOrigins(t *testing.T) {
