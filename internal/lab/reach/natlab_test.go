@@ -28,6 +28,10 @@ func TestMain(m *testing.M) {
 		serve(os.Args[1])
 	case "players":
 		play(os.Args[1:])
+	case "web-server":
+		serveWeb(os.Args[1])
+	case "talker":
+		talk(os.Args[1])
 	default:
 		m.Run()
 	}
