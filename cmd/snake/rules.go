@@ -46,11 +46,10 @@ type arena struct {
 	TurnRate     float64 `json:"turnRate"`
 	EatReach     float64 `json:"eatReach"`
 	PointSpacing float64 `json:"pointSpacing"`
-	MaxLink      float64 `json:"maxLink"`
 }
 
 func describeArena(url string) arena {
-	return arena{url, arenaRadius, cruiseSpeed, boostSpeed, turnRate, eatReach, pointSpacing, maxLink}
+	return arena{url, arenaRadius, cruiseSpeed, boostSpeed, turnRate, eatReach, pointSpacing}
 }
 
 // size is a snake's score, and all that grows with it.

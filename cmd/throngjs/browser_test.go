@@ -61,7 +61,7 @@ func TestTheTypesCoverThePeer(t *testing.T) {
 func TestLongABrowserPlays(t *testing.T) {
 	testswitch.Long(t)
 	dir, _, url := site(t)
-	server := listen(t, onLoopback)
+	server, line := listenOnLine(t)
 	native := parrot(t, server.URL(""))
 	page := browsertest.Open(t, url, 400, 400)
 	enter := func() (id peer.ID) {
@@ -103,6 +103,16 @@ func TestLongABrowserPlays(t *testing.T) {
 			if got := browsertest.Eval[string](page, fmt.Sprintf(`(async () => %s)().then(() => "nothing", (e) => e instanceof ThrongError ? e.code : String(e))`, call)); got != want {
 				t.Errorf("%s threw %s, want %s", call, got, want)
 			}
+		}
+	})
+
+	t.Run("its view is fresh soon after a stall", func(t *testing.T) {
+		fresh := fmt.Sprintf("peer.player(%q).age < 200", native.ID())
+		line.stall(5 * time.Second)
+		began := time.Now()
+		page.Wait(fresh + " && peer.stats().connected")
+		if t.Logf("after %v", time.Since(began)); time.Since(began) > time.Second {
+			t.Fail()
 		}
 	})
 
@@ -167,7 +177,7 @@ func TestLongANewProjectRunsThePageInTheDocs(t *testing.T) {
 	run(t, project, "npm", "init", "--yes")
 	run(t, project, "npm", "install", "--offline", "--no-audit", "./"+packed[len(packed)-1])
 
-	server := listen(t, onLoopback)
+	server := listen(t, rendezvous.WebConfig{Listen: "127.0.0.1:0"})
 	native := parrot(t, server.URL(""))
 	files := httptest.NewServer(http.FileServer(http.Dir(project)))
 	defer files.Close()

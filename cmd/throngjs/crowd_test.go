@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -20,31 +17,7 @@ import (
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/peer/peertest"
 	"github.com/throngnet/throng/predict"
-	"github.com/throngnet/throng/rendezvous"
 )
-
-// meter counts what is written to a listener's connections. Each write is taken for a
-// packet of its own, with IPv4 and TCP headers.
-type meter struct {
-	net.Listener
-	bytes atomic.Int64
-}
-
-type meteredConn struct {
-	net.Conn
-	meter *meter
-}
-
-func (m *meter) Accept() (net.Conn, error) {
-	c, err := m.Listener.Accept()
-	return meteredConn{c, m}, err
-}
-
-func (c meteredConn) Write(b []byte) (int, error) {
-	const headers = 52
-	c.meter.bytes.Add(int64(len(b) + headers))
-	return c.Conn.Write(b)
-}
 
 // crowd runs native peers, and returns a function that counts those who show a player.
 func crowd(b *testing.B, url string, size int) (showing func(peer.ID) int) {
@@ -83,12 +56,7 @@ func crowd(b *testing.B, url string, size int) (showing func(peer.ID) int) {
 func BenchmarkABrowserAmong510(b *testing.B) {
 	const size = 510
 	_, mux, site := site(b)
-	sockets := httptest.NewUnstartedServer(nil)
-	sent := &meter{Listener: sockets.Listener}
-	server := listen(b, rendezvous.WebConfig{Advertise: "ws://" + sent.Addr().String()})
-	sockets.Listener, sockets.Config.Handler = sent, server.WebHandler()
-	sockets.Start()
-	b.Cleanup(sockets.Close)
+	server, line := listenOnLine(b)
 	native := parrot(b, server.URL(""))
 	showing := crowd(b, server.URL(""), size-1)
 	for native.Stats().Direct < size*9/10 && !b.Failed() {
@@ -104,7 +72,7 @@ func BenchmarkABrowserAmong510(b *testing.B) {
 	mux.HandleFunc("/room", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"url": %q, "parrot": %q, "size": %d}`, server.URL(""), native.ID(), size)
 	})
-	mux.HandleFunc("/sent", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, sent.bytes.Load()) })
+	mux.HandleFunc("/sent", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, line.sent.Load()) })
 	mux.HandleFunc("/result", func(_ http.ResponseWriter, r *http.Request) {
 		var got result
 		if err := json.NewDecoder(r.Body).Decode(&got); err != nil {

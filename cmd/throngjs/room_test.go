@@ -14,8 +14,6 @@ import (
 	"github.com/throngnet/throng/rendezvous"
 )
 
-var onLoopback = rendezvous.WebConfig{Listen: "127.0.0.1:0"}
-
 func run(tb testing.TB, dir string, command ...string) string {
 	tb.Helper()
 	cmd := exec.Command(command[0], command[1:]...)

@@ -5,7 +5,7 @@
 /**
  * What the server gives as arena.json.
  * @typedef {{ url: string, radius: number, cruiseSpeed: number, boostSpeed: number, turnRate: number,
- *   eatReach: number, pointSpacing: number, maxLink: number }} Arena
+ *   eatReach: number, pointSpacing: number }} Arena
  */
 /** @typedef {{ x: number, y: number }} Point */
 /** @typedef {Point & { time: number }} Sighting */
@@ -66,18 +66,17 @@ export function* trail(field = new Uint8Array(), sightings) {
 }
 
 /**
- * The middle line of a snake, from its head to its tail, by the referee's own rule.
- * @param {Arena} arena
+ * The middle line of a snake, from its head to its tail.
  * @param {Head} head
  * @param {Iterable<Point>} points
  * @param {number} length
  */
-export function traceSpine(arena, head, points, length) {
+export function traceSpine(head, points, length) {
   const spine = [{ x: head.x, y: head.y }];
   for (const point of points) {
     const last = spine[spine.length - 1];
     const dx = point.x - last.x, dy = point.y - last.y, gap = Math.hypot(dx, dy);
-    if (length <= 0 || gap > arena.maxLink) break;
+    if (length <= 0) break;
     if (gap === 0 || (spine.length === 1 && dx * Math.cos(head.yaw) + dy * Math.sin(head.yaw) > 0)) continue;
     const part = Math.min(1, length / gap);
     spine.push({ x: last.x + dx * part, y: last.y + dy * part });

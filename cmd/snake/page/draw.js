@@ -11,13 +11,18 @@ import { BOOSTING } from "./body.js";
 const GRID = 5;
 const GULP_MS = 120;
 
+const PALETTE = [0, 22, 42, 58, 95, 145, 175, 200, 224, 262, 295, 330].map((hue) => ({
+  dark: `hsl(${hue} 75% 34%)`,
+  main: `hsl(${hue} 85% 60%)`,
+  light: `hsl(${hue} 90% 78%)`,
+  glow: `hsl(${hue} 90% 65% / 0.2)`,
+}));
+
 /**
- * Every screen gives an ID the same colour.
+ * Every screen gives an ID the same colours.
  * @param {ID} id
  */
-export function colourOf(id, lightness = 74, opacity = 1) {
-  return `oklch(${lightness}% 0.17 ${(parseInt(id.slice(-6), 16) * 137) % 360} / ${opacity})`;
-}
+export const coloursOf = (id) => PALETTE[parseInt(id.slice(-6), 16) % PALETTE.length];
 
 /**
  * @param {Pen} pen
@@ -44,7 +49,7 @@ export function draw(pen, world, camera, now) {
   pen.scale(scale, scale);
   pen.translate(-camera.x, -camera.y);
   drawGround(pen, world.arena.radius, camera);
-  drawFood(pen, world, now);
+  drawFood(pen, world, now, (p) => Math.abs(p.x - camera.x) < width / 2 / scale + 1 && Math.abs(p.y - camera.y) < height / 2 / scale + 1);
   for (const snake of world.snakes) drawSnake(pen, snake);
   pen.restore();
 
@@ -102,17 +107,18 @@ function drawGround(pen, radius, { x, y, view }) {
  * @param {Pen} pen
  * @param {World} world
  * @param {number} now
+ * @param {(point: Point) => boolean} onScreen
  */
-function drawFood(pen, { food, swallowed }, now) {
-  for (const { id, x, y, kind } of food) {
+function drawFood(pen, { food, swallowed }, now, onScreen) {
+  for (const { id, x, y, kind } of food.filter(onScreen)) {
     const eater = swallowed.get(id);
     const gone = eater ? (now - eater.since) / GULP_MS : 0;
     if (gone >= 1) continue;
     const to = eater?.mouth ?? { x, y };
     const atX = x + (to.x - x) * gone, atY = y + (to.y - y) * gone;
     const radius = 0.24 * Math.sqrt(kind) * (1 + 0.12 * Math.sin(now / 300 + x + y));
-    disc(pen, atX, atY, 2 * radius, colourOf(id, 74, 0.14));
-    disc(pen, atX, atY, radius, colourOf(id, 80));
+    disc(pen, atX, atY, 2 * radius, coloursOf(id).glow);
+    disc(pen, atX, atY, radius, coloursOf(id).main);
   }
 }
 
@@ -137,7 +143,7 @@ function smooth(points) {
  * @param {Snake} snake
  */
 function drawSnake(pen, { id, head, spine, size: { radius } }) {
-  const path = smooth(spine);
+  const path = smooth(spine), { dark, main, light, glow } = coloursOf(id);
   /** @type {(width: number, colour: string) => void} */
   const coat = (width, colour) => {
     pen.lineWidth = width * radius;
@@ -146,17 +152,17 @@ function drawSnake(pen, { id, head, spine, size: { radius } }) {
   };
   pen.save();
   pen.lineCap = pen.lineJoin = "round";
-  if (head.flags & BOOSTING) coat(3.4, colourOf(id, 85, 0.3));
-  coat(2, colourOf(id, 50));
-  coat(1.65, colourOf(id));
+  if (head.flags & BOOSTING) coat(3.4, glow);
+  coat(2, dark);
+  coat(1.65, main);
   pen.setLineDash([0.3 * radius, 1.7 * radius]);
-  coat(0.8, colourOf(id, 88));
+  coat(0.8, light);
 
   pen.translate(head.x, head.y);
   pen.rotate(head.yaw);
   pen.scale(radius, radius);
-  disc(pen, 0, 0, 1.12, colourOf(id, 50));
-  disc(pen, 0, 0, 0.96, colourOf(id));
+  disc(pen, 0, 0, 1.12, dark);
+  disc(pen, 0, 0, 0.96, main);
   for (const side of [-0.5, 0.5]) {
     disc(pen, 0.35, side, 0.4, "#fff");
     disc(pen, 0.48, side, 0.22, "#0d1322");
@@ -179,6 +185,6 @@ function drawMap(pen, { arena, leaders }, camera, width, height) {
   pen.lineWidth = 1;
   pen.strokeStyle = "#ffffff30";
   pen.stroke();
-  for (const { id, x, y } of leaders) if (id !== camera.following) disc(pen, x * scale, y * scale, 2.5, colourOf(id));
+  for (const { id, x, y } of leaders) if (id !== camera.following) disc(pen, x * scale, y * scale, 2.5, coloursOf(id).main);
   disc(pen, camera.x * scale, camera.y * scale, 3.5, "#fff");
 }

@@ -1,6 +1,6 @@
 // The menu, the leaderboard and the news. Names are other people's text, and go into the page only as text.
 
-import { colourOf } from "./draw.js";
+import { coloursOf } from "./draw.js";
 
 /** @import { ID } from "./throng.js" */
 /** @import { Leader } from "./world.js" */
@@ -85,7 +85,7 @@ export class Hud {
     element("leaders").replaceChildren(
       ...leaders.map(({ id, name, score }) => {
         const line = make("li", make("bdi", name), String(score));
-        line.style.setProperty("--colour", colourOf(id));
+        line.style.setProperty("--colour", coloursOf(id).main);
         line.classList.toggle("own", id === this.ownID);
         return line;
       }),

@@ -1,6 +1,6 @@
 // Joins the arena as a spectator, and runs the game's frames.
 
-import { join, SERVER } from "./throng.js";
+import { join, newIdentity, SERVER } from "./throng.js";
 import { Camera } from "./camera.js";
 import { Controls } from "./controls.js";
 import { draw } from "./draw.js";
@@ -18,7 +18,9 @@ async function start() {
   const arena = await (await fetch("arena.json")).json();
   // The socket is wherever this page came from, by whichever name its visitor knows that.
   const socket = new URL("socket", location.href).href.replace(/^http/, "ws");
-  const peer = await join(`${arena.url}&web=${encodeURIComponent(socket)}`, { axes: "screen", spectator: true });
+  // Each tab is a player of its own, which outlasts a reload.
+  const identity = (sessionStorage.identity ??= await newIdentity());
+  const peer = await join(`${arena.url}&web=${encodeURIComponent(socket)}`, { identity, axes: "screen", spectator: true, quickCorrections: true });
 
   const canvas = /** @type {HTMLCanvasElement} */ (element("arena"));
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d", { alpha: false }));

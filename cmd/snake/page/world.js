@@ -78,8 +78,11 @@ export class World {
    */
   #add(id, head) {
     const size = sizeOf(this.peer, id);
-    if (!size) return;
-    const spine = traceSpine(this.arena, head, trail(this.peer.field(id, "body"), this.#sightings.get(id) ?? []), size.length);
+    if (!size) {
+      this.#sightings.delete(id); // Its next life begins elsewhere.
+      return;
+    }
+    const spine = traceSpine(head, trail(this.peer.field(id, "body"), this.#sightings.get(id) ?? []), size.length);
     this.snakes.push({ id, name: this.peer.text(id, "name") ?? "", size, head, spine });
   }
 

@@ -90,7 +90,7 @@ export interface IdentityOptions {
    * default. Null draws a new one each time. A second tab with the same identity replaces the first.
    */
   storageKey?: string | null;
-  /** An identity that the game keeps itself, as the text of an identity file. */
+  /** An identity that the game keeps itself, from `newIdentity` or an identity file. */
   identity?: string;
   /** Where throng.wasm is, if not beside this module. Only the first call loads it. */
   wasmURL?: string | URL;
@@ -189,6 +189,9 @@ export interface Peer {
 
 /** Joins the room of a join URL, whose server must take WebSockets. */
 export function join(url: string, options?: JoinOptions): Promise<Peer>;
+
+/** Draws an identity for a game that keeps its own. It is secret: whoever has it is that player. */
+export function newIdentity(options?: Pick<IdentityOptions, "wasmURL">): Promise<string>;
 
 /** The ID and key that `join` would use, for asking a backend for a token. */
 export function whoAmI(options?: IdentityOptions): Promise<{ id: ID; publicKey: string }>;

@@ -143,6 +143,11 @@ function identityOf(module, { identity, storageKey = "throng-identity" }) {
   return fresh;
 }
 
+/** @type {typeof API.newIdentity} */
+export async function newIdentity(options = {}) {
+  return unwrap((await load(options)).newIdentity());
+}
+
 /** @type {typeof API.whoAmI} */
 export async function whoAmI(options = {}) {
   const module = await load(options);
