@@ -124,7 +124,7 @@ func (p *Peer) Close() error {
 func (p *Peer) prepare(ctx context.Context, cfg *Config, url keys.URL, env host.Env) (err error) {
 	dial := uplink.DialConfig{URL: url, Host: env.Host, InlineLookups: env.Detached, Streams: &p.streams, NoUDP: cfg.Transport == TransportWebSocket}
 	if !dial.NoUDP {
-		dial.Servers, err = uplink.Resolve(ctx, env.Host, url.Hosts)
+		dial.Servers, err = uplink.ResolveServers(ctx, env.Host, url)
 	}
 	if len(dial.Servers)+len(url.Web) == 0 { // Behind a proxy, only that may be able to look names up.
 		return fmt.Errorf("%w: %w", ErrUnreachable, err)

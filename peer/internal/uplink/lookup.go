@@ -9,9 +9,21 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/keys"
 )
 
 const lookupLimit = 5 * time.Second
+
+// ResolveServers is Resolve for the hosts of a join URL. A network that drops UDP may drop
+// DNS too, and leave names to its proxy, so WebSockets do not wait long for the answer.
+func ResolveServers(ctx context.Context, h host.Host, url keys.URL) ([]netip.AddrPort, error) {
+	if len(url.Web) > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, joinHeadStart)
+		defer cancel()
+	}
+	return Resolve(ctx, h, url.Hosts)
+}
 
 // Resolve looks up every HOST:PORT. It returns what it found as well as any errors.
 func Resolve(ctx context.Context, h host.Host, names []string) (all []netip.AddrPort, err error) {
