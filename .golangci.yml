@@ -44,6 +44,10 @@ linters:
           deny:
             - {pkg: github.com/throngnet/throng/internal/lab, desc: the lab builds on the product}
             - {pkg: github.com/throngnet/throng/cmd, desc: the commands build on the product}
+        example:
+          files: ["${config-path}/cmd/snake/**", "!$test"]
+          deny:
+            - {pkg: github.com/throngnet/throng/internal, desc: the example uses only what any game can}
         # What a game links: peer and all that it may import.
         game:
           files:

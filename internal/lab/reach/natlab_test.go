@@ -25,11 +25,11 @@ const roleVar = "THRONG_TEST_ROLE"
 func TestMain(m *testing.M) {
 	switch os.Getenv(roleVar) {
 	case "server":
-		serve(os.Args[1])
+		serve(os.Args[1], rendezvous.Config{})
 	case "players":
 		play(os.Args[1:])
 	case "web-server":
-		serveWeb(os.Args[1])
+		serve(os.Args[1], echoing)
 	case "talker":
 		talk(os.Args[1])
 	default:
@@ -38,8 +38,9 @@ func TestMain(m *testing.M) {
 }
 
 // serve prints its URL, and runs until standard input closes.
-func serve(advertise string) {
-	s, err := rendezvous.Listen(context.Background(), rendezvous.Config{Listen: ":7777", Advertise: advertise})
+func serve(advertise string, cfg rendezvous.Config) {
+	cfg.Listen, cfg.Advertise = ":7777", advertise
+	s, err := rendezvous.Listen(context.Background(), cfg)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -18,18 +18,10 @@ import (
 	"github.com/throngnet/throng/rendezvous"
 )
 
-// serveWeb is serve for a server that also takes WebSockets, and sends each message back.
-func serveWeb(advertise string) {
-	s, err := rendezvous.Listen(context.Background(), rendezvous.Config{
-		Listen: ":7777", Advertise: advertise, Web: rendezvous.WebConfig{Listen: ":7778"},
-		Hooks: rendezvous.Hooks{Message: func(p *rendezvous.Player, ch rendezvous.Channel, data []byte) { _ = p.Send(ch, data) }},
-	})
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer s.Close()
-	fmt.Println(s.URL(""))
-	_, _ = io.Copy(io.Discard, os.Stdin)
+// echoing is a server that also takes WebSockets, and sends each message back.
+var echoing = rendezvous.Config{
+	Web:   rendezvous.WebConfig{Listen: ":7778"},
+	Hooks: rendezvous.Hooks{Message: func(p *rendezvous.Player, ch rendezvous.Channel, data []byte) { _ = p.Send(ch, data) }},
 }
 
 // talkerState is a sighting with the state of the talker's own connection.
