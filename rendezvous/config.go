@@ -59,7 +59,8 @@ type Config struct {
 	Admission AdmissionConfig
 	Cluster   ClusterConfig
 	Web       WebConfig
-	// Logger is nil for no logs.
+	// Logger is nil for no logs. Another goroutine calls it, so one that stalls holds up
+	// nothing. Lines that it cannot take are counted in [Stats.LogDropped].
 	Logger *slog.Logger
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"math/rand/v2"
 	"net/netip"
 	"sync"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/keys"
+	"github.com/throngnet/throng/internal/logqueue"
 	"github.com/throngnet/throng/internal/punch"
 	"github.com/throngnet/throng/internal/stream"
 	"github.com/throngnet/throng/internal/udp"
@@ -24,6 +24,7 @@ import (
 // Server is a rendezvous server. Its methods are safe from any goroutine, and all but
 // [Server.Close] and [Server.Shutdown] also work from inside a hook.
 type Server struct {
+	log   *logqueue.Handler
 	guard *hook.Guard // locks shard; the host's own locks come after it
 	shard shard
 
@@ -44,8 +45,9 @@ type Server struct {
 
 // Listen starts a server. ctx bounds the starting only.
 func Listen(ctx context.Context, cfg Config) (*Server, error) {
-	// A fault in a hook is reported even by a server that keeps no log.
-	s, env := &Server{guard: hook.NewGuard(cmp.Or(cfg.Logger, slog.Default())), started: make(chan struct{})}, host.From(ctx)
+	s, env := &Server{started: make(chan struct{})}, host.From(ctx)
+	s.startLog(&cfg, env)
+	defer s.log.Flush(logPatience)
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
@@ -167,6 +169,7 @@ func (s *Server) Close() error {
 		s.lock().close()
 		s.unlock()
 		s.closeErr = s.release()
+		s.log.Flush(logPatience)
 	})
 	return s.closeErr
 }

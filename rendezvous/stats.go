@@ -20,6 +20,8 @@ type Stats struct {
 	Refused map[string]uint64
 	// Panics counts those in the game's own code: see [Hooks].
 	Panics uint64
+	// LogDropped counts the lines that [Config.Logger] failed to write, or was too far behind for.
+	LogDropped uint64
 	// Busy is the time spent in the protocol and in hooks, which one core must bear.
 	Busy time.Duration
 	// RoundLag is how late pools are being worked out. It is near zero unless the
@@ -78,7 +80,7 @@ func (s *Server) Stats() Stats {
 		Players: sh.pace.Local, Rooms: len(sh.rooms), Ready: sh.cluster.Ready() && !sh.closed,
 		Joins: sh.joins, Refusals: front.Refusals, Timeouts: sh.timeouts, Refused: map[string]uint64{},
 		Sent: Traffic(front.Sent), Received: Traffic(front.Received), Dropped: Drops(front.Dropped),
-		Panics: s.guard.Panics(), Busy: sh.busy, RoundLag: sh.pace.Timers.Lag(), Socket: s.host.SocketStats(),
+		Panics: s.guard.Panics(), LogDropped: s.log.Dropped(), Busy: sh.busy, RoundLag: sh.pace.Timers.Lag(), Socket: s.host.SocketStats(),
 		Cluster: ClusterStats{
 			Nodes: node.Nodes, Differing: node.Differing, Players: sh.pace.Local + sh.pace.Remote,
 			BytesSent: node.BytesSent, BytesReceived: node.BytesReceived, Resent: node.Resent, LinksLost: node.Resets,

@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/throngnet/throng/internal/keys"
+	"github.com/throngnet/throng/internal/logqueue"
 	"github.com/throngnet/throng/rendezvous"
 )
 
@@ -31,7 +32,11 @@ type serveOptions struct {
 	logLevel      string
 	logFormat     string
 	webProxies    []string
+	logQueue      *logqueue.Handler
 }
+
+// logPatience is how long the command waits for its log to catch up.
+const logPatience = time.Second
 
 func newServeCommand() *cobra.Command {
 	var o serveOptions
@@ -40,7 +45,8 @@ func newServeCommand() *cobra.Command {
 		Short: "Run a server, or one node of a cluster",
 		Long: `Serve prints the join URL and runs until SIGINT or SIGTERM. It then drains: its
 players move to the cluster's other nodes, if there are any. A second signal
-stops it at once.
+stops it at once. It ignores SIGHUP, and drops the lines of its log that
+nobody reads.
 
 Each flag can be set by a variable instead: --key-file is THRONG_KEY_FILE.`,
 		Example: `  throng serve --key-file server.key
@@ -55,6 +61,8 @@ Each flag can be set by a variable instead: --key-file is THRONG_KEY_FILE.`,
 			if err := o.configure(cmd.ErrOrStderr()); err != nil {
 				return usageError{err}
 			}
+			defer o.logQueue.Flush(logPatience)
+			defer outliveTerminal(o.server.Logger)()
 			for _, name := range unknown {
 				o.server.Logger.Warn("ignoring a variable that names no setting", "name", name)
 			}
@@ -110,12 +118,13 @@ func (o *serveOptions) configure(logs io.Writer) error {
 	}
 	switch options := (&slog.HandlerOptions{Level: level}); o.logFormat {
 	case "text":
-		o.server.Logger = slog.New(slog.NewTextHandler(logs, options))
+		o.logQueue = logqueue.New(slog.NewTextHandler(logs, options), logqueue.ServerBacklog)
 	case "json":
-		o.server.Logger = slog.New(slog.NewJSONHandler(logs, options))
+		o.logQueue = logqueue.New(slog.NewJSONHandler(logs, options), logqueue.ServerBacklog)
 	default:
 		return fmt.Errorf("--log-format is %q, and must be text or json", o.logFormat)
 	}
+	o.server.Logger = slog.New(o.logQueue)
 	switch s := &o.server; {
 	case s.Cluster.Listen == "" && (len(s.Cluster.Join) > 0 || s.Cluster.Advertise != ""):
 		return errors.New("--cluster-join and --cluster-advertise need --cluster-listen")
@@ -204,9 +213,12 @@ func (o *serveOptions) run(ctx context.Context, stdout io.Writer) (err error) {
 		file := &banFile{path: o.banFile, server: server, log: log, applied: o.server.Admission.Banned}
 		helpers.Go(func() { file.watch(ctx) })
 	}
-	if _, err := fmt.Fprintln(stdout, server.URL(o.room)); err != nil {
-		return err
-	}
+	o.logQueue.Flush(logPatience) // Whoever has read the URL can find the other addresses in the log.
+	go func() {                   // The output may be the same stalled pipe as the log.
+		if _, err := fmt.Fprintln(stdout, server.URL(o.room)); err != nil {
+			log.Warn("could not print the join URL", "url", server.URL(o.room), "error", err)
+		}
+	}()
 	log.Info("serving", "addr", server.Addr().String(), "version", version())
 	o.warnAboutKey(log)
 

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/throngnet/throng/internal/secure"
 	"github.com/throngnet/throng/rendezvous"
 )
 
@@ -48,9 +49,8 @@ func newMonitor(server *rendezvous.Server, log *slog.Logger) *http.Server {
 // serverMetrics reads all of a server's metrics at one instant.
 type serverMetrics struct{ server *rendezvous.Server }
 
-// Describe is empty, which makes the collector unchecked, so that label values may
-// first appear later.
-func (serverMetrics) Describe(chan<- *prometheus.Desc) {}
+// Describe relies on every series being there from the start.
+func (m serverMetrics) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByCollect(m, out) }
 
 func (m serverMetrics) Collect(out chan<- prometheus.Metric) {
 	s := m.server.Stats()
@@ -80,13 +80,18 @@ func (m serverMetrics) Collect(out chan<- prometheus.Metric) {
 	gauge("entity_lag_seconds", "The longest that any of that news has waited.", s.Entities.Lag.Seconds())
 	counter("joins", "Connections taken, those of returning players included.", float64(s.Joins))
 	counter("timeouts", "Players who fell silent.", float64(s.Timeouts))
-	counters("refusals", "Players turned away.", "reason", s.Refused)
+	refused := map[string]uint64{}
+	for _, code := range secure.ServerCodes() {
+		refused[code.String()] = s.Refused[code.String()]
+	}
+	counters("refusals", "Players turned away.", "reason", refused)
 	counters("datagrams", "Datagrams on the players' port.", "direction", map[string]uint64{"in": s.Received.Packets, "out": s.Sent.Packets})
 	counters("bytes", "Bytes on the players' port, with IP and UDP headers.", "direction", map[string]uint64{"in": s.Received.Bytes, "out": s.Sent.Bytes})
 	counters("dropped", "Datagrams and records thrown away.", "reason", map[string]uint64{
 		"malformed": s.Dropped.Malformed, "oversized": s.Dropped.Oversized, "forged": s.Dropped.Forged,
 		"replayed": s.Dropped.Replayed, "limited": s.Dropped.Limited,
 	})
+	counter("log_dropped", "Lines of the log that were lost, because its reader had stalled or gone.", float64(s.LogDropped))
 	counter("send_errors", "Datagrams that the system refused to send.", float64(s.Socket.SendErrors))
 	counter("kernel_drops", "Datagrams that the kernel threw away before the server read them.", float64(s.Socket.KernelDrops))
 	gauge("cluster_nodes", "Nodes linked to this one, and itself.", float64(s.Cluster.Nodes))

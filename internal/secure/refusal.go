@@ -3,6 +3,8 @@ package secure
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/throngnet/throng/internal/keys"
 )
@@ -54,6 +56,11 @@ var codeNames = map[Code]string{
 	CodeRoomFull: "room_full", CodeTooManyRooms: "too_many_rooms", CodeAddressLimit: "address_limit",
 	CodeDraining: "draining", CodeDenied: "denied", CodeReplaced: "replaced", CodeIDTaken: "id_taken",
 	CodeAddressRate: "address_rate", CodeIdentityRate: "identity_rate", CodeUndecided: "undecided", CodeOtherNode: "other_node",
+}
+
+// ServerCodes returns every code that a server sends, in order.
+func ServerCodes() []Code {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(codeNames)), func(c Code) bool { return c <= CodeVersion })
 }
 
 // String gives a name fit for a log or a metric's label.

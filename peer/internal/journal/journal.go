@@ -6,10 +6,10 @@ import (
 	"context"
 	"log/slog"
 	"net/netip"
-	"sync"
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/logqueue"
 )
 
 const (
@@ -30,9 +30,9 @@ type Status struct {
 
 // Journal logs changes of status. A nil one logs nothing.
 type Journal struct {
-	socket  func() host.SocketStats
-	records chan slog.Record
-	writer  sync.WaitGroup
+	socket func() host.SocketStats
+	queue  *logqueue.Handler
+	logger *slog.Logger
 
 	last     Status
 	logged   host.SocketStats
@@ -44,16 +44,8 @@ func New(logger *slog.Logger, socket func() host.SocketStats) *Journal {
 	if logger == nil {
 		return nil
 	}
-	j := &Journal{socket: socket, records: make(chan slog.Record, backlog)}
-	j.writer.Go(func() {
-		ctx, handler := context.Background(), logger.Handler()
-		for r := range j.records {
-			if handler.Enabled(ctx, r.Level) {
-				_ = handler.Handle(ctx, r) // There is nowhere else to report a logger's failure.
-			}
-		}
-	})
-	return j
+	queue := logqueue.New(logger.Handler(), backlog)
+	return &Journal{socket: socket, queue: queue, logger: slog.New(queue)}
 }
 
 // Update logs what has changed. It never waits for the logger.
@@ -100,18 +92,12 @@ func (j *Journal) checkSocket(now time.Duration) {
 }
 
 func (j *Journal) log(level slog.Level, message string, attrs ...slog.Attr) {
-	r := slog.NewRecord(time.Now(), level, message, 0)
-	r.AddAttrs(attrs...)
-	select {
-	case j.records <- r:
-	default:
-	}
+	j.logger.LogAttrs(context.Background(), level, message, attrs...)
 }
 
 // Close returns once the logger has had every record. No Update may follow.
 func (j *Journal) Close() {
 	if j != nil {
-		close(j.records)
-		j.writer.Wait()
+		j.queue.Flush(host.Never)
 	}
 }

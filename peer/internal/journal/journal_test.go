@@ -57,8 +57,8 @@ func TestAStuckLoggerStallsNothing(t *testing.T) {
 	for i := range 3 * backlog {
 		j.Update(0, Status{Congested: i%2 == 0})
 	}
-	if len(j.records) < backlog-1 {
-		t.Errorf("only %d records wait", len(j.records))
+	if n := j.queue.Dropped(); n < 2*backlog-1 || n > 2*backlog {
+		t.Errorf("%d records were dropped", n)
 	}
 	unread.Close()
 	j.Close()

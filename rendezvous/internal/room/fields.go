@@ -63,7 +63,8 @@ func (v *View) Write(changes []byte) (whole bool, err error) {
 
 // Append is Write for the changes of an Append record.
 func (v *View) Append(changes []byte) (whole bool, err error) {
-	scratch, all := &v.player.room.scratch, false
+	var all bool
+	scratch := &v.player.room.scratch
 	if scratch.record, all, err = v.player.fields.ExpandWrite(scratch.record[:0], changes); err != nil {
 		return false, err
 	}
