@@ -78,7 +78,8 @@ func TestAnImportantPlayerComesOftenToAll(t *testing.T) {
 	truck, far := players[39], players[0]
 	truck.Move = func(now time.Duration) predict.State {
 		sin, cos := math.Sincos(now.Seconds())
-		return predict.State{Pos: predict.Vec3{X: -800 + 10*cos, Y: 10 * sin}, Vel: predict.Vec3{X: -10 * sin, Y: 10 * cos}}
+		// It faces away, since a player also sends to whom its crosshair passes over.
+		return predict.State{Pos: predict.Vec3{X: -800 + 10*cos, Y: 10 * sin}, Vel: predict.Vec3{X: -10 * sin, Y: 10 * cos}, Yaw: math.Pi}
 	}
 	rate := func(important bool) float64 {
 		inRoom(t, w, func(r *rendezvous.Room) { noError(t, r.Player(truck.ID()).SetImportant(important)) })
