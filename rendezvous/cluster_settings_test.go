@@ -154,3 +154,26 @@ func TestAMessageThatCrossesADepartureComesBack(t *testing.T) {
 		}
 	}
 }
+
+// The player is the last on its node, which could close the room before the message comes.
+func TestAMessageAfterAKickComesBackFromASlowNode(t *testing.T) {
+	for _, latency := range []time.Duration{time.Millisecond, 200 * time.Millisecond, 1500 * time.Millisecond} {
+		for kicker := range 2 {
+			var returned []string
+			k := newSimCluster(t, 2, rendezvous.Config{Hooks: rendezvous.Hooks{
+				Unconfirmed: func(_ *rendezvous.Player, _ rendezvous.Channel, data []byte) {
+					returned = append(returned, string(data))
+				},
+			}})
+			id := k.spread(2)[1].ID()
+			k.Run(time.Minute)
+			k.hub.Latency = latency
+			k.do(kicker, func(r *rendezvous.Room) { r.Player(id).Kick("out") })
+			k.Run(latency * 9 / 10)
+			k.do(0, func(r *rendezvous.Room) { noError(t, r.Player(id).Send(0, []byte("late"))) })
+			if k.Run(5 * time.Second); !slices.Equal(returned, []string{"late"}) {
+				t.Errorf("with nodes %v apart and a kick by node %d, %q came back", latency, kicker, returned)
+			}
+		}
+	}
+}
