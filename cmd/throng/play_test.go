@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
@@ -21,11 +22,16 @@ import (
 	"github.com/throngnet/throng/internal/lab/testswitch"
 )
 
-// startPlay runs "throng play" on loopback until the test ends, and returns the
-// page and the join URL that it printed.
-func startPlay(t *testing.T, args ...string) (page, url string) {
+// playing is a running "throng play", with the page and the join URL that it printed.
+type playing struct {
+	page, url string
+	stop      func()
+}
+
+// startPlay runs "throng play" on loopback until it is stopped or the test ends.
+func startPlay(t *testing.T, args ...string) (p playing) {
 	t.Helper()
-	ctx, stop := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(context.Background())
 	r, w := io.Pipe()
 	var stderr bytes.Buffer
 	status := make(chan int, 1)
@@ -33,21 +39,49 @@ func startPlay(t *testing.T, args ...string) (page, url string) {
 		status <- execute(ctx, append([]string{"play", "--listen", "127.0.0.1:0"}, args...), w, &stderr)
 		w.Close()
 	}()
-	t.Cleanup(func() {
-		stop()
+	p.stop = sync.OnceFunc(func() {
+		cancel()
 		if s := <-status; s != exitOK || stderr.Len() > 0 {
 			t.Errorf("exit status %d: %s", s, &stderr)
 		}
 	})
-	if _, err := fmt.Fscanf(bufio.NewReader(r), "Play at %s\nA friend joins with: throng play %q\n", &page, &url); err != nil {
+	t.Cleanup(p.stop)
+	if _, err := fmt.Fscanf(bufio.NewReader(r), "Play at %s\nA friend joins with: throng play %q\n", &p.page, &p.url); err != nil {
 		t.Fatalf("reading what it printed: %v", err)
 	}
-	return page, url
+	return p
+}
+
+// useEmptySettings keeps a test away from the key of the person who runs it.
+func useEmptySettings(t *testing.T) (dir string) {
+	dir = t.TempDir()
+	for _, name := range []string{"XDG_CONFIG_HOME", "HOME", "AppData"} {
+		t.Setenv(name, dir)
+	}
+	return dir
+}
+
+func TestPlayKeepsItsURLUnlessToldNotTo(t *testing.T) {
+	useEmptySettings(t)
+	first := startPlay(t, "--bots", "0")
+	if beside := startPlay(t, "--bots", "0"); beside.url == first.url || beside.page == first.page {
+		t.Errorf("two hosts at once share %v", beside)
+	}
+	first.stop()
+	again := startPlay(t, "--bots", "0")
+	if again.url != first.url || again.page != first.page {
+		t.Errorf("%v restarted as %v", first, again)
+	}
+	_, key, _ := strings.Cut(first.url, "key=")
+	if fresh := startPlay(t, "--bots", "0", "--key-file="); strings.Contains(fresh.url, key) {
+		t.Errorf("with no key file the URL is %s", fresh.url)
+	}
 }
 
 func TestPlayRefusesWrongCalls(t *testing.T) {
+	useEmptySettings(t)
 	for want, args := range map[string][]string{
-		"--bots is 64":        {"--bots", "64"},
+		"--bots is 511":       {"--bots", "511"},
 		"--bots is -1":        {"--bots", "-1"},
 		"--listen":            {"--listen", "7777"},
 		"not a loopback":      {"--page", "0.0.0.0:0"},
@@ -67,7 +101,7 @@ func TestPlayRefusesWrongCalls(t *testing.T) {
 }
 
 func TestPlayServesItsOwnOriginOnly(t *testing.T) {
-	page, _ := startPlay(t, "--bots", "1")
+	page := startPlay(t, "--bots", "1", "--key-file=").page
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	for name, o := range map[string]*websocket.DialOptions{
@@ -109,21 +143,39 @@ func enterArena(t *testing.T, page, name string, width, height int) *browsertest
 	return p
 }
 
-// sendKey presses or releases a key, where chromedp.KeyEvent does both.
-func sendKey(p *browsertest.Page, code string, how input.DispatchKeyEventType) {
-	p.Do(chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
-		_, err := chromedp.Call(ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: how, Code: code})
-		return err
-	}))
+func TestLongAFriendRejoinsARestartedHost(t *testing.T) {
+	testswitch.Long(t)
+	args := []string{"--bots", "0", "--key-file", filepath.Join(t.TempDir(), "play.key")}
+	host := startPlay(t, args...)
+	own, friend := enterArena(t, host.page, "Ada", 640, 400), enterArena(t, startPlay(t, host.url).page, "Bob", 640, 400)
+	const monsters = `view.scene.Bodies.some(b => b.Kind == "crawler")`
+	friend.Wait(monsters)
+
+	host.stop()
+	friend.Wait(browsertest.Text("headline") + ` == "The host has stopped the game" && !` + monsters)
+	own.Wait(browsertest.Text("error") + `.startsWith("The game has stopped.")`)
+	friend.Screenshot("play-stopped")
+
+	startPlay(t, args...)
+	for _, p := range []*browsertest.Page{own, friend} {
+		p.Wait(`view.scene?.Host === "" && view.scene.Wave > 0 && view.scene.Board.map(row => row.Name).sort() == "Ada,Bob" && ` + monsters)
+	}
+}
+
+func TestLongACrowdOnThePage(t *testing.T) {
+	testswitch.Long(t)
+	p := enterArena(t, startPlay(t, "--bots", "200", "--key-file=").page, "Ada", 1280, 800)
+	p.Wait(browsertest.Text("crowd") + ` == "200 others in view" && view.level.HalfWidth > 36`)
+	p.Wait(`view.scene.Board[9].Score > 0 && view.scene.Bodies.filter(b => b.Name).length > 20 && view.scene.Bodies[0].Health > 0`)
+	p.Screenshot("play-crowd")
 }
 
 func TestLongShotInOneBrowserHurtsInAnother(t *testing.T) {
 	testswitch.Long(t)
 	const script, markup = "<script>", "<img src=x>"
-	hostPage, url := startPlay(t, "--bots", "0", "--monsters=false")
-	guestPage, _ := startPlay(t, url)
-	shooter := enterArena(t, hostPage, script, 800, 500)
-	victim := enterArena(t, guestPage, markup, 800, 500)
+	host := startPlay(t, "--bots", "0", "--monsters=false", "--key-file=")
+	shooter := enterArena(t, host.page, script, 800, 500)
+	victim := enterArena(t, startPlay(t, host.url).page, markup, 800, 500)
 	const (
 		me     = `view.scene.Bodies[0]`
 		other  = `view.scene.Bodies.findLast(b => b.Kind == "player")`
@@ -131,9 +183,9 @@ func TestLongShotInOneBrowserHurtsInAnother(t *testing.T) {
 	)
 
 	// They start at the ends of an open lane, and the second is east.
-	sendKey(shooter, "KeyD", input.DispatchKeyEventTypeKeyDown)
+	shooter.Press("KeyD")
 	shooter.Wait(other + ` != ` + me + ` && ` + other + `.X - ` + me + `.X < 17`)
-	sendKey(shooter, "KeyD", input.DispatchKeyEventTypeKeyUp)
+	shooter.Release("KeyD")
 	shooter.Wait(`Math.abs(` + me + `.VX) < 0.001`)
 	victim.Wait(`!` + me + `.Shield && ` + health + ` == 100`)
 	at := browsertest.Eval[struct{ X, Y float64 }](shooter, `view.toScreen(`+other+`)`)

@@ -2,7 +2,6 @@ package arena
 
 import (
 	"encoding/json"
-	"math"
 	"slices"
 	"testing"
 	"time"
@@ -19,13 +18,16 @@ type match struct {
 	*peertest.Sim
 	t      *testing.T
 	server *rendezvous.Server
+	game   *referee
 }
 
 type player struct {
 	*client
-	in    input
-	brain *brain
-	ends  map[string]int // what it saw end, by kind
+	in      input
+	brain   *brain
+	ends    map[string]int  // what it saw end, by kind
+	tracers map[peer.ID]int // by shooter
+	struck  int             // its own pellets that hit something on its screen
 }
 
 func ok(t *testing.T, err error) {
@@ -38,34 +40,47 @@ func ok(t *testing.T, err error) {
 func newMatch(t *testing.T, rules Rules, net peertest.Conditions) *match {
 	sim, err := peertest.NewSim(1, net)
 	ok(t, err)
-	server, err := sim.Listen(Host(rendezvous.Config{}, rules))
+	g := newReferee(rules)
+	server, err := sim.Listen(g.configure(rendezvous.Config{}))
 	ok(t, err)
 	t.Cleanup(func() { server.Close() })
-	return &match{sim, t, server}
+	ok(t, server.Open(Room, time.Hour, nil))
+	return &match{sim, t, server, g}
 }
 
-func (m *match) join(name string, b *brain) *player {
-	cfg := peer.Config{URL: m.server.URL(Room)}
-	if b != nil {
-		cfg.Profile = []byte(botProfile)
-	}
-	joined, err := m.Join(configure(cfg))
+func (m *match) config(name string, bot bool) peer.Config {
+	return configure(peer.Config{URL: m.server.URL(Room)}, profile{Name: name, Bot: bot})
+}
+
+func (m *match) join(name string, b *brain) *player { return m.joinAs(m.config(name, b != nil), b) }
+
+func (m *match) joinAs(cfg peer.Config, b *brain) *player {
+	joined, err := m.Join(cfg)
 	ok(m.t, err)
+	return m.play(joined, b)
+}
+
+// play runs a peer's game until the peer stops.
+func (m *match) play(joined *peer.Peer, b *brain) *player {
 	m.t.Cleanup(func() { joined.Close() })
-	c, err := newClient(joined, name)
-	ok(m.t, err)
-	p := &player{client: c, brain: b, ends: map[string]int{}}
+	p := &player{client: &client{peer: joined}, brain: b, ends: map[string]int{}, tracers: map[peer.ID]int{}}
 	m.Every(botFrame, func() {
+		if joined.Err() != nil {
+			return
+		}
 		s, err := p.frame(p.in)
 		ok(m.t, err)
 		if p.brain != nil {
-			p.in = p.brain.decide(s)
+			p.in = p.brain.decide(s, p.level)
 		}
 		for _, e := range s.Effects {
 			if e.Type == "end" {
 				p.ends[e.Kind]++
+			} else if p.tracers[e.By]++; e.Struck && e.By == joined.ID() {
+				p.struck++
 			}
 		}
+		s.Effects = s.Effects[:0]
 	})
 	return p
 }
@@ -78,11 +93,14 @@ func (m *match) until(what string, done func() bool) {
 }
 
 func (p *player) sees(other *player) body {
+	p.display()
 	if i := slices.IndexFunc(p.scene.Bodies, func(b body) bool { return b.ID == other.peer.ID() }); i >= 0 {
 		return p.scene.Bodies[i]
 	}
 	return body{}
 }
+
+func (p *player) scoreOf(other *player) int64 { return p.number(other.peer.ID(), fieldScore) }
 
 // duel leaves Ada 10 m west of Bob, aiming at him, with their shields down.
 func duel(t *testing.T) (m *match, ada, bob *player) {
@@ -101,8 +119,11 @@ func TestShotsKillScoreAndRespawn(t *testing.T) {
 		t.Fatalf("Ada sees %+v", got)
 	}
 	ada.in.Fire = true
-	m.until("a death", func() bool { return bob.sees(bob).Health == 0 && bob.sees(ada).Score == fragScore })
+	m.until("a death", func() bool { return bob.sees(bob).Health == 0 && bob.scoreOf(ada) == fragScore })
 	ada.in.Fire = false
+	if fired, seen := ada.tracers[ada.peer.ID()], bob.tracers[ada.peer.ID()]; seen < fired-1 || seen > fired {
+		t.Errorf("Bob saw %d of Ada's %d shots", seen, fired)
+	}
 	m.until("a respawn", func() bool { return ada.sees(bob).Health == fullHealth && ada.sees(bob).Shield })
 	if m.Run(time.Second); distance(bob.me.Pos, ada.me.Pos) < 20 || ada.ends["player"] != 1 || len(ada.entities) == 0 {
 		t.Fatalf("Bob is at %v, Ada saw %v end, and there are %d gems", bob.me.Pos, ada.ends, len(ada.entities))
@@ -111,9 +132,9 @@ func TestShotsKillScoreAndRespawn(t *testing.T) {
 
 func TestRefereeRefusesFalseClaims(t *testing.T) {
 	m, ada, bob := duel(t)
-	honest := func() hit {
-		return hit{Time: ada.peer.Now(), Target: bob.peer.ID(), From: pointOf(ada.me.Pos), At: pointOf(bob.me.Pos)}
-	}
+	aim := func() claim { return claim{Time: ada.peer.Now(), From: pointOf(ada.me.Pos)} }
+	onBob := hit{Target: bob.peer.ID()}
+	honest := func() []byte { return encode(encode(nil, aim()), onBob) }
 	damage := func(times int, message []byte) int64 {
 		before := bob.sees(bob).Health
 		for range times {
@@ -122,14 +143,16 @@ func TestRefereeRefusesFalseClaims(t *testing.T) {
 		m.Run(1500 * time.Millisecond)
 		return before - bob.sees(bob).Health
 	}
-	for i, lie := range []func(*hit){
-		func(h *hit) { h.From.X += 500 },
-		func(h *hit) { h.At.Y += 500 },
-		func(h *hit) { h.Time = h.Time.Add(-time.Minute) },
-		func(h *hit) { h.Target = 7 },
+	for i, lie := range []func(*claim, *hit){
+		func(c *claim, _ *hit) { c.From.X += 500 },
+		func(c *claim, _ *hit) { c.Yaw = 110 }, // It passes half a metre from Bob, who is at rest.
+		func(c *claim, _ *hit) { c.Yaw = 3141 },
+		func(c *claim, _ *hit) { c.Time = c.Time.Add(-time.Minute) },
+		func(_ *claim, h *hit) { h.Target = 7 },
+		func(_ *claim, h *hit) { h.Pellet = 1 },
 	} {
-		h := honest()
-		if lie(&h); damage(1, encode(nil, h)) != 0 {
+		c, h := aim(), onBob
+		if lie(&c, &h); damage(1, encode(encode(nil, c), h)) != 0 {
 			t.Errorf("lie %d was believed", i)
 		}
 	}
@@ -137,27 +160,31 @@ func TestRefereeRefusesFalseClaims(t *testing.T) {
 		t.Errorf("garbage did %d damage", got)
 	}
 	one := int64(weapons[blaster].damage * playerShare / 100)
-	if got := damage(1, encode(encode(nil, honest()), honest())); got != one {
+	if got := damage(1, encode(honest(), onBob)); got != one {
 		t.Errorf("one pellet claimed twice did %d damage, want %d", got, one)
 	}
-	if got := damage(50, encode(nil, honest())); got > 8*one || got == 0 {
+	if got := damage(50, honest()); got > 8*one || got == 0 {
 		t.Errorf("50 shots at once did %d damage, want about a second's worth", got)
 	}
 }
 
-func TestWallsStopDashesAndSight(t *testing.T) {
-	c := client{}
-	c.me.Pos = vec{X: 17, Y: 8}
-	for frame := range 100 {
-		c.move(input{X: 1, Dash: true}, peer.RoomTime(time.Hour).Add(time.Duration(frame)*100*time.Millisecond), 0.1)
-	}
-	if want := 19 - 0.7 - playerRadius; math.Abs(c.me.Pos.X-want) > 0.01 || canSee(c.me.Pos, vec{X: 22, Y: 8}) || !canSee(c.me.Pos, vec{X: 14, Y: 8}) {
-		t.Fatalf("stopped at %v, want x = %v and no sight beyond", c.me.Pos, want)
-	}
-	for _, p := range slices.Concat(spawns, portals, depots) {
-		if gap, _ := clearance(p); gap < 1.5 {
-			t.Errorf("%v is %.1f m from a wall", p, gap)
-		}
+func TestHonestHitsOnADodgerCount(t *testing.T) {
+	m, ada, bob := duel(t)
+	ok(t, m.SetConditions(ada.peer, peertest.Conditions{Latency: 30 * time.Millisecond, Loss: 0.03}))
+	frames := 0
+	m.Every(botFrame, func() {
+		frames++
+		bob.in.Y = float64(frames/7%2*2 - 1)
+		ada.in.Aim = yawOf(new(ada.sees(bob)).pos().Sub(ada.me.Pos))
+	})
+	m.Run(time.Second)
+	const hits = 12
+	ada.in.Fire = true
+	m.until("the last hit", func() bool { return ada.struck == hits })
+	ada.in.Fire = false
+	m.Run(time.Second)
+	if got, one := fullHealth-bob.sees(bob).Health, int64(weapons[blaster].damage*playerShare/100); got != hits*one {
+		t.Errorf("%d of %d hits counted", got/one, hits)
 	}
 }
 
@@ -195,12 +222,12 @@ func TestLongWholeRound(t *testing.T) {
 		}
 	}
 	for _, b := range bots {
-		own := b.sees(b).Score
-		if t.Log(b.sees(b).Name, own); own == 0 || own != bots[0].sees(b).Score || b.scene.Wave != 0 || len(b.entities) != 0 {
+		own := b.scoreOf(b)
+		if t.Log(b.sees(b).Name, own); own == 0 || own != bots[0].scoreOf(b) || b.scene.Wave != 0 || len(b.entities) != 0 {
 			t.Errorf("in the pause, %s has %d points and sees wave %d with %d entities", b.sees(b).Name, own, b.scene.Wave, len(b.entities))
 		}
 	}
-	if m.Run(pauseTime); bots[0].scene.Wave != 1 || bots[0].sees(bots[0]).Score > 300 {
+	if m.Run(pauseTime); bots[0].scene.Wave != 1 || bots[0].scoreOf(bots[0]) > 300 {
 		t.Error("no new round began")
 	}
 }
@@ -209,9 +236,9 @@ func FuzzMessages(f *testing.F) {
 	f.Add(encode(nil, shot{Weapon: scatter, Yaw: 1000}))
 	f.Add(encode(nil, news{Kind: boss, Whom: 1 << 63}))
 	f.Fuzz(func(t *testing.T, b []byte) {
-		var c client
-		c.hear(peer.Event{Data: b})
-		c.hear(peer.Event{ID: 1, Data: b})
+		c := client{level: levels[0], scene: scene{Bodies: []body{{ID: 1}}}}
+		c.hear(peer.Event{Kind: peer.EventAction, Data: b})
+		c.hear(peer.Event{Kind: peer.EventCue, ID: 1, Data: b})
 		if _, err := json.Marshal(c.scene); err != nil {
 			t.Fatalf("the page could not be sent the result: %v", err)
 		}

@@ -5,26 +5,34 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/throngnet/throng/peer"
 )
 
 const (
-	botFrame   = time.Second / 30
-	botProfile = "bot" // tells the server, as it joins, that nobody is at the keys
+	botFrame = time.Second / 20
+	botSight = 20 // metres
 )
 
-var botNames = []string{"Quasar", "Nova", "Pulsar", "Comet", "Vega", "Rigel", "Lyra", "Orion", "Draco", "Altair", "Sirius", "Mira"}
+var (
+	botNames  = strings.Fields("Quasar Nova Pulsar Comet Vega Rigel Lyra Orion Draco Altair Sirius Mira Deneb Atlas Juno Titan Luna Ceres Io Spica Castor Hydra Rhea")
+	botTitles = strings.Fields("Red Swift Grim Lucky Iron Wild Sly Bold Dark Neon Old Tiny Mad Pale Lone Blue Calm Odd Keen Rusty Gold Shy")
+)
+
+func botName(n int) string {
+	name := botNames[n%len(botNames)]
+	if n >= len(botNames) {
+		name = botTitles[n%len(botTitles)] + " " + name
+	}
+	return name
+}
 
 // Bot plays as the nth bot, with a peer of its own, until ctx ends.
 func Bot(ctx context.Context, cfg peer.Config, n int) error {
-	name := botNames[n%len(botNames)]
-	if n >= len(botNames) {
-		name = fmt.Sprint(name, " ", n/len(botNames)+1)
-	}
-	cfg.Profile = []byte(botProfile)
-	c, err := join(ctx, cfg, name)
+	name := botName(n)
+	c, err := join(ctx, cfg, profile{Name: name, Bot: true})
 	if err != nil {
 		return fmt.Errorf("bot %s: %w", name, err)
 	}
@@ -37,7 +45,7 @@ func Bot(ctx context.Context, cfg peer.Config, n int) error {
 		if err != nil {
 			return fmt.Errorf("bot %s: %w", name, err)
 		}
-		in = b.decide(s)
+		in, s.Effects = b.decide(s, c.level), s.Effects[:0]
 		select {
 		case <-ctx.Done():
 			return nil
@@ -61,16 +69,16 @@ func newBrain(seed uint64) *brain {
 	return &brain{rng: rand.New(rand.NewPCG(seed, 1)), circling: 1, pace: 0.6 + 0.08*float64(seed%4)}
 }
 
-func (b *brain) decide(s *scene) input {
+func (b *brain) decide(s *scene, l *level) input {
 	me := &s.Bodies[0]
 	b.frames++
-	if b.rng.IntN(60) == 0 {
+	if b.rng.IntN(40) == 0 {
 		b.circling = -b.circling
 	}
-	if distance(me.pos(), b.goal) < 2 || b.rng.IntN(200) == 0 {
-		b.goal = depots[b.rng.IntN(len(depots))]
+	if distance(me.pos(), b.goal) < 2 || b.rng.IntN(140) == 0 || b.frames == 1 {
+		b.goal = l.Depots[b.rng.IntN(len(l.Depots))]
 	}
-	foe, loot := survey(s)
+	foe, loot := survey(s, l)
 	run := unit(b.goal.Sub(me.pos()))
 	if loot != nil {
 		run = unit(loot.pos().Sub(me.pos())).Scale(1.5)
@@ -82,15 +90,15 @@ func (b *brain) decide(s *scene) input {
 		run = run.Add(vec{X: -dir.Y, Y: dir.X}.Scale(b.circling)).Add(dir.Scale(min((gap-8)/3, 0.5)))
 		b.wobble = 0.9*b.wobble + b.rng.NormFloat64()*0.09
 		look = yawOf(to) + b.wobble
-		fire, dash = math.Abs(math.Remainder(look-b.aim, 2*math.Pi)) < 0.25, gap < 2 && b.rng.IntN(10) == 0
+		fire, dash = math.Abs(math.Remainder(look-b.aim, 2*math.Pi)) < 0.25, gap < 2 && b.rng.IntN(7) == 0
 	}
-	b.aim += min(max(math.Remainder(look-b.aim, 2*math.Pi), -0.16), 0.16)
-	run = around(me.pos(), unit(run), playerRadius).Scale(b.pace)
-	return input{X: run.X, Y: run.Y, Aim: b.aim, Fire: fire && b.frames%60 < 40, Dash: dash}
+	b.aim += min(max(math.Remainder(look-b.aim, 2*math.Pi), -0.24), 0.24)
+	run = l.around(me.pos(), unit(run), playerRadius).Scale(b.pace)
+	return input{X: run.X, Y: run.Y, Aim: b.aim, Fire: fire && b.frames%40 < 27, Dash: dash}
 }
 
 // survey picks, from what is in sight, something to shoot and something to fetch.
-func survey(s *scene) (foe, loot *body) {
+func survey(s *scene, l *level) (foe, loot *body) {
 	me := &s.Bodies[0]
 	toFoe, toLoot := 15.0, 10.0
 	for i := range s.Bodies[1:] {
@@ -101,9 +109,9 @@ func survey(s *scene) (foe, loot *body) {
 		}
 		wanted := o.Full == 0 && o.Kind != kinds[orb].name && (o.Kind != kinds[medkit].name || me.Health < 70)
 		switch {
-		case o.Health > 0 && !o.Shield && s.Wave > 0 && d < toFoe && canSee(me.pos(), o.pos()):
+		case o.Health > 0 && !o.Shield && s.Wave > 0 && d < toFoe && l.canSee(me.pos(), o.pos()):
 			foe, toFoe = o, d
-		case wanted && d < toLoot && canSee(me.pos(), o.pos()):
+		case wanted && d < toLoot && l.canSee(me.pos(), o.pos()):
 			loot, toLoot = o, d
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/throngnet/throng/peer"
@@ -21,12 +20,16 @@ type input struct {
 
 // client is one player in the game, human or bot.
 type client struct {
-	peer *peer.Peer
-	me   predict.State
+	peer  *peer.Peer
+	bot   bool
+	me    predict.State
+	level *level
 
 	placed          bool // the server has given us a spawn point
 	last            peer.RoomTime
 	firedAt, dashAt peer.RoomTime
+	host            hostStatus
+	lostAt          peer.RoomTime
 
 	// These are reused each frame.
 	events   []peer.Event
@@ -35,38 +38,47 @@ type client struct {
 	scene    scene
 }
 
+// hostStatus is what a player knows of the game's server.
+type hostStatus string
+
+const (
+	hostHere    hostStatus = ""
+	hostSilent  hostStatus = "silent"
+	hostGone    hostStatus = "gone"    // silent for hostPatience
+	hostStopped hostStatus = "stopped" // it said so
+
+	hostPatience = 5 * time.Second
+)
+
 // configure adds the game's settings to cfg, which needs only its URL.
-func configure(cfg peer.Config) peer.Config {
-	cfg.GameVersion, cfg.Space = version, space
-	// Prediction knows nothing of walls unless it is told. This applies to
-	// entities too, so it goes by the smallest.
-	cfg.Constrain = func(_ vec, drawn predict.State) predict.State { return outOfWalls(drawn, kinds[orb].radius) }
+func configure(cfg peer.Config, who profile) peer.Config {
+	who.Name = cleanName(who.Name) // so that it fits
+	cfg.GameVersion, cfg.Space, cfg.Profile = version, space, toJSON(who)
+	// Prediction knows nothing of walls unless it is told. This applies to entities
+	// too, so it goes by the smallest. The largest level has the inner walls of all.
+	cfg.Constrain = func(_ vec, drawn predict.State) predict.State {
+		return levels[len(levels)-1].outOfWalls(drawn, kinds[orb].radius)
+	}
 	return cfg
 }
 
-func join(ctx context.Context, cfg peer.Config, name string) (*client, error) {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+func join(ctx context.Context, cfg peer.Config, who profile) (*client, error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	p, err := peer.Join(ctx, configure(cfg))
+	p, err := peer.Join(ctx, configure(cfg, who))
 	if err != nil {
 		return nil, err
 	}
-	return newClient(p, name)
+	return &client{peer: p, bot: who.Bot}, nil
 }
 
-func newClient(p *peer.Peer, name string) (*client, error) {
-	if err := p.SetField(fieldName, []byte(cleanName(name))); err != nil {
-		return nil, errors.Join(err, p.Close())
-	}
-	return &client{peer: p}, nil
-}
-
-// frame runs the game once, and returns what to draw until the next.
+// frame runs the game once, and returns what to draw until the next. Effects gather
+// in that scene until the caller clears them.
 func (c *client) frame(in input) (*scene, error) {
 	now := c.peer.Now()
 	dt := min(max(now.Sub(c.last).Seconds(), 0), 0.1)
 	c.last = now
-	c.scene.Effects = c.scene.Effects[:0]
+	c.level = levels[min(max(c.number(0, fieldSize), 0), int64(len(levels)-1))]
 
 	// 1. Hear what has happened.
 	c.events = c.peer.Events(c.events[:0])
@@ -74,11 +86,16 @@ func (c *client) frame(in input) (*scene, error) {
 		switch e.Kind {
 		case peer.EventTeleported:
 			c.me, c.placed = e.State, true
-		case peer.EventAction:
+		case peer.EventCue, peer.EventAction:
 			c.hear(e)
 		case peer.EventClosed:
 			return nil, c.peer.Err()
+		default:
+			c.followHost(e)
 		}
+	}
+	if c.host == hostSilent && now.Sub(c.lostAt) > hostPatience {
+		c.host = hostGone
 	}
 
 	// 2. Move, and say where we are. Throng decides who is told, and when.
@@ -95,7 +112,9 @@ func (c *client) frame(in input) (*scene, error) {
 
 	// 3. See everyone else, predicted and smoothed for this instant.
 	c.players = c.peer.Players(c.players[:0])
-	c.entities = c.peer.Entities(c.entities[:0])
+	if c.entities = c.entities[:0]; c.host == hostHere { // Without their server they would stand frozen.
+		c.entities = c.peer.Entities(c.entities)
+	}
 	c.compose(now)
 
 	// 4. Shoot at what we see.
@@ -106,6 +125,20 @@ func (c *client) frame(in input) (*scene, error) {
 		}
 	}
 	return &c.scene, nil
+}
+
+// followHost notes the server's coming and going. The peer keeps dialling by itself,
+// and a restarted host has the same address and key.
+func (c *client) followHost(e peer.Event) {
+	switch {
+	case e.Kind == peer.EventMessage && e.ID == 0 && string(e.Data) == farewell:
+		c.host = hostStopped
+	case e.Kind == peer.EventDisconnected && c.host == hostHere:
+		c.host, c.lostAt = hostSilent, e.Time
+	case e.Kind == peer.EventReconnected:
+		// A new server has a new clock, on which the old times may lie in the future.
+		c.host, c.firedAt, c.dashAt = hostHere, 0, 0
+	}
 }
 
 func (c *client) move(in input, now peer.RoomTime, dt float64) {
@@ -121,72 +154,7 @@ func (c *client) move(in input, now peer.RoomTime, dt float64) {
 	}
 	for range 4 { // short steps, or a dash could cross a wall
 		c.me.Pos = c.me.Pos.Add(c.me.Vel.Scale(dt / 4))
-		c.me = outOfWalls(c.me, playerRadius)
-	}
-}
-
-// fire shows a shot to those near, and tells the server what it hit.
-func (c *client) fire(w weapon, now peer.RoomTime) error {
-	s := shot{Weapon: w, From: pointOf(c.me.Pos), Yaw: int16(c.me.Yaw * 1000)}
-	var claim []byte
-	for _, target := range c.trace(c.peer.ID(), s) {
-		claim = encode(claim, hit{Time: now, Target: target.ID, From: s.From, At: pointOf(target.pos())})
-	}
-	if claim != nil {
-		if err := c.peer.SendToServer(0, claim); err != nil {
-			return err
-		}
-	}
-	return c.peer.ActAround(45, encode(nil, s))
-}
-
-// trace draws a shot's pellets, and returns the bodies that they strike here.
-func (c *client) trace(by peer.ID, s shot) (struck []*body) {
-	type contact struct {
-		body *body
-		at   float64
-	}
-	w, from := weapons[s.Weapon], s.From.vec()
-	for i := range w.pellets {
-		dir := heading(float64(s.Yaw)/1000 + w.spread*float64(i-w.pellets/2))
-		reach := sight(from, dir, w.reach)
-		var contacts []contact
-		for j := range c.scene.Bodies {
-			b := &c.scene.Bodies[j]
-			along := b.pos().Sub(from).Dot(dir)
-			if b.ID != by && b.Health > 0 && along > 0 && along < reach && distance(from.Add(dir.Scale(along)), b.pos()) < b.Radius+0.2 {
-				contacts = append(contacts, contact{b, along})
-			}
-		}
-		slices.SortFunc(contacts, func(a, b contact) int { return cmp.Compare(a.at, b.at) })
-		if len(contacts) >= w.pierces {
-			contacts = contacts[:w.pierces]
-			reach = contacts[w.pierces-1].at
-		}
-		for _, hit := range contacts {
-			struck = append(struck, hit.body)
-		}
-		to := from.Add(dir.Scale(reach))
-		c.scene.Effects = append(c.scene.Effects, effect{
-			Type: "shot", Kind: w.name, By: by, X: from.X, Y: from.Y, ToX: to.X, ToY: to.Y, Struck: len(contacts) > 0,
-		})
-	}
-	return struck
-}
-
-// hear turns an action into effects. Another player's may hold anything.
-func (c *client) hear(e peer.Event) {
-	if e.ID != 0 {
-		if s, _, ok := decode[shot](e.Data); ok && int(s.Weapon) < len(weapons) {
-			c.trace(e.ID, s)
-		}
-	} else if n, _, ok := decode[news](e.Data); ok && int(n.Kind) < len(kinds) {
-		at := n.At.vec()
-		fx := effect{Type: "end", Kind: "player", By: n.By, Whom: n.Whom, X: at.X, Y: at.Y, Points: int(n.Points)}
-		if n.Whom.IsEntity() {
-			fx.Kind = kinds[n.Kind].name
-		}
-		c.scene.Effects = append(c.scene.Effects, fx)
+		c.me = c.level.outOfWalls(c.me, playerRadius)
 	}
 }
 
@@ -199,7 +167,7 @@ func (c *client) weapon(id peer.ID) weapon {
 // Check looks in as a spectator, to learn early whether a game can be joined.
 func Check(ctx context.Context, cfg peer.Config) error {
 	cfg.Spectator = true
-	c, err := join(ctx, cfg, "")
+	c, err := join(ctx, cfg, profile{})
 	if err != nil {
 		return err
 	}

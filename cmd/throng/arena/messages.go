@@ -2,25 +2,55 @@ package arena
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"math"
 	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/throngnet/throng/peer"
 )
 
-// Fields hold what stays true, so that a player who joins late learns it too.
-// Numbers are decimal text.
+// Fields hold what stays true, so that a player who joins late learns it too. The
+// server writes them all. Numbers are decimal text.
 const (
-	fieldName   = "name"   // a player's, and the only one that it writes itself
 	fieldHealth = "hp"     // a player's or a monster's
-	fieldScore  = "score"  // a player's, as are the next two
+	fieldName   = "name"   // a player's, as are the next three
+	fieldScore  = "score"  //
 	fieldWeapon = "weapon" //
 	fieldShield = "shield" // 1 just after a respawn
-	fieldWave   = "wave"   // the room's, as is the next; 0 between rounds
+	fieldWave   = "wave"   // the room's, as are the rest; 0 between rounds
 	fieldEnds   = "ends"   // when this round or pause ends, in room time
+	fieldSize   = "size"   // an index into levels
+	fieldResult = "result" // of the last round, as JSON
 )
+
+// profile is what a player says of itself as it joins, as JSON.
+type profile struct {
+	Name string // the one that it would like
+	Bot  bool   `json:",omitempty"`
+}
+
+// result is how a round ended. It still holds when the winner has left.
+type result struct {
+	Score   int64
+	Winners int      // how many have that score; none if it is zero
+	Names   []string // of the first few
+	Winner  peer.ID  // one of them
+}
+
+// farewell is the server's message that its host has stopped the game.
+const farewell = "farewell"
+
+func toJSON[T profile | result](v T) []byte {
+	data, err := json.Marshal(v)
+	must(err)
+	return data
+}
+
+// fromJSON gives the zero value for anything that it cannot read.
+func fromJSON[T profile | result](data []byte) (v T) {
+	_ = json.Unmarshal(data, &v)
+	return v
+}
 
 func text[T ~int | ~int64 | ~uint8](n T) []byte { return strconv.AppendInt(nil, int64(n), 10) }
 
@@ -30,40 +60,35 @@ func number(value []byte, _ bool) int64 {
 	return n
 }
 
-// cleanName makes any bytes fit to show. It runs where a name is read, since
-// its owner may have written anything.
-func cleanName(raw string) string {
-	name := []rune(strings.TrimSpace(strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return -1
-		}
-		return r
-	}, raw)))
-	if len(name) == 0 {
-		return "Nameless"
-	}
-	return string(name[:min(len(name), 16)])
-}
-
 // point is a position in centimetres. Integers cannot smuggle in a NaN.
 type point struct{ X, Y int16 }
 
 func pointOf(v vec) point { return point{int16(math.Round(v.X * 100)), int16(math.Round(v.Y * 100))} }
 func (p point) vec() vec  { return vec{X: float64(p.X) / 100, Y: float64(p.Y) / 100} }
 
-// shot is a player's action. It only draws tracers, so losing one does no harm.
+// shot is a player's cue. It only draws tracers, so losing one does no harm.
 type shot struct {
 	Weapon weapon
-	From   point
 	Yaw    int16 // milliradians
 }
 
-// hit is a player's claim that one pellet struck. A shot's hits go to the
-// server as one reliable message.
+// pellet gives the direction of one of the shot's pellets.
+func (s shot) pellet(i int) vec {
+	w := &weapons[s.Weapon]
+	return heading(float64(s.Yaw)/1000 + w.spread*float64(i-w.pellets/2))
+}
+
+// claim starts the reliable message about a shot that struck something. Its hits follow.
+type claim struct {
+	Time peer.RoomTime
+	From point
+	Yaw  int16
+}
+
+// hit says that one pellet struck one body on the shooter's screen.
 type hit struct {
-	Time     peer.RoomTime
-	Target   peer.ID
-	From, At point // where the shooter was, and where it drew the target
+	Pellet uint8
+	Target peer.ID
 }
 
 // news is the server's action: a death or a pickup, for effects and the kill feed.
@@ -74,13 +99,13 @@ type news struct {
 	By, Whom peer.ID
 }
 
-func encode[T shot | hit | news](dst []byte, message T) []byte {
+func encode[T shot | claim | hit | news](dst []byte, message T) []byte {
 	dst, _ = binary.Append(dst, binary.LittleEndian, message) // fails only for types of no fixed size
 	return dst
 }
 
 // decode takes one message from the front of b.
-func decode[T shot | hit | news](b []byte) (message T, rest []byte, ok bool) {
+func decode[T shot | claim | hit | news](b []byte) (message T, rest []byte, ok bool) {
 	n, err := binary.Decode(b, binary.LittleEndian, &message)
 	return message, b[n:], err == nil
 }

@@ -10,17 +10,23 @@ import (
 // Monsters keep nothing outside their entities: health is a field, and they
 // attack by chance rather than by timers.
 
-const maxEntities = 300
+// maxEntities is the most on a map of so many blocks.
+func maxEntities(blocks int) int { return 200 + 100*blocks }
 
 func (g *referee) startWave() {
 	if g.wave++; !g.rules.Monsters {
 		return
 	}
-	g.toSpawn = 8 + 4*g.wave + 2*len(g.fighters)
+	blocks := g.level().blocks
+	g.toSpawn = (8+4*g.wave)*blocks + 2*min(len(g.fighters), 8*blocks)
 	if g.wave%3 == 0 {
-		g.spawn(boss, predict.State{Pos: portals[g.rng.IntN(len(portals))]})
+		for range (blocks + 2) / 3 {
+			g.spawn(boss, predict.State{Pos: g.anyOf(g.level().Portals)})
+		}
 	}
 }
+
+func (g *referee) anyOf(places []vec) vec { return places[g.rng.IntN(len(places))] }
 
 // chance is true about perSecond times a second.
 func (g *referee) chance(perSecond, dt float64) bool { return g.rng.Float64() < perSecond*dt }
@@ -30,7 +36,7 @@ func (g *referee) anyWay() vec { return heading(g.rng.Float64() * 2 * math.Pi) }
 // populate lets packs of monsters through the portals, and restocks the depots.
 func (g *referee) populate(dt float64) {
 	if g.toSpawn > 0 && g.chance(0.4+float64(g.toSpawn)/40, dt) {
-		portal := portals[g.rng.IntN(len(portals))]
+		portal := g.anyOf(g.level().Portals)
 		for range min(g.toSpawn, 5) {
 			kind := rendezvous.EntityKind(crawler)
 			if g.rng.IntN(5) == 0 {
@@ -40,8 +46,8 @@ func (g *referee) populate(dt float64) {
 			g.toSpawn--
 		}
 	}
-	if g.chance(0.5, dt) {
-		depot := depots[g.rng.IntN(len(depots))]
+	if g.chance(0.5*float64(g.level().blocks), dt) {
+		depot := g.anyOf(g.level().Depots)
 		if g.near = g.room.EntitiesNear(g.near[:0], depot, 1); len(g.near) == 0 {
 			stock := []rendezvous.EntityKind{medkit, medkit, scatterCrate, railCrate}
 			g.spawn(stock[g.rng.IntN(len(stock))], predict.State{Pos: depot})
@@ -50,7 +56,7 @@ func (g *referee) populate(dt float64) {
 }
 
 func (g *referee) spawn(kind rendezvous.EntityKind, s predict.State) {
-	if g.room.EntityCount() >= maxEntities {
+	if g.room.EntityCount() >= maxEntities(g.level().blocks) {
 		return
 	}
 	spec := rendezvous.EntitySpec{Kind: kind, State: s, AlwaysVisible: kind == boss}
@@ -82,12 +88,12 @@ func (g *referee) think(e rendezvous.Entity, dt float64) {
 	switch kind {
 	case crawler, spitter, boss:
 		if kind != spitter || far > 11 {
-			want = around(s.Pos, toPrey, k.radius).Scale(k.speed)
+			want = g.level().around(s.Pos, toPrey, k.radius).Scale(k.speed)
 		}
 		want, s.Yaw = want.Add(g.elbowRoom(e, s.Pos)), yawOf(toPrey)
 		g.attack(kind, s, far, dt)
 	case orb:
-		if gap, _ := clearance(s.Pos); gap <= k.radius+0.01 {
+		if gap, _ := g.level().clearance(s.Pos); gap <= k.radius+0.01 {
 			e.Remove()
 			return
 		}
@@ -105,7 +111,7 @@ func (g *referee) think(e rendezvous.Entity, dt float64) {
 		s.Vel = vec{}
 	}
 	s.Pos = s.Pos.Add(s.Vel.Scale(dt))
-	must(e.Move(outOfWalls(s, k.radius)))
+	must(e.Move(g.level().outOfWalls(s, k.radius)))
 }
 
 // elbowRoom keeps a pack from merging into one dot.

@@ -1,19 +1,21 @@
 package arena
 
 import (
+	"math"
+
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/predict"
 )
 
 // scene is one frame as a player sees it. The page draws it and bots read it.
 type scene struct {
-	Bodies  []body // this player's comes first
+	Bodies  []body // those nearby; this player's comes first
 	Effects []effect
 	Placed  bool
 	Wave    int64
 	Seconds float64 // left in the round or the pause
 	Dash    float64 // 1 when ready
-	Net     netStats
+	Host    hostStatus
 }
 
 // body is a player or an entity.
@@ -25,7 +27,6 @@ type body struct {
 	Health, Full      int64
 
 	Name, Weapon    string  `json:",omitempty"`
-	Score           int64   `json:",omitempty"`
 	Shield, Dashing bool    `json:",omitempty"`
 	Path            string  `json:",omitempty"`
 	Hz              float64 `json:",omitempty"`
@@ -42,49 +43,40 @@ type effect struct {
 	Points         int
 }
 
-type netStats struct {
-	Connected             bool
-	Direct, Shown         int
-	UpKbps, DownKbps, RTT float64
-}
-
+// bodyOf rounds to what a screen can show, which halves the JSON.
 func bodyOf(id peer.ID, kind string, s predict.State, radius float64) body {
-	return body{ID: id, Kind: kind, X: s.Pos.X, Y: s.Pos.Y, VX: s.Vel.X, VY: s.Vel.Y, Yaw: s.Yaw, Radius: radius}
+	round := func(v float64) float64 { return math.Round(v*1000) / 1000 }
+	return body{ID: id, Kind: kind, X: round(s.Pos.X), Y: round(s.Pos.Y), VX: round(s.Vel.X), VY: round(s.Vel.Y), Yaw: round(s.Yaw), Radius: radius}
 }
 
-// compose joins states to their fields.
+// compose joins the states of those nearby to their fields.
 func (c *client) compose(now peer.RoomTime) {
-	s := &c.scene
-	s.Bodies = append(s.Bodies[:0], c.fighter(c.peer.ID(), c.me))
-	for _, p := range c.players {
-		b := c.fighter(p.ID, p.State)
-		link, _ := c.peer.Link(p.ID)
-		b.Path, b.Hz = p.Path.String(), link.Hz
-		s.Bodies = append(s.Bodies, b)
+	s, radius := &c.scene, float64(screenRadius)
+	if c.bot {
+		radius = botSight
 	}
-	for _, e := range c.entities {
-		if int(e.Kind) < len(kinds) {
+	s.Bodies = append(s.Bodies[:0], c.fighter(c.peer.ID(), c.me))
+	for i := range c.players {
+		if p := &c.players[i]; distance(p.Pos, c.me.Pos) < radius {
+			s.Bodies = append(s.Bodies, c.fighter(p.ID, c.level.outOfWalls(p.State, playerRadius)))
+		}
+	}
+	for i := range c.entities {
+		if e := &c.entities[i]; int(e.Kind) < len(kinds) && distance(e.Pos, c.me.Pos) < radius {
 			k := kinds[e.Kind]
 			b := bodyOf(e.ID, k.name, e.State, k.radius)
 			b.Health, b.Full = c.number(e.ID, fieldHealth), int64(k.health)
 			s.Bodies = append(s.Bodies, b)
 		}
 	}
-	s.Placed, s.Wave = c.placed, c.number(0, fieldWave)
+	s.Placed, s.Wave, s.Host = c.placed, c.number(0, fieldWave), c.host
 	s.Seconds = max(peer.RoomTime(c.number(0, fieldEnds)).Sub(now).Seconds(), 0)
 	s.Dash = min(now.Sub(c.dashAt).Seconds()/dashEvery.Seconds(), 1)
-	stats := c.peer.Stats()
-	s.Net = netStats{
-		Connected: stats.Connected, Direct: stats.Direct, Shown: stats.Shown,
-		UpKbps: stats.Up.ByteRate * 8 / 1000, DownKbps: stats.Down.ByteRate * 8 / 1000, RTT: stats.RTT.Seconds() * 1000,
-	}
 }
 
 func (c *client) fighter(id peer.ID, s predict.State) body {
 	b := bodyOf(id, "player", s, playerRadius)
-	name, _ := c.peer.Field(id, fieldName)
-	b.Name, b.Weapon = cleanName(string(name)), weapons[c.weapon(id)].name
-	b.Health, b.Full, b.Score = c.number(id, fieldHealth), fullHealth, c.number(id, fieldScore)
+	b.Health, b.Full = c.number(id, fieldHealth), fullHealth
 	b.Shield, b.Dashing = c.number(id, fieldShield) != 0, s.Flags&flagDashing != 0
 	return b
 }

@@ -3,10 +3,11 @@ package arena
 import (
 	"context"
 	"embed"
+	"errors"
 	"io/fs"
 	"net/http"
+	"slices"
 	"sync"
-	"time"
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
@@ -14,7 +15,7 @@ import (
 	"github.com/throngnet/throng/peer"
 )
 
-//go:embed page
+//go:embed page/*.html page/*.css page/*.js page/*.svg
 var page embed.FS
 
 // Page serves the game to browsers on this machine. A browser cannot send UDP,
@@ -41,20 +42,6 @@ func (p *Page) Handler(ctx context.Context) http.Handler {
 // Wait returns once every tab's player has left.
 func (p *Page) Wait() { p.tabs.Wait() }
 
-// toTab is a message to the browser. One field is set.
-type toTab struct {
-	Welcome *welcome `json:",omitempty"`
-	Scene   *scene   `json:",omitempty"`
-	Error   string   `json:",omitempty"`
-}
-
-type welcome struct {
-	Name, Invite          string
-	HalfWidth, HalfHeight float64
-	Walls                 []wall
-	Portals, Depots       []vec
-}
-
 func (p *Page) serveTab(ctx context.Context, w http.ResponseWriter, r *http.Request) {
 	p.tabs.Add(1)
 	defer p.tabs.Done()
@@ -64,68 +51,45 @@ func (p *Page) serveTab(ctx context.Context, w http.ResponseWriter, r *http.Requ
 	}
 	defer func() { _ = ws.CloseNow() }()
 	ws.SetReadLimit(1024)
-	if err := p.play(ctx, ws); err != nil {
-		_ = send(ctx, ws, toTab{Error: err.Error()}) // the tab may be what failed
+	t := &tab{ws: ws}
+	// The tab keeps its player's identity, so that after a reload it is the same player.
+	if err := p.play(ctx, t, r.FormValue("identity")); err != nil && ctx.Err() == nil {
+		_ = t.send(ctx, toTab{Error: err.Error(), Retry: mayPass(err)}) // the tab may be what failed
 	}
 }
 
-func send(ctx context.Context, ws *websocket.Conn, message toTab) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	return wsjson.Write(ctx, ws, message)
-}
-
-// play waits for a name, joins, and runs the game at 60 frames a second.
-func (p *Page) play(ctx context.Context, ws *websocket.Conn) error {
-	if err := send(ctx, ws, toTab{Welcome: &welcome{p.Name, p.Invite, halfWidth, halfHeight, walls, portals, depots}}); err != nil {
+// play waits for a name, joins, and runs the game.
+func (p *Page) play(ctx context.Context, t *tab, identity string) error {
+	cfg := p.Peer
+	if cfg.Identity == nil && cfg.IdentityFile == "" {
+		if identity == "" {
+			fresh, err := peer.NewIdentity()
+			if err != nil {
+				return err
+			}
+			identity = string(fresh)
+		}
+		cfg.Identity = []byte(identity)
+	}
+	if err := t.send(ctx, toTab{Welcome: &welcome{p.Name, p.Invite, identity, levels[0]}}); err != nil {
 		return err
 	}
 	var name string
-	if err := wsjson.Read(ctx, ws, &name); err != nil {
+	if err := wsjson.Read(ctx, t.ws, &name); err != nil {
 		return err
 	}
-	c, err := join(ctx, p.Peer, name)
+	c, err := join(ctx, cfg, profile{Name: name})
 	if err != nil {
 		return err
 	}
 	defer c.peer.Close()
+	return t.run(ctx, c)
+}
 
-	inputs, failed, done := make(chan input), make(chan error, 1), make(chan struct{})
-	defer close(done)
-	go func() {
-		for {
-			var in input
-			if err := wsjson.Read(ctx, ws, &in); err != nil {
-				failed <- err
-				return
-			}
-			select {
-			case inputs <- in:
-			case <-done:
-				return
-			}
-		}
-	}()
-
-	ticker := time.NewTicker(time.Second / 60)
-	defer ticker.Stop()
-	var held, next input
-	for {
-		select {
-		case err := <-failed:
-			return err
-		case held = <-inputs:
-			// A tap between two frames still counts.
-			next = input{held.X, held.Y, held.Aim, held.Fire || next.Fire, held.Dash || next.Dash}
-		case <-ticker.C:
-			s, err := c.frame(next)
-			if err != nil {
-				return err
-			}
-			if err := send(ctx, ws, toTab{Scene: s}); err != nil {
-				return err
-			}
-			next = held
-		}
+// mayPass reports whether joining may work if it is tried again in a moment.
+func mayPass(err error) bool {
+	if refused, ok := errors.AsType[*peer.RefusedError](err); ok {
+		return slices.Contains([]peer.Refusal{peer.RefusedServerFull, peer.RefusedRoomFull, peer.RefusedAddressRate, peer.RefusedIdentityRate}, refused.Reason)
 	}
+	return errors.Is(err, peer.ErrUnreachable)
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 )
 
@@ -77,6 +78,19 @@ func (p *Page) Do(actions ...chromedp.Action[chromedp.Void]) {
 	if err := chromedp.Do(p.ctx, actions...); err != nil {
 		p.t.Fatal(err)
 	}
+}
+
+// Press holds down the key with a KeyboardEvent.code, until it is released.
+func (p *Page) Press(code string) { p.key(code, input.DispatchKeyEventTypeKeyDown) }
+
+// Release lets go of a key.
+func (p *Page) Release(code string) { p.key(code, input.DispatchKeyEventTypeKeyUp) }
+
+func (p *Page) key(code string, how input.DispatchKeyEventType) {
+	p.Do(chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		_, err := chromedp.Call(ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: how, Code: code})
+		return err
+	}))
 }
 
 // Eval returns the value of a JavaScript expression, awaited if it is a promise.

@@ -1,52 +1,53 @@
 // The page holds no rules and no network code: it sends the keys to the Go
 // process, and draws the scenes that come back.
-import { View } from "./view.js";
+import { Connection } from "./connection.js";
+import { $, setText } from "./dom.js";
 import { showHUD, showKill } from "./hud.js";
 import { play, startSound, toggleSound } from "./sound.js";
+import { View } from "./view.js";
 
-const $ = (id) => document.getElementById(id);
-const view = new View($("view"), $("map"));
+/** @import { Message, Scene } from "./messages.js" */
+
+const view = new View(/** @type {HTMLCanvasElement} */ ($("view")), /** @type {HTMLCanvasElement} */ ($("map")));
+const nameField = /** @type {HTMLInputElement} */ ($("name")), startButton = /** @type {HTMLButtonElement} */ ($("start"));
+/** @type {Set<string>} */
 const keys = new Set();
 const mouse = { x: innerWidth, y: innerHeight / 2, down: false };
-let socket, sent;
+const connection = new Connection(receive, showTitle);
 
 // For the browser's console, and for tests.
-window.view = view;
+Object.assign(window, { view });
 
-function connect(name) {
-  socket = new WebSocket(`ws://${location.host}/play`);
-  let reason = "The game has stopped. Is throng play still running?";
-  socket.onmessage = ({ data }) => {
-    const { Welcome, Scene, Error } = JSON.parse(data);
-    if (Error) reason = Error;
-    if (Scene) receive(Scene);
-    if (!Welcome) return;
-    view.level = Welcome;
-    $("invite").textContent = Welcome.Invite;
-    $("name").value ||= Welcome.Name || localStorage.getItem("name") || "";
-    if (name === undefined) $("start").disabled = false;
-    else socket.send(JSON.stringify(name));
-  };
-  socket.onclose = () => {
-    view.scene = sent = undefined;
-    $("error").textContent = reason;
-    $("title").hidden = $("start").disabled = false;
-    $("hud").hidden = true;
-  };
+/** @param {string} reason */
+function showTitle(reason) {
+  view.scene = undefined;
+  keys.clear();
+  setText("error", reason);
+  $("title").hidden = startButton.disabled = false;
+  $("hud").hidden = true;
 }
 
 $("title").onsubmit = (event) => {
   event.preventDefault();
-  const name = $("name").value;
-  localStorage.setItem("name", name);
-  $("start").disabled = true;
-  $("error").textContent = "";
-  startSound();
-  if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(name));
-  else connect(name);
+  localStorage.setItem("name", nameField.value);
+  startButton.disabled = true;
+  setText("error", "");
+  connection.play(nameField.value);
 };
 
-function receive(scene) {
+/** @param {Message} message */
+function receive({ Welcome, Level, Scene }) {
+  if (Level) view.level = Level;
+  if (Scene) receiveScene(Scene);
+  if (!Welcome) return;
+  view.level = Welcome;
+  setText("invite", Welcome.Invite);
+  nameField.value ||= connection.name ?? (Welcome.Name || localStorage.getItem("name") || "");
+  startButton.disabled = connection.name !== undefined;
+}
+
+/** @param {Scene} scene */
+function receiveScene(scene) {
   const me = scene.Bodies[0], before = view.scene?.Bodies[0];
   $("title").hidden = true;
   $("hud").hidden = false;
@@ -61,25 +62,30 @@ function receive(scene) {
     if (effect.Type === "end") showKill(effect, scene);
   }
   view.take(scene);
+  // A hidden tab draws no frames, and would otherwise never set the pace of its scenes.
+  if (!before) sendInput();
 }
 
 function sendInput() {
   if (!view.scene) return;
+  /** @param {string[]} codes */
   const held = (...codes) => codes.some((code) => keys.has(code));
   const me = view.toScreen(view.scene.Bodies[0]);
-  const input = JSON.stringify({
-    X: held("KeyD", "ArrowRight") - held("KeyA", "ArrowLeft"),
-    Y: held("KeyS", "ArrowDown") - held("KeyW", "ArrowUp"),
+  connection.send({
+    X: +held("KeyD", "ArrowRight") - +held("KeyA", "ArrowLeft"),
+    Y: +held("KeyS", "ArrowDown") - +held("KeyW", "ArrowUp"),
     Aim: +Math.atan2(mouse.y - me.y, mouse.x - me.x).toFixed(3),
     Fire: mouse.down,
-    Dash: held("Space", "ShiftLeft"),
+    Dash: held("Space", "ShiftLeft", "ShiftRight"),
   });
-  if (input !== sent) socket.send((sent = input));
 }
 
 onkeydown = (event) => {
+  if (event.code === "Escape") connection.leave();
   if (!view.scene || event.ctrlKey || event.metaKey || event.repeat) return;
+  startSound();
   if (event.code === "KeyN") view.showLinks = !view.showLinks;
+  if (event.code === "KeyZ") $("hud").classList.toggle("large-map");
   if (event.code === "KeyM") toggleSound();
   keys.add(event.code);
   sendInput();
@@ -90,7 +96,9 @@ onkeyup = (event) => {
 };
 onmousemove = onmousedown = onmouseup = (event) => {
   Object.assign(mouse, { x: event.clientX, y: event.clientY, down: (event.buttons & 1) > 0 });
-  if (event.type !== "mousemove") sendInput();
+  if (event.type === "mousemove") return;
+  startSound();
+  sendInput();
 };
 onblur = () => {
   keys.clear();
@@ -99,12 +107,12 @@ onblur = () => {
 };
 $("view").oncontextmenu = (event) => event.preventDefault();
 
+/** @param {number} now */
 function frame(now) {
   sendInput();
-  view.draw(now);
   if (view.scene) showHUD(view.scene);
+  view.draw(now);
   requestAnimationFrame(frame);
 }
 
-connect();
 requestAnimationFrame(frame);

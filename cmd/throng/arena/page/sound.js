@@ -1,4 +1,7 @@
-// Each sound is one oscillator: its wave, first and last pitch, seconds and volume.
+/**
+ * Each sound is one oscillator: its wave, first and last pitch, seconds and volume.
+ * @type {Record<string, [OscillatorType, number, number, number, number]>}
+ */
 const sounds = {
   Blaster: ["square", 820, 190, 0.08, 0.03],
   Scatter: ["sawtooth", 300, 50, 0.16, 0.07],
@@ -14,8 +17,11 @@ const sounds = {
   hurt: ["square", 140, 60, 0.12, 0.07],
   dash: ["sine", 180, 620, 0.14, 0.08],
 };
+/** @type {Record<string, number>} */
 const lastAt = {};
-let audio, muted = localStorage.getItem("muted") === "true";
+/** @type {AudioContext | undefined} */
+let audio;
+let muted = localStorage.getItem("muted") === "true";
 
 // Browsers allow sound only after a click or a key.
 export function startSound() {
@@ -23,9 +29,10 @@ export function startSound() {
 }
 
 export function toggleSound() {
-  localStorage.setItem("muted", (muted = !muted));
+  localStorage.setItem("muted", `${(muted = !muted)}`);
 }
 
+/** @type {(name: string, loudness?: number) => void} */
 export function play(name, loudness = 1) {
   if (!audio || muted || document.hidden || loudness <= 0 || !sounds[name]) return;
   const [type, from, to, seconds, volume] = sounds[name], now = audio.currentTime;
