@@ -8,6 +8,7 @@ import (
 
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/lab/simnet"
+	"github.com/throngnet/throng/internal/udp"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/rendezvous"
 )
@@ -16,9 +17,10 @@ import (
 // its methods, so a minute's play takes milliseconds, and one seed gives one
 // run. Use it, and all that it makes, from one goroutine.
 type Sim struct {
-	net   *simulated
-	made  int
-	lines map[*peer.Peer]*line
+	net     *simulated
+	made    int
+	lines   map[*peer.Peer]*line
+	servers map[string]*simnet.Host // by address
 }
 
 // line is one peer's own way to the network.
@@ -41,15 +43,18 @@ func NewSim(seed uint64, c Conditions) (*Sim, error) {
 	if err := c.validate(); err != nil {
 		return nil, err
 	}
-	return &Sim{net: newSimulated(seed, c, 1), lines: map[*peer.Peer]*line{}}, nil
+	return &Sim{net: newSimulated(seed, c, 1), lines: map[*peer.Peer]*line{}, servers: map[string]*simnet.Host{}}, nil
 }
 
-// Listen is [rendezvous.Listen] on the network, at an address of its choosing.
+// Listen is [rendezvous.Listen] on the network, at an address of its choosing. To restart
+// a server, close it, and give its address as cfg.Listen together with the same key.
 func (s *Sim) Listen(cfg rendezvous.Config) (*rendezvous.Server, error) {
-	h, err := s.net.serverHost()
-	if err != nil {
-		return nil, err
+	machine := simnet.HostConfig{Coalesce: udp.ForServer.Coalesce}
+	if old := s.servers[cfg.Listen]; old != nil && old.Gone() {
+		machine.Addrs = old.Addrs()
 	}
+	h := s.net.net.NewHost(machine)
+	s.servers[h.Addrs()[0].String()] = h
 	return rendezvous.Listen(host.With(context.Background(), host.Env{Host: h}), cfg)
 }
 

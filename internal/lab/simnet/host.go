@@ -82,6 +82,9 @@ func (n *Network) NewHost(cfg HostConfig) *Host {
 	return h
 }
 
+// Gone reports whether the host has closed or crashed.
+func (h *Host) Gone() bool { return h.gone }
+
 // Site returns where the host is.
 func (h *Host) Site() *Site { return h.site }
 
