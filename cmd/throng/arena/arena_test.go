@@ -40,12 +40,17 @@ func ok(t *testing.T, err error) {
 func newMatch(t *testing.T, rules Rules, net peertest.Conditions) *match {
 	sim, err := peertest.NewSim(1, net)
 	ok(t, err)
-	g := newReferee(rules)
-	server, err := sim.Listen(g.configure(rendezvous.Config{}))
-	ok(t, err)
-	t.Cleanup(func() { server.Close() })
-	ok(t, server.Open(Room, time.Hour, nil))
-	return &match{sim, t, server, g}
+	m := &match{Sim: sim, t: t, game: newReferee(rules)}
+	m.host(rendezvous.Config{})
+	return m
+}
+
+func (m *match) host(cfg rendezvous.Config) {
+	server, err := m.Listen(m.game.configure(cfg))
+	ok(m.t, err)
+	m.t.Cleanup(func() { server.Close() })
+	ok(m.t, server.Open(Room, time.Hour, nil))
+	m.server = server
 }
 
 func (m *match) config(name string, bot bool) peer.Config {

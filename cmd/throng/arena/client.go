@@ -83,6 +83,7 @@ func (c *client) frame(in input) (*scene, error) {
 	// 1. Hear what has happened.
 	c.events = c.peer.Events(c.events[:0])
 	for _, e := range c.events {
+		c.followHost(e)
 		switch e.Kind {
 		case peer.EventTeleported:
 			c.me, c.placed = e.State, true
@@ -90,8 +91,6 @@ func (c *client) frame(in input) (*scene, error) {
 			c.hear(e)
 		case peer.EventClosed:
 			return nil, c.peer.Err()
-		default:
-			c.followHost(e)
 		}
 	}
 	if c.host == hostSilent && now.Sub(c.lostAt) > hostPatience {
@@ -135,7 +134,8 @@ func (c *client) followHost(e peer.Event) {
 		c.host = hostStopped
 	case e.Kind == peer.EventDisconnected && c.host == hostHere:
 		c.host, c.lostAt = hostSilent, e.Time
-	case e.Kind == peer.EventReconnected:
+	case e.Kind == peer.EventReconnected, e.Kind == peer.EventTeleported && c.host == hostStopped:
+		// A host that restarts before the peer has found it silent shows only by placing us.
 		// A new server has a new clock, on which the old times may lie in the future.
 		c.host, c.firedAt, c.dashAt = hostHere, 0, 0
 	}

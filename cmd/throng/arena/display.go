@@ -33,6 +33,7 @@ type standing struct {
 type verdict struct{ Headline, Detail string }
 
 type netStats struct {
+	Connected             bool
 	Direct, Shown         int
 	UpKbps, DownKbps, RTT float64
 }
@@ -42,7 +43,7 @@ func (c *client) display() *display {
 	d := &display{scene: &c.scene, Crowd: make([]dot, len(c.players)), Board: c.board()}
 	for i := range d.Bodies {
 		if b := &d.Bodies[i]; !b.ID.IsEntity() {
-			b.Name, b.Weapon = c.name(b.ID), weapons[c.weapon(b.ID)].name
+			b.Name, b.Score, b.Weapon = c.name(b.ID), c.number(b.ID, fieldScore), weapons[c.weapon(b.ID)].name
 			if link, ok := c.peer.Link(b.ID); ok {
 				b.Path, b.Hz = link.Path.String(), link.Hz
 			}
@@ -57,7 +58,7 @@ func (c *client) display() *display {
 	}
 	stats := c.peer.Stats()
 	d.Net = netStats{
-		Direct: stats.Direct, Shown: stats.Shown,
+		Connected: c.host == hostHere, Direct: stats.Direct, Shown: stats.Shown,
 		UpKbps: stats.Up.ByteRate * 8 / 1000, DownKbps: stats.Down.ByteRate * 8 / 1000, RTT: stats.RTT.Seconds() * 1000,
 	}
 	return d

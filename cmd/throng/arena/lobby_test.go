@@ -2,6 +2,7 @@ package arena
 
 import (
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -97,6 +98,24 @@ func TestPlayersLearnThatTheHostIsGone(t *testing.T) {
 	ok(t, m.server.Shutdown(t.Context()))
 	if m.Run(time.Minute); ada.scene.Host != hostStopped {
 		t.Errorf("the host is %q", ada.scene.Host)
+	}
+}
+
+func TestPlayersRejoinARestartedHost(t *testing.T) {
+	for _, pause := range []time.Duration{0, time.Minute} {
+		m := newMatch(t, Rules{Monsters: true}, plainNet)
+		cfg := rendezvous.Config{KeyFile: filepath.Join(t.TempDir(), "key"), Listen: m.server.Addr().String()}
+		ok(t, m.server.Close())
+		m.host(cfg)
+		ada := m.join("Ada", nil)
+		m.Run(5 * time.Second)
+		ok(t, m.server.Shutdown(t.Context()))
+		m.until("the farewell", func() bool { return ada.scene.Host == hostStopped })
+		m.Run(pause)
+		m.host(cfg)
+		m.until("a new round", func() bool {
+			return ada.scene.Host == hostHere && ada.scene.Seconds > roundTime.Seconds()-2 && ada.sees(ada).Health == fullHealth
+		})
 	}
 }
 

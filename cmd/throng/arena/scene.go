@@ -27,6 +27,7 @@ type body struct {
 	Health, Full      int64
 
 	Name, Weapon    string  `json:",omitempty"`
+	Score           int64   `json:",omitempty"`
 	Shield, Dashing bool    `json:",omitempty"`
 	Path            string  `json:",omitempty"`
 	Hz              float64 `json:",omitempty"`

@@ -25,7 +25,7 @@ export function showHUD(scene) {
   const me = scene.Bodies[0], now = performance.now(), seconds = Math.ceil(scene.Seconds);
   setText("health", `${me.Health}`);
   setText("weapon", me.Weapon ?? "");
-  $("round").hidden = scene.Host !== "";
+  $("round").hidden = !scene.Net.Connected;
   setText("wave", scene.Wave ? `Wave ${scene.Wave}` : "Next round");
   setText("clock", `${Math.floor(seconds / 60)}:${`${seconds % 60}`.padStart(2, "0")}`);
   $("health-bar").style.scale = `${me.Health / me.Full} 1`;

@@ -49,6 +49,7 @@ function receive({ Welcome, Level, Scene }) {
 /** @param {Scene} scene */
 function receiveScene(scene) {
   const me = scene.Bodies[0], before = view.scene?.Bodies[0];
+  setText("error", "");
   $("title").hidden = true;
   $("hud").hidden = false;
   if (before && me.Health < before.Health) {

@@ -67,7 +67,7 @@ export class Marks {
         pen.glow(m.X, m.Y, m.size * 1.5, m.colour);
         pen.arc(m.X, m.Y, m.size * Math.sqrt(t), m.colour, 0.2 * (1 - t) + 0.01);
       } else {
-        pen.text(m.text, m.X, m.Y - 1 - t * 1.5, m.colour, 16);
+        pen.text(m.text, m.X, m.Y - 1 - t * 1.5, m.colour, 0.6);
       }
       m.age += dt;
     }

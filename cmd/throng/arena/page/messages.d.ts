@@ -20,6 +20,7 @@ export interface Body extends Point {
   Health: number;
   Full: number;
   Name?: string;
+  Score?: number;
   Weapon?: string;
   Shield?: boolean;
   Dashing?: boolean;
@@ -50,7 +51,7 @@ export interface Scene {
   Crowd: [xDecimetres: number, yDecimetres: number, tier: number][];
   Board: { ID: string; Rank: number; Name: string; Score: number }[];
   Verdict?: { Headline: string; Detail: string };
-  Net: { Direct: number; Shown: number; UpKbps: number; DownKbps: number; RTT: number };
+  Net: { Connected: boolean; Direct: number; Shown: number; UpKbps: number; DownKbps: number; RTT: number };
 }
 
 export interface Message {

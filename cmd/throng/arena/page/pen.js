@@ -45,15 +45,15 @@ export class Pen {
   }
 
   /**
-   * Text is set in pixels: browsers round fonts that are under one unit high.
+   * Text is set large and scaled down, since browsers round fonts that are under one unit high.
    * @type {(text: string, x: number, y: number, colour: string, size: number) => void}
    */
   text(text, x, y, colour, size) {
     const c = this.c;
     c.save();
     c.translate(x, y);
-    c.scale(1 / 28, 1 / 28);
-    Object.assign(c, { font: `600 ${size}px system-ui, sans-serif`, fillStyle: colour, strokeStyle: "#05070fcc", lineWidth: 3 });
+    c.scale(size / 13, size / 13);
+    Object.assign(c, { font: "600 13px system-ui, sans-serif", fillStyle: colour, strokeStyle: "#05070fcc", lineWidth: 3 });
     c.strokeText(text, 0, 0);
     c.fillText(text, 0, 0);
     c.restore();

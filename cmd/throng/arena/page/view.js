@@ -66,6 +66,11 @@ export class View {
     }
   }
 
+  /** Labels shrink with the view, but stay legible. */
+  get #textSize() {
+    return Math.max(0.46, 11 / this.scale);
+  }
+
   /** @type {(point: Point, margin: number) => boolean} */
   #onScreen({ X, Y }, margin) {
     return Math.abs(X - this.camera.X) < this.camera.halfWidth + margin && Math.abs(Y - this.camera.Y) < this.camera.halfHeight + margin;
@@ -143,7 +148,7 @@ export class View {
   #drawLink(me, b) {
     const pen = this.#pen, colour = b.Path === "direct" ? colours.medkit : colours.scatter;
     pen.line(me.X, me.Y, b.X, b.Y, colour + "55", 0.05);
-    pen.text(`${b.Path} · ${(b.Hz ?? 0).toFixed(0)} Hz`, b.X, b.Y + 1.5, colour, 11 * Math.sqrt(this.#side / NEAR_VIEW));
+    pen.text(`${b.Path} · ${(b.Hz ?? 0).toFixed(0)} Hz`, b.X, b.Y + 1.5, colour, 0.85 * this.#textSize);
   }
 
   /** @type {(b: Body, colour: string, now: number) => void} */
@@ -177,7 +182,7 @@ export class View {
   /** @type {(b: Body, colour: string) => void} */
   #drawLabel(b, colour) {
     const pen = this.#pen, y = b.Y - b.Radius - 0.6, half = Math.max(b.Radius, 0.7);
-    if (b.Name) pen.text(b.Name, b.X, y - 0.28, colour, 13 * Math.sqrt(this.#side / NEAR_VIEW));
+    if (b.Name) pen.text(b.Name, b.X, y - 0.28, colour, this.#textSize);
     if (!b.Name && b.Health >= b.Full) return;
     pen.line(b.X - half, y, b.X + half, y, "#27335e", 0.13);
     pen.line(b.X - half, y, b.X - half + (2 * half * b.Health) / b.Full, y, colour, 0.13);
