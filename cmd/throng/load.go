@@ -31,18 +31,25 @@ The clients move as the swarm's bots do, report once a second, and decrypt and
 acknowledge their feed. They open no direct links, and act as if those worked.
 They are spread over all the hosts in the URL, and move when one fails or drains.
 
+With --workload game, each also has a 12-byte name, a 1-byte field that changes
+once a minute and some flags, and stands still for a fifth of the time. With
+--rooms, the rooms are named as the URL's with -1, -2 and so on after it.
+
 Recall is checked on a sample of them against where all truly are, so it is right
 only in a room that has no other players, pools of 510 and no visibility hook.
 All clients come from one address, so a server on another machine needs its
 --max-per-address and --join-rate raised. The exit status is 1 if some
 were refused or never joined.`,
 		Example: `  throng load 'throng://127.0.0.1:7777/world?key=...' --players 60000
-  throng load "$URL" --players 60000 --hot-spots 50 --json`,
+  throng load "$URL" --players 60000 --hot-spots 50 --json
+  throng load "$URL" --players 20000 --rooms 2000 --workload game`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
 	flags := cmd.Flags()
 	flags.IntVar(&f.cfg.Players, "players", 0, "number of clients (required)")
+	flags.IntVar(&f.cfg.Rooms, "rooms", 1, "spread the clients evenly over this many rooms")
+	flags.StringVar((*string)(&f.cfg.Workload), "workload", string(load.Walk), "walk, or game for clients with fields, flags and stops")
 	flags.DurationVar(&f.plan.Warmup, "warmup", 15*time.Second, "unmeasured time, from the last join")
 	flags.DurationVar(&f.plan.Duration, "duration", 15*time.Second, "measured time")
 	flags.Float64Var(&f.cfg.Area, "area", load.DefaultArea, "square metres per player")
@@ -67,6 +74,8 @@ func (f *loadFlags) check(cmd *cobra.Command, url string) (err error) {
 		return fmt.Errorf("--warmup is %v, and must not be negative", f.plan.Warmup)
 	case f.plan.Duration < time.Second:
 		return fmt.Errorf("--duration is %v, and must be at least 1s", f.plan.Duration)
+	case f.cfg.Rooms < 1:
+		return fmt.Errorf("--rooms is %d, and must be at least 1", f.cfg.Rooms)
 	case f.cfg.Area == 0 || f.cfg.JoinRate == 0:
 		return errors.New("--area and --join-rate must be more than 0")
 	}

@@ -38,6 +38,9 @@ func TestLoadNamesAWrongCall(t *testing.T) {
 		url + " --players 5 --hot-spots 101": "hot spots",
 		url + " --players 5 --area NaN":      "area",
 		url + " --players 5 --join-rate -1":  "join rate",
+		url + " --players 5 --rooms 0":       "--rooms",
+		url + " --players 5 --rooms 6":       "6 rooms",
+		url + " --players 5 --workload run":  "walk and game",
 		"http://127.0.0.1 --players 5":       "throng://",
 	} {
 		if status, stdout, stderr := call(t, "load "+args); status != exitUsage || stdout != "" || !strings.Contains(stderr, want) {

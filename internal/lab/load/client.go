@@ -54,6 +54,7 @@ type client struct {
 	moves       uint8
 	teleports   wire.Teleports
 	walker      walker
+	status      byte // the field that it last wrote
 	feed
 }
 
@@ -66,7 +67,8 @@ func (c *Crowd) dial(cl *client, now time.Duration) (err error) {
 	cl.serial++
 	hello := wire.Hello{
 		Incarnation: cl.incarnation, Serial: cl.serial, Again: cl.joined, LinkVersion: wire.LinkVersion,
-		Room: c.cfg.URL.Room, GameVersion: c.cfg.GameVersion, Token: cl.token,
+		Room: c.cfg.roomOf(int(cl.index)), GameVersion: c.cfg.GameVersion, Token: cl.token,
+		Compact: c.cfg.Workload == Game, NoEcho: c.cfg.Workload == Game,
 	}
 	cl.dialer, err = secure.NewDialer(secure.DialConfig{
 		Identity: cl.identity, Server: c.cfg.URL.Key, Versions: wire.Versions(), Hello: hello.Append(nil), Rand: c.host.Rand(),
@@ -101,7 +103,7 @@ func (c *Crowd) create(cl *client) (err error) {
 	cl.incarnation = wire.Incarnation(binary.BigEndian.Uint64(b[:]))
 	c.byID[cl.identity.ID()] = cl.index
 	if c.cfg.Signer != nil {
-		cl.token, err = c.cfg.Signer.Sign(cl.identity.ID(), c.cfg.URL.Room, c.host.Wall().Add(time.Hour))
+		cl.token, err = c.cfg.Signer.Sign(cl.identity.ID(), c.cfg.roomOf(int(cl.index)), c.host.Wall().Add(time.Hour))
 	}
 	return err
 }
@@ -255,6 +257,7 @@ func (c *Crowd) receiveAnswer(cl *client, now time.Duration, datagram []byte) {
 	b, start := wire.Begin((&wire.View{}).Append(c.scratch[:0]), wire.TypeCandidates)
 	c.scratch = wire.End(punch.Candidates{Direct: true}.Append(b), start)
 	_ = cl.control.Send(0, c.scratch) // the queue is empty
+	c.writeFields(cl, now, true)
 }
 
 // period is the time from one report to the next.
@@ -297,6 +300,7 @@ func (c *Crowd) send(cl *client, now time.Duration, out *host.Outbox) {
 	if cl.reportAt < now+tick {
 		b = c.appendReport(b, cl, now)
 		c.sendAsks(cl)
+		c.writeFields(cl, now, false)
 	} else if cl.probeAt() < now+tick {
 		b = cl.appendPing(b, now)
 	}

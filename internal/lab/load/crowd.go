@@ -39,6 +39,10 @@ type Config struct {
 	// URL is the room. The clients are spread over all of its hosts.
 	URL     keys.URL
 	Players int
+	// Rooms spreads the players evenly over so many rooms, named as the URL's with -1, -2
+	// and so on after it. Zero and one are the URL's room itself.
+	Rooms    int
+	Workload Workload
 	// Area is the square metres for each player. Zero is DefaultArea.
 	Area float64
 	// HotShare is the share of the players, from 0 to 1, who are in hot spots.
@@ -55,9 +59,19 @@ type Config struct {
 	Signer *keys.Signer
 }
 
-// Arena is the square that the players outside the hot spots roam.
+// Arena is the square that the players outside the hot spots roam, in each room.
 func (cfg *Config) Arena() bots.Arena {
-	return bots.ArenaFor(cfg.Players, cmp.Or(cfg.Area, DefaultArea))
+	return bots.ArenaFor(cfg.Players/cfg.rooms(), cmp.Or(cfg.Area, DefaultArea))
+}
+
+func (cfg *Config) rooms() int { return max(cfg.Rooms, 1) }
+
+// roomOf returns the name of a client's room.
+func (cfg *Config) roomOf(client int) string {
+	if cfg.rooms() == 1 {
+		return cfg.URL.Room
+	}
+	return fmt.Sprintf("%s-%d", cfg.URL.Room, client%cfg.Rooms+1)
 }
 
 // Check names the first setting that is out of range.
@@ -65,6 +79,12 @@ func (cfg *Config) Check() error {
 	switch {
 	case cfg.Players < 1 || cfg.Players > MaxPlayers:
 		return fmt.Errorf("%d players, and there must be 1 to %d", cfg.Players, MaxPlayers)
+	case cfg.Rooms < 0 || cfg.Rooms > cfg.Players:
+		return fmt.Errorf("%d rooms, and there must be 1 to %d, one for each player", cfg.Rooms, cfg.Players)
+	case len(cfg.roomOf(cfg.rooms()-1)) > keys.MaxRoom:
+		return fmt.Errorf("the room name %q is over %d bytes", cfg.roomOf(cfg.rooms()-1), keys.MaxRoom)
+	case cfg.Workload != "" && cfg.Workload != Walk && cfg.Workload != Game:
+		return fmt.Errorf("no workload is called %q: there are %s and %s", cfg.Workload, Walk, Game)
 	case !(cfg.Area >= 0 && cfg.Area*float64(cfg.Players) <= 1e14):
 		return fmt.Errorf("an area of %v m² for each player is negative, or does not fit in the world", cfg.Area)
 	case !(cfg.HotShare >= 0 && cfg.HotShare <= 1):
@@ -98,6 +118,8 @@ type Status struct {
 	// crowd's count only in MaxShown.
 	Wanted, Found uint64
 	MaxShown      int
+	// Alone says that each client has a room to itself.
+	Alone bool
 }
 
 const (
@@ -171,7 +193,7 @@ func Start(ctx context.Context, h host.Host, cfg Config) (*Crowd, error) {
 			c.sampler.clients = append(c.sampler.clients, cl)
 		}
 	}
-	c.start = h.Now()
+	c.start, c.status.Alone = h.Now(), cfg.rooms() == cfg.Players
 	c.wheel.Advance(timerwheel.Tick(c.start/tick) - 1)
 	c.joins.Spend(c.start, joinBurst) // the first joins are paced too
 	h.Start((*stepper)(c))

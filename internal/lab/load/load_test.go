@@ -2,6 +2,7 @@ package load
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"testing"
 	"time"
@@ -47,6 +48,52 @@ func TestACrowdIsServedAndCounted(t *testing.T) {
 	}
 	c.Leave()
 	w.Within(1100*time.Millisecond, "leaving", func() bool { return w.Server.Stats().Players == 0 })
+}
+
+func TestAGameInSeveralRooms(t *testing.T) {
+	const players, rooms = 30, 4
+	w := simtest.New(t, simtest.Config{})
+	c := start(t, w, Config{Players: players, Rooms: rooms, Workload: Game})
+	w.Run(time.Second)
+	from, statuses := c.Status(), map[rendezvous.ID]byte{}
+	inspect := func(changes byte) {
+		for i, want := range [rooms]int{8, 8, 7, 7} {
+			w.Server.Do(fmt.Sprintf("world-%d", i+1), func(r *rendezvous.Room) {
+				for p := range r.Players() {
+					name, _ := p.Field("name")
+					status, _ := p.Field("status")
+					if s, _ := p.State(); r.Len() != want || len(name) != 12 || len(status) != 1 || s.Flags == 0 {
+						t.Fatalf("one of %d has the name %q, the status %v and the flags %d", r.Len(), name, status, s.Flags)
+					}
+					if changes > 0 && status[0] != statuses[p.ID()]+changes {
+						t.Errorf("a status went from %d to %d", statuses[p.ID()], status[0])
+					}
+					statuses[p.ID()] = status[0]
+				}
+			})
+		}
+	}
+	inspect(0)
+	w.Run(statusEvery)
+	inspect(1)
+	if r := Measure(players, from, c.Status(), statusEvery); len(statuses) != players || r.Recall != 1 || r.MaxShown != 7 || c.Status().Malformed > 0 {
+		t.Errorf("%d found: %+v", len(statuses), r)
+	}
+}
+
+func TestAGamesClientsStandStillForAFifthOfTheTime(t *testing.T) {
+	cfg, still, all := Config{Players: 100, Workload: Game}, 0.0, 0.0
+	for i := range cfg.Players {
+		w := newWalker(&cfg, i)
+		for at := time.Duration(0); at < 3*time.Minute; at += 330 * time.Millisecond {
+			if all++; w.at(at).Vel.Len() < 0.01 {
+				still++
+			}
+		}
+	}
+	if share := still / all; math.Abs(share-0.2) > 0.01 {
+		t.Errorf("they stand still for %.3f of it", share)
+	}
 }
 
 func TestRecallFallsWhenPlayersAreWithheld(t *testing.T) {

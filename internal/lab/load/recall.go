@@ -69,8 +69,8 @@ func (c *Crowd) checkViewer(viewer *client) {
 		bound = min(r.shown[wire.PoolSize-1], bound)
 	}
 	r.nearer = r.nearer[:0]
-	for i, pos := range r.truth {
-		if d := dist2(pos); d <= bound && i != int(viewer.index) {
+	for i := int(viewer.index) % c.cfg.rooms(); i < len(r.truth); i += c.cfg.rooms() {
+		if d := dist2(r.truth[i]); d <= bound && i != int(viewer.index) {
 			r.nearer = append(r.nearer, d)
 		}
 	}

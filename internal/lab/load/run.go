@@ -60,7 +60,7 @@ func Measure(players int, from, to Status, elapsed time.Duration) Result {
 	}
 	if wanted := to.Wanted - from.Wanted; wanted > 0 {
 		r.Recall = float64(to.Found-from.Found) / float64(wanted)
-	} else if to.Joined == 1 {
+	} else if to.Joined == 1 || to.Alone {
 		r.Recall = 1 // there was nobody to miss
 	}
 	if each := float64(to.Joined) * r.Seconds; each > 0 {

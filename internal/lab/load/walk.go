@@ -20,13 +20,25 @@ type walker struct {
 	bot           bots.Bot
 	centre        predict.Vec3
 	width, height float64
+	// These are set only in the game workload.
+	flags uint8
+	phase time.Duration
 }
 
 func newWalker(cfg *Config, i int) walker {
+	w := placeWalker(cfg, i)
+	if cfg.Workload == Game {
+		w.flags, w.phase = uint8(1+i%255), stagger(i, restEvery)
+	}
+	return w
+}
+
+func placeWalker(cfg *Config, i int) walker {
 	arena := cfg.Arena()
 	// Hot players are spread evenly through the order of joining.
-	hot := int(float64(i) * cfg.HotShare)
-	if hot == int(float64(i+1)*cfg.HotShare) {
+	nth := i / cfg.rooms()
+	hot := int(float64(nth) * cfg.HotShare)
+	if hot == int(float64(nth+1)*cfg.HotShare) {
 		return walker{bot: bots.New(cfg.Seed, i, arena), width: arena.Side, height: arena.Side}
 	}
 	// A Gaussian is a mixture of uniform distributions whose half-widths follow
@@ -49,6 +61,13 @@ func newWalker(cfg *Config, i int) walker {
 
 // at returns the state at t after the start. Times must not go back.
 func (w *walker) at(t time.Duration) predict.State {
+	if w.flags != 0 {
+		return w.play(t)
+	}
+	return w.walk(t)
+}
+
+func (w *walker) walk(t time.Duration) predict.State {
 	s := w.bot.Free(t)
 	if w.width == w.height {
 		return bots.Arena{Centre: w.centre, Side: w.width}.Fold(s)
