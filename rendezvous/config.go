@@ -53,6 +53,15 @@ type Config struct {
 	// Under it, far players slow down first. Zero means 48,000.
 	FeedLimit int
 
+	// ConcurrentHooks lets the hooks of different rooms run at the same time, on all the
+	// server's cores. That goes for Tick, Message, Unconfirmed, Action, Unreliable, CheckAction
+	// and CheckMove; any other still runs alone. These must then keep to their own room, and
+	// guard whatever rooms share. A Kick or Ban in them may take effect only after they return,
+	// and a call of a [Server] method that needs the server, such as Do, may panic.
+	// CanSee then runs for several viewers at once, even in one room, and may only read
+	// its two players. Without this, a server with CanSee serves all viewers on one core.
+	ConcurrentHooks bool
+
 	// Room is the settings of every room. [Hooks.Configure] can vary them.
 	Room      RoomConfig
 	Hooks     Hooks

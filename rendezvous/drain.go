@@ -120,9 +120,10 @@ func (d *drain) step(s *shard) time.Duration {
 
 // empty lets go of the players who are left, so that the rooms close.
 func (d *drain) empty(s *shard) {
-	d.emptied, s.tickAt = true, s.pace.Now
+	d.emptied = true
 	for _, r := range s.roomList {
 		r.removeLocals()
+		s.roomTimers.wake(r)
 	}
 }
 

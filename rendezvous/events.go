@@ -32,8 +32,8 @@ func (e *playerEvents) MessagesArrived() {
 		}
 		if hook := s.cfg.Hooks.Message; hook != nil {
 			// A kick inside the hook would take the message's own buffer back.
-			s.message = append(s.message[:0], m.Data...)
-			hook(p, Channel(m.Channel), s.message)
+			p.lane.message = append(p.lane.message[:0], m.Data...)
+			hook(p, Channel(m.Channel), p.lane.message)
 		}
 	}
 }
@@ -58,7 +58,15 @@ type roomEvents Room
 
 func (e *roomEvents) handle(p *room.Player) *Player { return (*Room)(e).handle(p) }
 
-func (e *roomEvents) Wake() { e.shard.tickAt = e.shard.pace.Now }
+func (e *roomEvents) Wake() {
+	e.shard.lanes.whenTogether(e.lane, func() { e.shard.roomTimers.wake((*Room)(e)) })
+}
+
+func (e *roomEvents) Added(p *room.Player) {
+	if e.sight != nil {
+		e.sight.add(e.handle(p))
+	}
+}
 
 func (e *roomEvents) Misbehaved(p *room.Player, limit string) {
 	e.shard.complaints = append(e.shard.complaints, complaint{e.handle(p), limit})

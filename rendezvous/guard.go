@@ -9,7 +9,8 @@ import (
 )
 
 // guardHooks replaces each of the game's functions with one that calls it under g. The
-// rest of the server calls only these. A hook that decides has refused if it panics.
+// rest of the server calls only these, but for CanSee, which [sight] guards.
+// A hook that decides has refused if it panics.
 func (c *Config) guardHooks(g *hook.Guard) {
 	h := &c.Hooks
 	h.Opened, h.Closed = guard1(g, "Opened", h.Opened), guard1(g, "Closed", h.Closed)
@@ -18,7 +19,7 @@ func (c *Config) guardHooks(g *hook.Guard) {
 	h.Tick, h.Misbehaved = guard2(g, "Tick", h.Tick), guard2(g, "Misbehaved", h.Misbehaved)
 	h.Message, h.Unconfirmed = guard3(g, "Message", h.Message), guard3(g, "Unconfirmed", h.Unconfirmed)
 	h.Action, h.Unreliable = guard3(g, "Action", h.Action), guard3(g, "Unreliable", h.Unreliable)
-	h.CanSee, h.CheckMove = guardCheck(g, "CanSee", h.CanSee), guardCheck(g, "CheckMove", h.CheckMove)
+	h.CheckMove = guardCheck(g, "CheckMove", h.CheckMove)
 	c.Cluster.TookOver = guard1(g, "TookOver", c.Cluster.TookOver)
 	if f := h.CheckAction; f != nil {
 		h.CheckAction = func(from *Player, radius float64, data []byte) bool {

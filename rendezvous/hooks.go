@@ -11,7 +11,7 @@ import (
 // time and hold up the whole server, so they must not block: see
 // [AdmissionConfig.Authorize] for a check that has to wait. They may call the methods of
 // [Server], but for Close and Shutdown. In a cluster, a player's hooks run on the node
-// that it is connected to.
+// that it is connected to. [Config.ConcurrentHooks] lets rooms run theirs side by side.
 //
 // A panic ends only that call of the hook. It is counted in [Stats.Panics], and logged
 // with its stack, by [slog.Default] if [Config.Logger] is nil. What the hook had done

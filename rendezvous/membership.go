@@ -38,7 +38,11 @@ func (r *Room) join(a *secure.Accepted[admission.Ticket]) *session.Session {
 	if resumed && old.Run != hello.Run {
 		p.member.Expel(admission.Replaced)
 	}
-	p.session = session.Open(&s.sessions, &session.Config{
+	if p.lane == nil {
+		p.lane = r.laneFor()
+	}
+	p.lane.weight++
+	p.session = session.Open(&p.lane.Lane, &session.Config{
 		Secure: a.Session, Endpoint: a.Endpoint, Hello: hello, Player: p.state, Mailbox: &p.mailbox, Owner: (*playerEvents)(p),
 		Resumed: resumed, NewIncarnation: !sameKeys,
 		Login: room.Login{
@@ -79,6 +83,7 @@ func (r *Room) removeLocals() {
 func (p *Player) disconnect(why *wire.Closed) {
 	if s, front := p.session, p.room.shard.front; s != nil {
 		p.session = nil
+		p.lane.weight--
 		if front.Remove(s); why != nil {
 			front.Lingering.SayClosed(s.Secure(), s.Endpoint(), *why)
 		}

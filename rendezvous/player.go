@@ -28,6 +28,7 @@ type Player struct {
 	state   *room.Player
 	member  *cluster.Member
 	session *session.Session // nil while it is absent, or on another node
+	lane    *lane            // of all its sessions, since its mailbox has buffers from there
 	leaving bool             // it is gone, but its Left hook can still send to it
 	mailbox messaging.Mailbox
 }
@@ -69,7 +70,9 @@ func (p *Player) Connection() (Connection, bool) {
 	if p.session == nil {
 		return Connection{}, false
 	}
-	p.session.Probe()
+	if !p.room.shard.lanes.serving { // This is CanSee, which changes nothing.
+		p.session.Probe()
+	}
 	return Connection{RTT: p.session.RTT(), Loss: p.session.Loss()}, true
 }
 
@@ -171,6 +174,10 @@ func (p *Player) SetField(name string, value []byte) error {
 // so far, and then the reason; those that it has not confirmed within 15 seconds
 // go to [Hooks.Unconfirmed]. It may join again.
 func (p *Player) Kick(reason string) {
+	p.room.shard.lanes.whenTogether(p.room.lane, func() { p.kick(reason) })
+}
+
+func (p *Player) kick(reason string) {
 	switch {
 	case p.state.Gone():
 	case p.state.Local():
@@ -181,4 +188,7 @@ func (p *Player) Kick(reason string) {
 }
 
 // Ban is [Server.Ban] for this player.
-func (p *Player) Ban(reason string) { p.room.shard.setBan(p.ID(), true, reason) }
+func (p *Player) Ban(reason string) {
+	s := p.room.shard
+	s.lanes.whenTogether(p.room.lane, func() { s.setBan(p.ID(), true, reason) })
+}

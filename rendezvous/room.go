@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/entity"
-	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/timerwheel"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous/internal/cluster"
@@ -26,11 +26,15 @@ type Room struct {
 	replica    cluster.Replica
 	players    room.Table[Player]
 	departures departures
+	sight      *sight // nil without CanSee
+	lane       *lane  // of its first players
 
 	ticked, nextTick time.Duration
-	heldUntil        time.Duration // by Server.Open
-	awaited          ID            // the player who was admitted last
-	awaitedUntil     time.Duration // zero once it has come
+	scheduled        bool
+	visitAt          timerwheel.Tick // see roomTimers
+	heldUntil        time.Duration   // by Server.Open
+	awaited          ID              // the player who was admitted last
+	awaitedUntil     time.Duration   // zero once it has come
 	closed           bool
 	near             []*entity.Entity // scratch
 }
@@ -58,7 +62,8 @@ func (r *Room) stateConfig() room.Config {
 		cfg.Paces[i].Radius = space.ToMetres(cfg.Paces[i].Radius)
 	}
 	if hooks.CanSee != nil {
-		cfg.CanSee = func(viewer, subject *room.Player) bool { return hooks.CanSee(r.handle(viewer), r.handle(subject)) }
+		r.sight = &sight{canSee: hooks.CanSee, guard: r.shard.lanes.guard}
+		cfg.CanSee = r.sight.filter
 	}
 	if hooks.CheckAction != nil {
 		cfg.CheckAction = func(p *room.Player, radius float64, data []byte) bool {
@@ -83,18 +88,27 @@ func (r *Room) handle(state *room.Player) *Player {
 	return p
 }
 
-// tick ends grace periods and runs the game, and returns when the game is next due.
-// The shard calls it at least once a second in any case.
-func (r *Room) tick() time.Duration {
-	now, hook, entities := r.shard.pace.Now, r.shard.cfg.Hooks.Tick, r.state.Entities()
+// expire ends grace periods.
+func (r *Room) expire() {
 	for p := r.state.Expired(); p != nil; p = r.state.Expired() {
 		r.handle(p).remove(LeftTimedOut, wire.Closed{})
 	}
-	if hook == nil && entities.World() == nil {
-		return host.Never
-	}
-	if now < r.nextTick {
-		return r.nextTick
+}
+
+// idle reports whether the room can close.
+func (r *Room) idle() bool {
+	s := r.shard
+	return r.state.Locals() == 0 && (s.drain.emptied || s.pace.Now >= max(r.heldUntil, r.awaitedUntil) && r.replica.Idle(s.cfg.Hooks.Tick != nil))
+}
+
+// ticks reports whether the room has any use for ticks.
+func (r *Room) ticks() bool { return r.shard.cfg.Hooks.Tick != nil || r.entities() != nil }
+
+// tick runs the game, if that is due.
+func (r *Room) tick() {
+	now, hook, entities := r.shard.pace.Now, r.shard.cfg.Hooks.Tick, r.state.Entities()
+	if now < r.nextTick || !r.ticks() {
+		return
 	}
 	period, elapsed := time.Duration(float64(time.Second)/r.cfg.TickRate), now-r.ticked
 	// After a stall the game gets one long tick rather than a burst.
@@ -109,7 +123,6 @@ func (r *Room) tick() time.Duration {
 		entities.Notify()
 	}
 	r.replica.Ticked()
-	return r.nextTick
 }
 
 // Name returns the room's name in its normal form: see [Server.URL].

@@ -35,7 +35,6 @@ type Server struct {
 	web         *web.Handler
 	webURL      string
 	detached    bool
-	borrowed    bool          // the host is a harness's, and may be simulated
 	started     chan struct{} // closed once the node has caught up with its cluster, or is stopping
 	hasStarted  func()
 	closers     []func() error // in the order of opening
@@ -52,7 +51,7 @@ func Listen(ctx context.Context, cfg Config) (*Server, error) {
 		return nil, err
 	}
 	cfg.guardHooks(s.guard)
-	s.borrowed, s.hasStarted = env.Host != nil, sync.OnceFunc(func() { close(s.started) })
+	s.shard.borrowed, s.hasStarted = env.Host != nil, sync.OnceFunc(func() { close(s.started) })
 	if env.Host == nil {
 		h, err := udp.Listen(cfg.Listen, udp.ForServer)
 		if err != nil {
@@ -95,13 +94,15 @@ func (s *Server) start(ctx context.Context, env host.Env) (err error) {
 		}
 		stunPort, s.closers = spares.Port, append(s.closers, spares.Close)
 	}
-	if err := s.shard.init(env, rand.New(rand.NewChaCha8(seed)), stunPort); err != nil {
+	if err := s.shard.init(env, s.guard, rand.NewChaCha8(seed), stunPort); err != nil {
 		return err
 	}
 	if err := s.startWeb(ctx); err != nil {
 		return err
 	}
-	s.shard.sessions.Blocked = s.streams.Blocked
+	for _, l := range s.shard.lanes.all {
+		l.Blocked = s.streams.Blocked
+	}
 	s.shard.cluster.AdvertiseWeb(s.webURL)
 	if cfg.Cluster.Listen != "" {
 		if err := s.joinCluster(ctx); err != nil {
@@ -215,7 +216,7 @@ func (n *node) Step(now time.Duration, in []host.Datagram, out *host.Outbox) tim
 	next, took := n.step(now, in, out)
 	if a := n.shard.authorizer; a != nil {
 		var patience time.Duration
-		if n.borrowed && took == 0 { // Only a simulated clock stands still during a step.
+		if n.shard.borrowed && took == 0 { // Only a simulated clock stands still during a step.
 			patience = simulatedPatience
 		}
 		a.Settle(patience)

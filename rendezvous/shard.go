@@ -1,7 +1,9 @@
 package rendezvous
 
 import (
+	"cmp"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"time"
 
@@ -10,8 +12,8 @@ import (
 	"github.com/throngnet/throng/internal/secure"
 	"github.com/throngnet/throng/rendezvous/internal/admission"
 	"github.com/throngnet/throng/rendezvous/internal/cluster"
-	"github.com/throngnet/throng/rendezvous/internal/feed"
 	"github.com/throngnet/throng/rendezvous/internal/frontend"
+	"github.com/throngnet/throng/rendezvous/internal/hook"
 	"github.com/throngnet/throng/rendezvous/internal/mesh"
 	"github.com/throngnet/throng/rendezvous/internal/pacing"
 	"github.com/throngnet/throng/rendezvous/internal/room"
@@ -25,7 +27,7 @@ type shard struct {
 	key *keys.Server
 
 	pace       pacing.Pacer
-	sessions   session.Shared
+	lanes      lanes
 	policy     *admission.Policy
 	authorizer *admission.Authorizer // nil unless the game has Authorize
 	front      *frontend.Frontend
@@ -33,11 +35,13 @@ type shard struct {
 	drain      drain
 
 	rooms      map[string]*Room
-	roomList   []*Room       // in the order of opening
-	changing   []string      // the rooms whose Configure or Closed hook is running
-	tickAt     time.Duration // when tickRooms next has work
+	roomList   []*Room  // in the order of opening
+	changing   []string // the rooms whose Configure or Closed hook is running
+	roomTimers roomTimers
+	choresAt   time.Duration
+	tide       tide
 	complaints []complaint
-	message    []byte // scratch
+	borrowed   bool // the host is a harness's, and may be simulated
 	closed     bool
 
 	joins, timeouts uint64
@@ -50,18 +54,23 @@ type complaint struct {
 	limit  string
 }
 
-func (s *shard) init(env host.Env, random *rand.Rand, stunPort uint16) (err error) {
+func (s *shard) init(env host.Env, guard *hook.Guard, random *rand.ChaCha8, stunPort uint16) (err error) {
 	s.rooms, s.drain.done, s.pace.Now = map[string]*Room{}, make(chan struct{}), env.Host.Now()
 	// Anchored to Unix time, the room clock goes on from where an earlier run left it.
 	s.pace.Offset = time.Duration(max(env.Host.Wall().UnixNano(), int64(time.Hour))) - s.pace.Now
-	s.pace.Timers.Run(s.pace.Now, 0)
+	s.roomTimers.take(s.pace.Now)
 
 	log, a := s.cfg.Logger, &s.cfg.Admission
 	s.cluster = cluster.New(cluster.Config{Pace: &s.pace, Log: log, Host: s, Grace: s.cfg.Grace, Settings: s.cfg.sharedSettings(), Wall: env.Host.Wall})
-	s.sessions.Shared = feed.Shared{
-		Pace: &s.pace, Rand: random, Pairer: s.key.NewPairer(), Log: log, Limit: s.cfg.FeedLimit, Settled: s.cluster.Settled,
+	lanes := runtime.GOMAXPROCS(0)
+	if s.borrowed {
+		lanes = cmp.Or(env.Lanes, simulatedLanes)
 	}
-	s.sessions.Nodes, s.sessions.Pool.NoParity = s.cluster.Servers, env.NoParity
+	s.lanes.init(lanes, &s.cfg, guard, func(l *session.Lane) {
+		l.Pace, l.Rand, l.Pairer = &s.pace, splitRandom(random), s.key.NewPairer()
+		l.Log, l.Limit, l.Settled, l.Nodes, l.Pool.NoParity = log, s.cfg.FeedLimit, s.cluster.Settled, s.cluster.Servers, env.NoParity
+		l.Timers.Advance(s.pace.Now)
+	})
 	s.authorizer = a.authorizer(env.Host.Wake)
 	s.policy = admission.New(admission.Config{
 		RequireToken: a.RequireToken, MaxPlayers: a.MaxPlayers, MaxRooms: a.MaxRooms, MaxPerAddress: a.MaxPerAddress, JoinRate: a.JoinRate,
@@ -71,10 +80,17 @@ func (s *shard) init(env host.Env, random *rand.Rand, stunPort uint16) (err erro
 		s.policy.Bans.Merge(s.policy.Bans.Decide(s.pace.RoomTime(), id, true, reason))
 	}
 	s.front, err = frontend.New(frontend.Config{
-		Key: s.key, Rand: env.Host.Rand(), STUNPort: stunPort, Sessions: &s.sessions, Policy: s.policy,
+		Key: s.key, Rand: env.Host.Rand(), STUNPort: stunPort, Pace: &s.pace, Limit: s.cfg.FeedLimit, Policy: s.policy,
 		Join: func(a *secure.Accepted[admission.Ticket]) *session.Session { return s.openRoom(a.Ticket.Room).join(a) },
 	})
 	return err
+}
+
+// splitRandom returns a source of its own for a lane.
+func splitRandom(random *rand.ChaCha8) *rand.Rand {
+	var seed [32]byte
+	_, _ = random.Read(seed[:]) // It never fails.
+	return rand.New(rand.NewChaCha8(seed))
 }
 
 // step does all that is due, and returns when it next wants to run.
@@ -85,31 +101,33 @@ func (s *shard) step(now time.Duration, in []host.Datagram, out *host.Outbox) ti
 	if s.closed {
 		return host.Never
 	}
-	s.front.Receive(in) // handshakes, and the players' packets
-	s.cluster.Receive() // the other nodes' changes
+	s.lanes.beginStep()
+	s.front.Receive(in)      // handshakes, and the routing of the players' packets
+	s.lanes.receive(len(in)) // those packets
+	s.cluster.Receive()      // the other nodes' changes
 	next := s.drain.step(s)
-	s.tickRooms()                          // the game's ticks, and the end of grace periods
-	s.pace.Timers.Run(s.pace.Now, len(in)) // each session that is due: its round, its feed, its packets
+	s.doChores()
+	s.visitRooms()  // the game's ticks, and the end of grace periods
+	s.lanes.serve() // each session that is due: its round, its feed, its packets
 	s.reportComplaints()
-	return min(next, s.front.Lingering.Step(), s.cluster.Flush(), s.tickAt, s.pace.Timers.Next())
+	return min(next, s.front.Lingering.Step(), s.cluster.Flush(), s.choresAt, s.roomTimers.next(), s.lanes.endStep(out))
 }
 
-func (s *shard) tickRooms() {
-	if s.pace.Now < s.tickAt {
+func (s *shard) doChores() {
+	if s.pace.Now < s.choresAt {
 		return
 	}
-	s.tickAt = s.pace.Now + time.Second
+	s.choresAt = s.pace.Now + time.Second
 	s.front.Expire()
 	s.pace.Shed(s.busy)
+	// A player within its grace, or on another node, holds a twentieth of what a connection does.
+	members := 0
 	for _, r := range s.roomList {
-		s.tickAt = min(s.tickAt, r.tick())
+		members += r.Len()
 	}
-	for _, r := range s.roomList { // A Closed hook may open more.
-		if r.state.Locals() == 0 && (s.drain.emptied || s.pace.Now >= max(r.heldUntil, r.awaitedUntil) && r.replica.Idle(s.cfg.Hooks.Tick != nil)) {
-			s.closeRoom(r)
-		}
+	if s.tide.ebbed(s.pace.Now, s.pace.Local+members/20) {
+		s.giveBackMemory()
 	}
-	s.roomList = slices.DeleteFunc(s.roomList, func(r *Room) bool { return r.closed })
 }
 
 func (s *shard) reportComplaints() {
@@ -127,7 +145,7 @@ func (s *shard) openRoom(name string) *Room {
 	if r := s.rooms[name]; r != nil {
 		return r
 	}
-	r := &Room{shard: s, name: name, cfg: s.cfg.Room, ticked: s.pace.Now, nextTick: s.pace.Now}
+	r := &Room{shard: s, lane: s.lanes.lightest(), name: name, cfg: s.cfg.Room, ticked: s.pace.Now, nextTick: s.pace.Now}
 	if hook := s.cfg.Hooks.Configure; hook != nil {
 		s.change(name, func() { hook(name, &r.cfg) })
 		if err := r.cfg.complete(&s.cfg.Hooks); err != nil {
@@ -136,7 +154,10 @@ func (s *shard) openRoom(name string) *Room {
 		}
 	}
 	r.state = room.New(r.stateConfig(), &s.pace, (*roomEvents)(r), &r.replica)
-	s.rooms[name], s.roomList, s.tickAt = r, append(s.roomList, r), s.pace.Now
+	r.state.Confine(s.cfg.letsLanesApply())
+	r.lane.weight++
+	s.rooms[name], s.roomList = r, append(s.roomList, r)
+	s.roomTimers.wake(r)
 	s.cluster.Open(&r.replica, name, r.state, (*roomEvents)(r))
 	s.cfg.Logger.Info("room opened", "room", name)
 	if hook := s.cfg.Hooks.Opened; hook != nil {
@@ -145,13 +166,16 @@ func (s *shard) openRoom(name string) *Room {
 	return r
 }
 
-// closeRoom forgets a room. The caller takes it out of roomList.
+// closeRoom forgets a room.
 func (s *shard) closeRoom(r *Room) {
 	if hook := s.cfg.Hooks.Closed; hook != nil {
 		s.change(r.name, func() { hook(r) })
 	}
 	r.closed = true
+	r.lane.weight--
 	delete(s.rooms, r.name)
+	i := slices.Index(s.roomList, r)
+	s.roomList = slices.Delete(s.roomList, i, i+1)
 	r.replica.Close()
 	r.state.Close()
 	s.cfg.Logger.Info("room closed", "room", r.name)
@@ -171,13 +195,13 @@ func (s *shard) close() {
 	if s.authorizer != nil {
 		s.authorizer.Close()
 	}
-	for _, r := range s.roomList {
+	s.lanes.crew.Close()
+	for _, r := range slices.Clone(s.roomList) {
 		r.removeLocals()
 		s.front.Lingering.Abandon()
 		s.closeRoom(r)
 	}
 	s.front.Lingering.Abandon() // These are of rooms that had already closed.
-	s.roomList = nil
 }
 
 // connected yields the players who have a session here.

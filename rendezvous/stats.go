@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/rendezvous/internal/session"
 )
 
 // Stats is what a server holds now, and what it has done since it started.
@@ -22,10 +23,11 @@ type Stats struct {
 	Panics uint64
 	// LogDropped counts the lines that [Config.Logger] failed to write, or was too far behind for.
 	LogDropped uint64
-	// Busy is the time spent in the protocol and in hooks, which one core must bear.
+	// Busy is the time spent in the protocol and in hooks, on one core or on several at
+	// once. It cannot grow faster than the clock.
 	Busy time.Duration
 	// RoundLag is how late pools are being worked out. It is near zero unless the
-	// server has more to do than its core can.
+	// server has more to do than its cores can.
 	RoundLag time.Duration
 	Cluster  ClusterStats
 	Entities EntityStats
@@ -80,11 +82,15 @@ func (s *Server) Stats() Stats {
 		Players: sh.pace.Local, Rooms: len(sh.rooms), Ready: sh.cluster.Ready() && !sh.closed,
 		Joins: sh.joins, Refusals: front.Refusals, Timeouts: sh.timeouts, Refused: map[string]uint64{},
 		Sent: Traffic(front.Sent), Received: Traffic(front.Received), Dropped: Drops(front.Dropped),
-		Panics: s.guard.Panics(), LogDropped: s.log.Dropped(), Busy: sh.busy, RoundLag: sh.pace.Timers.Lag(), Socket: s.host.SocketStats(),
+		Panics: s.guard.Panics(), LogDropped: s.log.Dropped(), Busy: sh.busy, Socket: s.host.SocketStats(),
 		Cluster: ClusterStats{
 			Nodes: node.Nodes, Differing: node.Differing, Players: sh.pace.Local + sh.pace.Remote,
 			BytesSent: node.BytesSent, BytesReceived: node.BytesReceived, Resent: node.Resent, LinksLost: node.Resets,
 		},
+	}
+	for _, l := range sh.lanes.all {
+		(*session.Drops)(&stats.Dropped).Add(l.Dropped)
+		stats.RoundLag = max(stats.RoundLag, l.Timers.Lag())
 	}
 	stats.Dropped.Malformed += node.Malformed
 	for code, n := range sh.policy.Refused {

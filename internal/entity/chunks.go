@@ -25,10 +25,11 @@ type chunkList struct {
 
 // chunkIndex finds entities by where they are, and keeps the list of those awake.
 type chunkIndex struct {
-	size   float64 // of a chunk, in metres
-	lists  map[chunk]*chunkList
-	spare  []*chunkList // emptied lists, for reuse
-	always chunkList    // the always visible, which are in no chunk
+	size    float64 // of a chunk, in metres
+	lists   map[chunk]*chunkList
+	spare   []*chunkList // emptied lists, for reuse
+	always  chunkList    // the always visible, which are in no chunk
+	regions *regions     // nil if the owner has no use for them
 
 	round   uint64
 	visited map[chunk]struct{} // the chunks around which this round has woken others
@@ -51,7 +52,10 @@ func (x *chunkIndex) add(e *Entity) {
 				list = &chunkList{ids: make([]game.ID, 0, 16)}
 			}
 			list.woke, x.lists[e.chunk] = 0, list
+			x.regions.count(e.chunk, 1)
 		}
+	} else if x.regions != nil {
+		x.regions.everywhere = true
 	}
 	e.place, list.ids = len(list.ids), append(list.ids, e.id)
 }
@@ -67,6 +71,7 @@ func (x *chunkIndex) remove(e *Entity, table []*Entity) {
 	list.ids[e.place], table[indexOf(moved)].place = moved, e.place
 	if list.ids = list.ids[:last]; last == 0 && !e.always {
 		delete(x.lists, e.chunk)
+		x.regions.count(e.chunk, -1)
 		x.spare = append(x.spare, list)
 	}
 }

@@ -48,7 +48,7 @@ func (s *Sender) arrivalNear(pos predict.Vec3) bool {
 
 // rank chooses what the viewer is shown: the always visible, then the nearest.
 func (s *Sender) rank(now time.Duration, pos predict.Vec3) {
-	w, sc := s.world, &s.world.scratch
+	w, sc := s.world, s.scratch
 	s.rankedAt, s.rankedFrom, s.arrived, s.idle = now, pos, w.arrived, false
 	sc.near = w.appendInChunks(w.appendWithin(sc.near[:0], &w.chunks.always, pos, math.Inf(1)), pos, s.radius*hysteresis)
 	ranks := sc.ranks[:0]

@@ -97,7 +97,7 @@ func (s *Sender) AppendPreface(dst []byte, now, actions time.Duration, room int)
 // prefaceRecords encodes the spawns, and the final fields of removed entities, that the
 // viewer may lack. It returns none unless all of them fit.
 func (s *Sender) prefaceRecords(now time.Duration, room int) (due []update, complete bool) {
-	o, sc := &s.eventOrder, &s.world.scratch
+	o, sc := &s.eventOrder, s.scratch
 	if !s.keyAcked || o.fresh {
 		return nil, false
 	}

@@ -36,8 +36,8 @@ func (w *World) AppendChanges(dst []byte, since Version, limit int) ([]byte, Ver
 			if e.always {
 				how = replicaAlways
 			}
-			w.scratch.fields = e.fields.AppendAll(w.scratch.fields[:0], fields.Owner)
-			r.fields = w.scratch.fields
+			w.encoded = e.fields.AppendAll(w.encoded[:0], fields.Owner)
+			r.fields = w.encoded
 			dst = r.append(append(dst, how), w.millis)
 		} else {
 			dst = binary.LittleEndian.AppendUint64(append(dst, replicaGone), uint64(e.id))
@@ -101,7 +101,7 @@ func (w *World) applyEntity(r *record, always bool) error {
 	set.UseRules(w.cfg.Rules)
 	p, e := r.onto(pose{}), w.at(indexOf(r.id))
 	state, known := p.state(), e.live && e.id == r.id && e.kind == r.kind
-	if !known || string(r.fields) != string(e.fields.AppendAll(w.scratch.fields[:0], fields.Owner)) {
+	if !known || string(r.fields) != string(e.fields.AppendAll(w.encoded[:0], fields.Owner)) {
 		if _, err := set.Apply(r.fields, nil); err != nil {
 			return fmt.Errorf("entity %v: %w", r.id, err)
 		}
@@ -111,7 +111,7 @@ func (w *World) applyEntity(r *record, always bool) error {
 		if known {
 			// This cannot fail, because the same fields have just been accepted above. A whole
 			// encoding replaces what the entity had.
-			_, _ = e.fields.Apply(set.AppendAll(w.scratch.fields[:0], fields.Owner), nil)
+			_, _ = e.fields.Apply(set.AppendAll(w.encoded[:0], fields.Owner), nil)
 			w.touch(e)
 		}
 	}

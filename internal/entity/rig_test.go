@@ -96,7 +96,7 @@ func newRig(t testing.TB, seed uint64, limits Limits) *rig {
 	w := NewWorld(Config{})
 	return &rig{
 		screen: newScreen(t), rng: rand.New(rand.NewPCG(seed, 1)), now: time.Hour,
-		world: w, sender: NewSender(w, limits), latency: 50 * time.Millisecond,
+		world: w, sender: NewSender(w, limits, new(Scratch)), latency: 50 * time.Millisecond,
 	}
 }
 
@@ -134,7 +134,7 @@ func (r *rig) send(deliver func() error) {
 }
 
 func (r *rig) reconnect() {
-	r.sender, r.wire = NewSender(r.world, r.sender.limits), nil
+	r.sender, r.wire = NewSender(r.world, r.sender.limits, new(Scratch)), nil
 	r.receiver.Reconnect()
 }
 

@@ -79,9 +79,10 @@ type Output struct {
 // Sender keeps one viewer up to date over one connection. A viewer who resumes
 // gets a new one, which starts with a keyframe.
 type Sender struct {
-	world  *World
-	limits Limits
-	radius float64 // the lesser of the limit and the viewer's own
+	world   *World
+	scratch *Scratch
+	limits  Limits
+	radius  float64 // the lesser of the limit and the viewer's own
 
 	slots []slot
 	free  []uint16
@@ -113,10 +114,10 @@ type Sender struct {
 }
 
 // NewSender returns a sender whose first Flush gives a keyframe.
-func NewSender(w *World, limits Limits) *Sender {
+func NewSender(w *World, limits Limits, scratch *Scratch) *Sender {
 	limits = limits.filled()
 	s := &Sender{
-		world: w, limits: limits, radius: limits.Radius, known: map[game.ID]uint16{}, ranked: w.version,
+		world: w, scratch: scratch, limits: limits, radius: limits.Radius, known: map[game.ID]uint16{}, ranked: w.version,
 		flights: make(flightLog, window), eventOrder: eventOrder{fresh: true, pending: host.Never},
 	}
 	// This counts as a sample, because one ack says little: the viewer delays some and not others.
@@ -127,9 +128,13 @@ func NewSender(w *World, limits Limits) *Sender {
 // Resume says that the viewer may be showing entities from an earlier connection.
 func (s *Sender) Resume() { s.resumed = true }
 
-// FromStart says that the viewer was there before the first spawn, and so is
-// shown even the entities that have gone again.
-func (s *Sender) FromStart() { s.ranked = 0 }
+// From says that nothing was near the viewer up to a version of the world. It is shown
+// what has been since, even the entities that have gone again.
+func (s *Sender) From(v Version) { s.ranked = v }
+
+// Empty reports whether the viewer knows no entity, and nothing is under way. It then needs
+// no Flush for as long as its region is deserted.
+func (s *Sender) Empty() bool { return len(s.known) == 0 && s.keyAcked && !s.eventOrder.fresh }
 
 // SetRoundTrip passes on what the connection knows of its path.
 func (s *Sender) SetRoundTrip(d time.Duration) { s.pathRTT = d }
@@ -241,7 +246,7 @@ func (s *Sender) appendFrame(b []byte, now time.Duration, due []update) (frame [
 			break
 		}
 		b = binary.AppendUvarint(b, uint64(n.slot-next))
-		b = append(b, s.world.scratch.records[n.start:n.end]...)
+		b = append(b, s.scratch.records[n.start:n.end]...)
 		if next = n.slot + 1; n.mark.version == goneVersion {
 			gone++
 		}

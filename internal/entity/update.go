@@ -18,7 +18,7 @@ func (s *Sender) appendUpdate(b []byte, sl *slot, e *Entity, withFields bool) ([
 	r, m := record{}, markOf(e)
 	if sl.acked.version == 0 {
 		r = fullRecord(e, e.pose)
-		if r.fields = e.fields.Public(); len(r.fields) == 1 {
+		if r.fields = s.publicFields(e); len(r.fields) == 1 {
 			r.fields = nil
 		}
 		return r.append(b, s.world.millis), m
@@ -33,13 +33,19 @@ func (s *Sender) appendUpdate(b []byte, sl *slot, e *Entity, withFields bool) ([
 	if !withFields {
 		m.fields = 0
 	} else {
-		buf := &s.world.scratch.fields
+		buf := &s.scratch.fields
 		*buf = e.fields.AppendSince((*buf)[:0], sl.acked.fields, fields.All)
 		if r.fields = *buf; len(r.fields) > MaxFieldBytes { // many deletions can outweigh the whole set
-			r.fields = e.fields.Public()
+			r.fields = s.publicFields(e)
 		}
 	}
 	return r.append(b, s.world.millis), m
+}
+
+// publicFields encodes an entity's fields in the scratch.
+func (s *Sender) publicFields(e *Entity) []byte {
+	s.scratch.fields = e.fields.AppendAll(s.scratch.fields[:0], fields.All)
+	return s.scratch.fields
 }
 
 func (s *Sender) fieldsDue(now time.Duration, sl *slot, e *Entity) bool {
@@ -67,8 +73,9 @@ type update struct {
 // size is about what it takes of a frame.
 func (n *update) size() int { return 1 + n.end - n.start }
 
-// scratch is memory that no sender needs between flushes.
-type scratch struct {
+// Scratch is memory that no sender needs between its calls. Senders that share one take
+// turns. The zero value is ready.
+type Scratch struct {
 	near    []*Entity
 	ranks   []rank
 	due     []update
@@ -79,7 +86,7 @@ type scratch struct {
 
 // encode adds n and its record to the scratch.
 func (s *Sender) encode(now time.Duration, n update, e *Entity, repeatFields bool) {
-	sc, sl := &s.world.scratch, &s.slots[n.slot]
+	sc, sl := s.scratch, &s.slots[n.slot]
 	n.start = len(sc.records)
 	sc.records, n.mark = s.appendUpdate(sc.records, sl, e, !sl.closing && (repeatFields || s.fieldsDue(now, sl, e)))
 	n.end = len(sc.records)
@@ -88,7 +95,7 @@ func (s *Sender) encode(now time.Duration, n update, e *Entity, repeatFields boo
 
 // choose encodes the records that are due and fit the budget, in slot order.
 func (s *Sender) choose(now time.Duration) []update {
-	sc := &s.world.scratch
+	sc := s.scratch
 	s.gather(now)
 	// More frames at once would outrun the window of acks.
 	credit := min(s.credit(now), window/4*MaxFrame)
@@ -108,7 +115,7 @@ func (s *Sender) choose(now time.Duration) []update {
 
 // gather encodes every record that is due.
 func (s *Sender) gather(now time.Duration) {
-	sc := &s.world.scratch
+	sc := s.scratch
 	sc.due, sc.records = sc.due[:0], sc.records[:0]
 	s.idle, s.settled, s.lag = true, s.world.version, 0
 	spawning := false

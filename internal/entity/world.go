@@ -1,8 +1,8 @@
 // Package entity keeps the things that a server owns, and copies those near a
 // viewer to it as deltas against what it has acknowledged. A [World] is one
 // room's, a [Sender] is one viewer's, and a [Receiver] is its far end. Nothing
-// here does I/O or is safe for concurrent use. docs/protocol/entities.md has the
-// format.
+// here does I/O. Senders only read their world, so they can run at once while nothing
+// changes it. docs/protocol/entities.md has the format.
 package entity
 
 import (
@@ -99,6 +99,9 @@ func (e *Entity) AlwaysVisible() bool { return e.always }
 type Config struct {
 	ChunkSize  float64 // metres; 32
 	WakeChunks int     // how many chunks from a player's are awake; 3
+	// Limits, unless nil, are those of the world's senders. The world then keeps track
+	// of its regions, and its owner must call [World.Entered] after each tick.
+	Limits *Limits
 	// Rules hides from viewers the fields whose audience is not all.
 	Rules fields.Rules
 }
@@ -123,7 +126,7 @@ type World struct {
 	period     time.Duration
 	tombstones tombstones
 
-	scratch scratch // shared by the world's senders
+	encoded []byte // scratch
 }
 
 // NewWorld returns an empty world.
@@ -134,7 +137,9 @@ func NewWorld(cfg Config) *World {
 	if cfg.WakeChunks <= 0 {
 		cfg.WakeChunks = 3
 	}
-	return &World{cfg: cfg, chunks: chunkIndex{size: cfg.ChunkSize, lists: map[chunk]*chunkList{}, visited: map[chunk]struct{}{}}}
+	return &World{cfg: cfg, chunks: chunkIndex{
+		size: cfg.ChunkSize, lists: map[chunk]*chunkList{}, visited: map[chunk]struct{}{}, regions: newRegions(&cfg),
+	}}
 }
 
 // Len returns the number of entities.

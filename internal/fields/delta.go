@@ -3,6 +3,8 @@ package fields
 import (
 	"iter"
 	"slices"
+
+	"github.com/throngnet/throng/internal/prefetch"
 )
 
 // maxLight is the longest value, in bytes, that always goes with its owner's first description.
@@ -23,6 +25,9 @@ func (s *Set) HeavySize(viewer Audience) (size int) {
 	}
 	return size
 }
+
+// Prefetch hints that the set is about to be read.
+func (s *Set) Prefetch() { prefetch.Slice(s.entries[:min(len(s.entries), 8)]) }
 
 // Delta describes a receiver whose position is known exactly, as on an ordered stream.
 type Delta struct {

@@ -99,6 +99,8 @@ type Env struct {
 	Detached bool
 	// Observer, if set, is told of what a peer shows as it changes.
 	Observer Observer
+	// Lanes is how many cores a server takes itself to have. Zero is two, on any machine.
+	Lanes int
 	// NoParity leaves the repair of large messages to retransmission, for comparison.
 	NoParity bool
 }

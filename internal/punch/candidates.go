@@ -274,15 +274,3 @@ func (c *CandidateSet) loopback() bool {
 	}
 	return c.data[1] == 127
 }
-
-// Short is a fast path for AppendFor. If ok, the result is what every viewer behind
-// another public address gets: one observed IPv4 address. If whole too, viewers behind the
-// same address get no more than that.
-func (c *CandidateSet) Short() (set [1 + size4]byte, whole, ok bool) {
-	if c.size == 0 || c.data[0]&(observedIs6|hasPublic4|hasPublic6) != 0 {
-		return set, false, false
-	}
-	set = [1 + size4]byte(c.data[:])
-	set[0] &^= hasLAN
-	return set, c.data[0]&hasLAN == 0, true
-}

@@ -92,6 +92,9 @@ func (l *list) pop() *message {
 	return m
 }
 
+// Trim frees the spare memory.
+func (p *Pool) Trim() { p.spare, p.spareBytes, p.senders, p.inboxes = [classes]*message{}, 0, nil, nil }
+
 func (p *Pool) queueLimit() int {
 	if p.QueueLimit == 0 {
 		return DefaultQueueLimit

@@ -81,6 +81,11 @@ func (w *Wheel[T]) Advance(to Tick) {
 	w.now = to
 }
 
+// Trim frees the memory that is kept for use again. What Take has returned stays valid.
+func (w *Wheel[T]) Trim() {
+	w.spare, w.expired, w.head = nil, append([]Timer[T](nil), w.expired[w.head:]...), 0
+}
+
 // Expired is how many timers wait for Take.
 func (w *Wheel[T]) Expired() int { return len(w.expired) - w.head }
 

@@ -39,7 +39,7 @@ const (
 func (s *linuxSocket) gsoBatch(out []host.Datagram) (n, total int) {
 	first := &out[0]
 	n, total = 1, len(first.Data)
-	if total < minSegmentSize && !s.shared || total == 0 || first.TTL != 0 || s.gso == gsoFails {
+	if total < minSegmentSize && !s.shared || total == 0 || first.TTL != 0 {
 		return n, total
 	}
 	start := uintptr(unsafe.Pointer(&first.Data[0]))
@@ -51,10 +51,15 @@ func (s *linuxSocket) gsoBatch(out []host.Datagram) (n, total int) {
 		}
 		total += len(d.Data)
 	}
-	if n > 1 && len(s.unsegmented) > 0 && Now() < s.unsegmented[first.Addr.Addr()] {
+	if n == 1 {
+		return n, total
+	}
+	s.gsoMu.Lock()
+	defer s.gsoMu.Unlock()
+	if s.gso == gsoFails || len(s.unsegmented) > 0 && Now() < s.unsegmented[first.Addr.Addr()] {
 		return 1, len(first.Data)
 	}
-	if n > 1 && s.gso == gsoUntried {
+	if s.gso == gsoUntried {
 		// A kernel before 4.18 would ignore the request, and send one huge datagram.
 		s.gso = gsoWorks
 		if _, err := unix.GetsockoptInt(s.fd, unix.IPPROTO_UDP, unix.UDP_SEGMENT); err != nil {
@@ -94,6 +99,8 @@ func (s *linuxSocket) gsoRefused(to netip.Addr, errno unix.Errno) bool {
 	if errno != unix.EIO && errno != unix.EINVAL && errno != unix.EMSGSIZE {
 		return false
 	}
+	s.gsoMu.Lock()
+	defer s.gsoMu.Unlock()
 	if s.unsegmented == nil || len(s.unsegmented) >= maxRefusals {
 		s.unsegmented = map[netip.Addr]time.Duration{}
 	}

@@ -38,6 +38,8 @@ type Options struct {
 	// for small datagrams, and receives with GRO. A Step may then get more than Batch
 	// datagrams.
 	GSO bool
+	// Parallel has the datagrams of a large step sent on every core, on Linux.
+	Parallel bool
 
 	replies  *replyTable // shared with sibling sockets; if nil, the socket makes its own
 	portable bool        // use the fallback even on Linux
@@ -48,7 +50,7 @@ type Options struct {
 // for an arrival alone.
 var (
 	ForPeer   = Options{Buffer: 1 << 20, Batch: 64, Coalesce: 20 * time.Millisecond}
-	ForServer = Options{Buffer: 16 << 20, Batch: 512, Coalesce: 3 * time.Millisecond, Reply: true}
+	ForServer = Options{Buffer: 16 << 20, Batch: 512, Coalesce: 3 * time.Millisecond, Reply: true, Parallel: true}
 )
 
 // socket is what differs between systems. Only wake and drops may overlap other calls.

@@ -147,7 +147,14 @@ func (s *linuxSocket) parseControl(b []byte, from netip.AddrPort) (stamp int64) 
 }
 
 func (s *linuxSocket) write(b *buffers, out []host.Datagram) (failed int, last error) {
-	tx := &b.sys.tx
+	if s.writers != nil && len(out) >= 2*leastShare {
+		return s.writers.write(out)
+	}
+	return s.send(&b.sys.tx, out)
+}
+
+// send may run on several goroutines at once, each with its own tx.
+func (s *linuxSocket) send(tx *messages, out []host.Datagram) (failed int, last error) {
 	if tx.headers == nil {
 		*tx = newMessages(sendBatch)
 	}

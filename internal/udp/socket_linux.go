@@ -16,6 +16,8 @@ type linuxSocket struct {
 	*waiter     // nil in a pool
 	fd          int
 	is6         bool
+	writers     *writers   // nil unless Options.Parallel
+	gsoMu       sync.Mutex // guards gso and unsegmented among the writers
 	gso         gsoState
 	unsegmented map[netip.Addr]time.Duration // until when each of these destinations gets no GSO batches
 	shared      bool                         // Options.GSO
@@ -44,6 +46,9 @@ func (h *Host) newSocket(conn conn) (socket, error) {
 	defer conn.Close()
 	opts, local := h.opts, conn.local().Addr()
 	s := &linuxSocket{is6: local.Is6()}
+	if opts.Parallel {
+		s.writers = newWriters(s)
+	}
 	err := conn.control(func(fd handle) (err error) {
 		s.fd, err = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
 		return err
@@ -96,6 +101,8 @@ func (s *linuxSocket) close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
-	s.waiter.close()
+	if s.waiter.close(); s.writers != nil {
+		s.writers.crew.Close()
+	}
 	return unix.Close(s.fd)
 }

@@ -2,8 +2,7 @@ package wire
 
 import (
 	"encoding/binary"
-
-	"github.com/throngnet/throng/internal/game"
+	"slices"
 )
 
 // Compact is a sample in the 12-byte compact form, encoded once for all its viewers. Only
@@ -60,38 +59,13 @@ func (f *Frame) PutCompact(dst *[CompactSize]byte, slot Slot, s *Compact, beyond
 	return true
 }
 
-// The commonest Add is of a far player with no team and no fields. It has a fixed
-// layout, which is quicker to fill in than to append. So has the commonest offer,
-// of one IPv4 address.
-const (
-	ShortCandidatesSize = 7
-	ShortOfferSize      = 1 + len(PairKey{}) + 1 + ShortCandidatesSize
-	ShortAddSize        = 2 + 2 + 8 + CompactSize
-)
-
-// PutShortAdd writes the Add of such a player, or reports false as PutCompact does.
-// If it is linked, a short offer must follow.
-func (f *Frame) PutShortAdd(dst *[ShortAddSize]byte, slot Slot, id game.ID, s *Compact, beyond int64, linked bool) bool {
-	head, size := uint16(slot)|addShown, ShortAddSize-2
-	if linked {
-		head, size = head|addLinked, size+ShortOfferSize
+// AppendRough appends a sample in its compact form c if PutCompact can, and otherwise whole.
+func (f *Frame) AppendRough(b []byte, slot Slot, c *Compact, s *Sample, beyond int64) []byte {
+	n := len(b)
+	if b = slices.Grow(b, CompactSize); c.rest != 0 && f.PutCompact((*[CompactSize]byte)(b[n:n+CompactSize]), slot, c, beyond) {
+		return b[:n+CompactSize]
 	}
-	dst[0], dst[1] = byte(TypeAdd), byte(size)
-	binary.BigEndian.PutUint16(dst[2:], head)
-	binary.BigEndian.PutUint64(dst[4:], uint64(id))
-	return f.PutCompact((*[CompactSize]byte)(dst[12:]), slot, s, beyond)
-}
-
-// BeginShortLink starts a TypeLink record, which a short offer must follow.
-func BeginShortLink(b []byte, slot Slot) []byte {
-	return append(b, byte(TypeLink), byte(2+ShortOfferSize), byte(slot>>8), byte(slot))
-}
-
-// PutShortOffer writes an offer.
-func PutShortOffer(dst *[ShortOfferSize]byte, version uint8, key *PairKey, candidates *[ShortCandidatesSize]byte) {
-	dst[0], dst[1+len(key)] = version, ShortCandidatesSize
-	*(*PairKey)(dst[1:]) = *key
-	*(*[ShortCandidatesSize]byte)(dst[2+len(key):]) = *candidates
+	return f.AppendUpdate(b, slot, s)
 }
 
 // AddHead takes only the start of an Add's body.

@@ -3,8 +3,10 @@ package wire
 import (
 	"encoding/binary"
 	"net/netip"
+	"slices"
 
 	"github.com/throngnet/throng/internal/game"
+	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/tiers"
 )
 
@@ -55,7 +57,17 @@ type Offer struct {
 }
 
 func (o *Offer) append(b []byte) []byte {
-	return appendBytes(append(append(b, o.Version), o.Key[:]...), o.Candidates)
+	b, start := BeginOffer(b, o.Version, &o.Key)
+	return End(append(b, o.Candidates...), start)
+}
+
+// BeginOffer starts an offer. The candidates must follow, and then [End].
+func BeginOffer(b []byte, version uint8, key *PairKey) ([]byte, int) {
+	const size = 1 + len(key) + 1
+	n := len(b)
+	b = slices.Grow(b, size)[:n+size]
+	b[n], *(*PairKey)(b[n+1:]) = version, *key
+	return b, len(b)
 }
 
 func (r *Reader) offer() (o Offer) {
@@ -90,25 +102,61 @@ const (
 
 // Append appends the record.
 func (a *Add) Append(b []byte, f *Frame) []byte {
-	head := uint16(a.Slot)
-	for i, set := range [...]bool{a.Shown, a.Linked, a.Private, a.Shown && a.Team != 0, a.Shown && len(a.Fields) > 0} {
-		if set {
-			head |= addShown << i
-		}
-	}
-	b, start := Begin(b, TypeAdd)
-	b = AppendID(binary.BigEndian.AppendUint16(b, head), a.ID)
+	var d Description
+	d.Encode(a.ID, a.Private, a.Team, a.Fields)
+	b, start := d.BeginAdd(b, a.Slot, a.Shown, a.Linked)
 	if a.Shown {
 		b = f.AppendUpdate(b, a.Slot, &a.Sample)
 	}
 	if a.Linked {
 		b = a.Offer.append(b)
 	}
-	if head&addTeam != 0 {
-		b = binary.BigEndian.AppendUint16(b, uint16(a.Team))
+	return d.EndAdd(b, start, a.Shown)
+}
+
+// Description is the part of an Add that is the same for all its viewers, encoded once.
+type Description struct {
+	// Version is for whoever encodes it, to say of which fields it was made.
+	Version uint32
+	Team    game.Team
+	head    uint16
+	id      game.ID
+	tail    []byte
+}
+
+// Encode replaces the description, and uses its memory again.
+func (d *Description) Encode(id game.ID, private bool, team game.Team, fields []byte) {
+	if d.id, d.Team, d.head, d.tail = id, team, 0, d.tail[:0]; private {
+		d.head = addPrivate
 	}
-	if head&addFields != 0 {
-		b = appendBytes(b, a.Fields)
+	if team != 0 {
+		d.head, d.tail = d.head|addTeam, binary.BigEndian.AppendUint16(d.tail, uint16(team))
+	}
+	if len(fields) > 0 {
+		d.head, d.tail = d.head|addFields, appendBytes(d.tail, fields)
+	}
+}
+
+// Prefetch hints that EndAdd is coming.
+func (d *Description) Prefetch() { prefetch.Slice(d.tail) }
+
+// BeginAdd starts an Add. An update must follow if the player is shown, then an offer
+// if it is linked, and then EndAdd.
+func (d *Description) BeginAdd(b []byte, slot Slot, shown, linked bool) ([]byte, int) {
+	head := uint16(slot) | d.head&addPrivate
+	if shown {
+		head |= addShown | d.head
+	}
+	if linked {
+		head |= addLinked
+	}
+	return AppendID(append(b, byte(TypeAdd), 0, byte(head>>8), byte(head)), d.id), len(b) + 2
+}
+
+// EndAdd finishes an Add.
+func (d *Description) EndAdd(b []byte, start int, shown bool) []byte {
+	if shown && len(d.tail) > 0 {
+		b = append(b, d.tail...)
 	}
 	return End(b, start)
 }
@@ -138,9 +186,12 @@ func beginSlot(b []byte, t Type, s Slot) ([]byte, int) {
 
 // AppendLink offers a link to the player in a slot, or gives its new addresses.
 func AppendLink(b []byte, s Slot, o *Offer) []byte {
-	b, start := beginSlot(b, TypeLink, s)
+	b, start := BeginLink(b, s)
 	return End(o.append(b), start)
 }
+
+// BeginLink starts a TypeLink record, which an offer must follow.
+func BeginLink(b []byte, s Slot) ([]byte, int) { return beginSlot(b, TypeLink, s) }
 
 // Link takes a TypeLink body.
 func (r *Reader) Link() (Slot, Offer) { return r.Slot(), r.offer() }

@@ -97,11 +97,8 @@ func (f *Frame) AppendUpdate(b []byte, slot Slot, s *Sample) []byte {
 // AppendCompact appends s in the compact form if it can, and otherwise as AppendUpdate
 // does.
 func (f *Frame) AppendCompact(b []byte, slot Slot, s *Sample) []byte {
-	var update [CompactSize]byte
-	if compact := CompactOf(s); f.PutCompact(&update, slot, &compact, 0) {
-		return append(b, update[:]...)
-	}
-	return f.AppendUpdate(b, slot, s)
+	compact := CompactOf(s)
+	return f.AppendRough(b, slot, &compact, s, 0)
 }
 
 // Update takes an update of either form into s.

@@ -38,7 +38,8 @@ func stagger(index int, period time.Duration) time.Duration {
 // play returns the state of a client of the game workload, whose path waits while it rests.
 func (w *walker) play(t time.Duration) predict.State {
 	moving := func(t time.Duration) time.Duration {
-		return t/restEvery*(restEvery-restFor) + min(t%restEvery, restEvery-restFor)
+		rests := int64(t / restEvery)
+		return time.Duration(rests)*(restEvery-restFor) + min(t%restEvery, restEvery-restFor)
 	}
 	s := w.walk(moving(t+w.phase) - moving(w.phase))
 	if (t+w.phase)%restEvery >= restEvery-restFor {

@@ -243,6 +243,9 @@ func (r *Replica) sendAll(record mesh.Record, urgent bool) {
 	}
 }
 
+// Trim follows [room.Room.Trim].
+func (r *Replica) Trim() { r.members.Trim() }
+
 // Changed has a local player's description and fields sent with the next tick.
 func (r *Replica) Changed(p *room.Player) {
 	m := r.Member(p)

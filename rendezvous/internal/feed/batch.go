@@ -3,7 +3,6 @@ package feed
 import (
 	"slices"
 
-	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/internal/reliable"
@@ -21,8 +20,8 @@ const (
 	keyframeChanges = 100
 	firstKeyframe   = 2500
 	laterKeyframes  = 8 << 10
-	// usualAdd is room for one more ADD record without fields.
-	usualAdd = 64
+	// usualAdd is room for one more ADD record with a name and a few small fields.
+	usualAdd = 100
 	// compactBeyond is the distance, in metres, from which a slow player's state can be rough.
 	compactBeyond = 20
 )
@@ -34,6 +33,7 @@ type batch struct {
 	feed    *Feed
 	room    *room.Room
 	viewer  *room.Summary
+	now     millis
 	bytes   []byte
 	limit   int
 	eager   bool // its acknowledgement must not wait
@@ -42,20 +42,21 @@ type batch struct {
 	compact compactRecord
 
 	// These are scratch memory.
-	tokens             []keys.PlayerToken
-	keys               []keys.PairKey
-	candidates, fields []byte
+	tokens []keys.PlayerToken
+	keys   []keys.PairKey
+	fields []byte
+	lean   wire.Description
 }
 
 func (b *batch) begin(f *Feed) *batch {
 	b.feed, b.room, b.bytes, b.limit, b.eager, b.framed = f, f.player.Room(), b.bytes[:0], reliable.MaxWhole, false, false
-	b.viewer, b.compact.end = b.room.Summary(f.player.Handle()), 0
+	b.viewer, b.now, b.compact.end = &b.room.Summaries()[f.player.Handle()], millisOf(f.lane.Pace.Now), 0
 	return b
 }
 
-// keyframe readies b for a long run of changes. A busy server does without parity.
+// keyframe readies b for a long run of changes. A busy room does without parity.
 func (b *batch) keyframe(limit int) {
-	if b.eager = true; !b.feed.shared.Pace.Busy() {
+	if b.eager = true; !b.room.Pace().Busy() {
 		b.limit = limit
 	}
 }
@@ -80,7 +81,7 @@ func (b *batch) spill() {
 
 func (b *batch) finish() {
 	if f := b.feed; len(b.bytes) > 0 {
-		f.send(b.bytes, !f.urgent && !b.eager && (b.room.Len() > room.Small || f.shared.Pace.Busy()))
+		f.send(b.bytes, !f.urgent && !b.eager && (b.room.Len() > room.Small || b.room.Pace().Busy()))
 		b.bytes, b.framed, b.compact.end = b.bytes[:0], false, 0
 	}
 }
@@ -106,25 +107,21 @@ func (b *batch) sendChanges(changes []interest.Change) {
 	f.jumped = f.jumped && len(changes) == 0
 	k.fit()
 	pairs := b.pairKeys(changes)
-	for i := 0; i < len(changes); {
-		if !windowOpen(f.conn.Control) {
+	for i, ch := range changes {
+		if len(b.bytes) == 0 && !windowOpen(f.conn.Control) {
 			if len(k.backlog) == 0 {
 				changes = slices.Clone(changes)
 			}
 			k.backlog = changes[i:]
 			return
 		}
-		n := b.appendPlain(changes[i:], &pairs)
-		if n == 0 {
-			b.appendChange(&changes[i])
-			n, pairs = 1, pairs[changes[i].Is/interest.Linked:]
-		}
-		i += n
+		b.appendChange(ch, pairs)
+		pairs = pairs[ch.Is/interest.Linked:]
 		b.spill()
 	}
 	k.backlog = nil
 	// After a restart, a set is not whole until the others have had time to return.
-	if !f.complete && f.started && (!f.returning || f.shared.Settled()) {
+	if !f.complete && f.started && (!f.returning || f.lane.Settled()) {
 		b.bytes, f.complete = wire.AppendRecord(b.bytes, wire.TypeComplete, nil), true
 	}
 }
@@ -141,111 +138,67 @@ func (b *batch) pairKeys(changes []interest.Change) []keys.PairKey {
 	tokens, n := slices.Grow(b.tokens[:0], len(changes))[:len(changes)], 0
 	for _, ch := range changes {
 		if ch.Is != 0 {
-			tokens[n] = b.room.Summary(ch.Handle).Token
+			tokens[n] = summaries[ch.Handle].Token
+			summaries[ch.Handle].Prefetch()
 			n += int(ch.Is / interest.Linked)
 		}
 	}
-	b.tokens, b.keys = tokens, b.feed.shared.Pairer.Keys(b.keys[:0], b.viewer.Token, tokens[:n])
+	b.tokens, b.keys = tokens, b.feed.lane.Pairer.Keys(b.keys[:0], b.viewer.Token, tokens[:n])
 	return b.keys
 }
 
-// appendPlain is the fast path of appendChange. A dense world has four million changes
-// a second, and nearly all are plain: their records have a fixed layout, and are made
-// from a summary alone. It appends changes, and uses up their keys, until one is not
-// plain or the batch is full. It returns how many it took.
-func (b *batch) appendPlain(changes []interest.Change, pairs *[]keys.PairKey) int {
-	k, world, summaries, now := &b.feed.known, b.room.World(), b.room.Summaries(), millisOf(b.feed.shared.Pace.Now)
-	b.bytes = slices.Grow(b.bytes, b.limit+usualAdd)
-	for i, ch := range changes {
-		if len(b.bytes) > b.limit-usualAdd {
-			return i
-		}
-		slot, s, linked := wire.Slot(ch.Slot), &summaries[ch.Handle], ch.Is&interest.Linked != 0
-		switch {
-		case ch.Is == 0 && world.Present(ch.Handle):
-			b.bytes = wire.AppendDelete(b.bytes, slot, wire.OutOfView)
-			k.forget(ch.Slot)
-		case ch.Is&interest.Shown == 0, linked && !s.Serves(b.viewer):
-			return i
-		case ch.Was&interest.Shown == 0:
-			b.needFrame()
-			n := len(b.bytes)
-			dst := (*[wire.ShortAddSize]byte)(b.bytes[n : n+wire.ShortAddSize])
-			if !s.Plain || !b.frame.PutShortAdd(dst, slot, s.ID, &s.State, compactBeyond, linked) {
-				return i
-			}
-			b.bytes, k.wants[slot] = b.bytes[:n+wire.ShortAddSize], wire.DefaultWant
-			k.noteSent(ch.Slot, now, s)
-			b.feed.fields.toldAll(ch.Slot, 0)
-		case linked:
-			b.bytes = wire.BeginShortLink(b.bytes, slot)
-		default:
-			b.bytes = wire.AppendUnlink(b.bytes, slot)
-		}
-		if n := len(b.bytes); linked {
-			b.bytes = b.bytes[:n+wire.ShortOfferSize]
-			wire.PutShortOffer((*[wire.ShortOfferSize]byte)(b.bytes[n:]), min(b.viewer.LinkVersion, s.LinkVersion), (*wire.PairKey)(&(*pairs)[0]), &s.Candidates)
-			*pairs = (*pairs)[1:]
-		}
-	}
-	return len(changes)
-}
-
-// appendChange appends the record of any change.
-func (b *batch) appendChange(ch *interest.Change) {
-	k, slot, p := &b.feed.known, wire.Slot(ch.Slot), b.room.At(ch.Handle)
+// appendChange appends the record of a change. If that ends in a link, its key is the first of pairs.
+func (b *batch) appendChange(ch interest.Change, pairs []keys.PairKey) {
+	k, slot := &b.feed.known, wire.Slot(ch.Slot)
 	switch {
 	case ch.Is == 0:
 		why := wire.OutOfView
 		if !b.room.World().Present(ch.Handle) {
-			why = p.Departure()
+			why = b.room.At(ch.Handle).Departure()
 		}
 		b.bytes = wire.AppendDelete(b.bytes, slot, why)
 		k.forget(ch.Slot)
 	case ch.Was == 0 || (ch.Was^ch.Is)&interest.Shown != 0:
 		k.wants[slot] = unsent
-		b.appendAdd(ch.Slot, p, ch.Is, b.feed.fields.lean)
+		b.appendAdd(ch, pairs, b.feed.fields.lean)
 	case ch.Is&interest.Linked != 0:
-		b.appendLink(ch.Slot, p)
+		b.appendLink(ch, pairs)
 	default:
 		b.bytes = wire.AppendUnlink(b.bytes, slot)
 	}
 }
 
-// appendAdd appends the description of a player. If it is lean, heavy fields follow later.
-func (b *batch) appendAdd(slot interest.Slot, p *room.Player, state interest.State, lean bool) {
-	k, d := &b.feed.known, p.Description()
-	add := wire.Add{Slot: wire.Slot(slot), ID: p.ID(), Private: d.Private, Shown: state&interest.Shown != 0, Linked: state&interest.Linked != 0}
-	if add.Shown {
+// appendAdd appends all about a player. If it is lean, heavy fields follow later.
+func (b *batch) appendAdd(ch interest.Change, pairs []keys.PairKey, lean bool) {
+	k, s, slot := &b.feed.known, &b.room.Summaries()[ch.Handle], wire.Slot(ch.Slot)
+	shown, linked := ch.Is&interest.Shown != 0, ch.Is&interest.Linked != 0
+	d := b.room.Description(ch.Handle, s.Audience(b.viewer))
+	if shown {
 		b.needFrame()
-		if k.noteSent(slot, millisOf(b.feed.shared.Pace.Now), b.room.Summary(p.Handle())); k.wants[slot] == unsent {
+		if k.noteSent(ch.Slot, b.now, s); k.wants[slot] == unsent {
 			k.wants[slot] = wire.DefaultWant
 		}
-		add.Sample, _ = p.Sample()
-		add.Team, add.Fields = d.Team, b.addedFields(slot, p, lean)
+		if b.feed.fields.toldAll(ch.Slot, fieldsVersion(s.Version)); lean && s.Heavy {
+			d = b.describeLean(ch.Slot, b.room.At(ch.Handle))
+		}
 	}
-	if add.Linked {
-		add.Offer = b.offer(p)
+	record, start := d.BeginAdd(b.bytes, slot, shown, linked)
+	if shown {
+		record = b.frame.AppendRough(record, slot, &s.Compact, &s.Sample, compactBeyond)
 	}
-	b.bytes = add.Append(b.bytes, &b.frame)
+	if linked {
+		record = b.appendOffer(record, s, &pairs[0])
+	}
+	b.bytes = d.EndAdd(record, start, shown)
 }
 
-// offer returns what the viewer needs to link to a player. It is valid until the next call.
-func (b *batch) offer(p *room.Player) wire.Offer {
-	viewer, d := b.feed.player.Description(), p.Description()
-	b.candidates = d.Candidates.AppendFor(b.candidates[:0], &viewer.Candidates)
-	return wire.Offer{Version: min(viewer.LinkVersion, d.LinkVersion), Key: b.feed.shared.Pairer.Key(viewer.Token, d.Token), Candidates: b.candidates}
+func (b *batch) appendLink(ch interest.Change, pairs []keys.PairKey) {
+	record, start := wire.BeginLink(b.bytes, wire.Slot(ch.Slot))
+	b.bytes = wire.End(b.appendOffer(record, &b.room.Summaries()[ch.Handle], &pairs[0]), start)
 }
 
-func (b *batch) appendLink(slot interest.Slot, p *room.Player) {
-	offer := b.offer(p)
-	b.bytes = wire.AppendLink(b.bytes, wire.Slot(slot), &offer)
-}
-
-// audience says which of a player's fields the viewer may see.
-func (b *batch) audience(p *room.Player) fields.Audience {
-	if team := b.feed.player.Description().Team; team != 0 && team == p.Description().Team {
-		return fields.Team
-	}
-	return fields.All
+// appendOffer appends what the viewer needs to link to a player.
+func (b *batch) appendOffer(record []byte, s *room.Summary, key *keys.PairKey) []byte {
+	record, start := wire.BeginOffer(record, min(b.viewer.LinkVersion, s.LinkVersion), (*wire.PairKey)(key))
+	return wire.End(s.Candidates.AppendFor(record, &b.viewer.Candidates), start)
 }

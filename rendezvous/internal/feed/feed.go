@@ -43,9 +43,9 @@ const (
 	maxGone = 32
 )
 
-// Shared is what all the feeds of a shard have in common, scratch memory included.
-// They use it one at a time.
-type Shared struct {
+// Lane is what the feeds of one lane have in common, scratch memory included. They use it
+// one at a time.
+type Lane struct {
 	Pace   *pacing.Pacer
 	Rand   *rand.Rand
 	Pairer *keys.Pairer
@@ -54,12 +54,14 @@ type Shared struct {
 	Limit int
 	// Settled reports whether players who lost their server have had time to come back.
 	Settled func() bool
+	Worker  room.Worker
 
-	batch    batch
-	updates  Updates
-	fed      [interest.MaxSlots]interest.Slot
-	entities entity.Output
-	record   []byte
+	batch         batch
+	updates       Updates
+	slots         [interest.MaxSlots]interest.Slot
+	entities      entity.Output
+	entityScratch entity.Scratch
+	record        []byte
 }
 
 // Conn is the connection that carries a feed.
@@ -80,7 +82,7 @@ type Notices interface {
 
 // Feed is one viewer's feed. It implements [room.Feed].
 type Feed struct {
-	shared *Shared
+	lane   *Lane
 	conn   Conn
 	player *room.Player
 	view   *room.View
@@ -108,20 +110,20 @@ type Feed struct {
 }
 
 // Init readies the feed for the calls of [room.Feed]. Open follows once the view is open.
-func (f *Feed) Init(shared *Shared, conn Conn, p *room.Player, view *room.View, hello *wire.Hello) {
-	*f = Feed{shared: shared, conn: conn, player: p, view: view, returning: hello.Again, own: own{noEcho: hello.NoEcho}}
+func (f *Feed) Init(lane *Lane, conn Conn, p *room.Player, view *room.View, hello *wire.Hello) {
+	*f = Feed{lane: lane, conn: conn, player: p, view: view, returning: hello.Again, own: own{noEcho: hello.NoEcho}}
 	f.fields = newKnownFields(p.Room().Paces(), hello.Compact)
 }
 
 // Open sends the first batch, which has all that the peer's Join waits for.
 func (f *Feed) Open(resumed bool, stream wire.StreamID) {
 	settings := f.view.RoomSettings(resumed)
-	f.shared.record = f.own.appendValues(stream.Append(settings.Append(f.shared.record[:0])), f.shared.Pace.Now, f.player, true)
+	f.lane.record = f.own.appendValues(stream.Append(settings.Append(f.lane.record[:0])), f.lane.Pace.Now, f.player, true)
 	if f.fields.compact {
-		f.shared.record = wire.AppendRecord(f.shared.record, wire.TypeTakesAppends, nil)
+		f.lane.record = wire.AppendRecord(f.lane.record, wire.TypeTakesAppends, nil)
 	}
-	f.send(f.shared.record, false)
-	f.roundAt, f.flushEvery = f.shared.Pace.Now+PlaceWait, wire.Heartbeat
+	f.send(f.lane.record, false)
+	f.roundAt, f.flushEvery = f.lane.Pace.Now+PlaceWait, wire.Heartbeat
 	f.teleports.chosen = f.player.Room().Teleports().Last()
 	f.FlushNow()
 }
@@ -144,16 +146,16 @@ func (f *Feed) RoundAt() time.Duration { return f.roundAt }
 // FlushNow has the viewer told at once of whatever has changed.
 func (f *Feed) FlushNow() {
 	f.urgent = true
-	f.flushBy(f.shared.Pace.Now)
+	f.flushBy(f.lane.Pace.Now)
 }
 
 // FlushSoon brings the next flush forward, unless it is nearly due. It keeps flushes
 // fastFlush apart.
 func (f *Feed) FlushSoon() {
-	if f.urgent = true; f.flushAt <= f.shared.Pace.Now+rideWait {
+	if f.urgent = true; f.flushAt <= f.lane.Pace.Now+rideWait {
 		return
 	}
-	if now := f.shared.Pace.Now; f.soonAt < now {
+	if now := f.lane.Pace.Now; f.soonAt < now {
 		f.soonAt = max(now, f.soonAt+fastFlush)
 	} else if f.flushAt > f.soonAt {
 		f.soonAt += fastFlush // That flush has run already.
@@ -162,7 +164,7 @@ func (f *Feed) FlushSoon() {
 }
 
 // FlushGathered brings the next flush forward, to no sooner than gatherFor after the last.
-func (f *Feed) FlushGathered() { f.flushBy(max(f.shared.Pace.Now, f.flushedAt+gatherFor)) }
+func (f *Feed) FlushGathered() { f.flushBy(max(f.lane.Pace.Now, f.flushedAt+gatherFor)) }
 
 func (f *Feed) flushBy(when time.Duration) {
 	f.flushAt = min(f.flushAt, when)
@@ -172,7 +174,7 @@ func (f *Feed) flushBy(when time.Duration) {
 // ExpediteRound brings the next round forward, unless the viewer has yet to say where it is.
 func (f *Feed) ExpediteRound(delay time.Duration) {
 	if f.started || f.jumped {
-		f.roundAt, f.urgent = min(f.roundAt, max(f.shared.Pace.Now+delay, f.roundedAt+room.MinRoundGap)), true
+		f.roundAt, f.urgent = min(f.roundAt, max(f.lane.Pace.Now+delay, f.roundedAt+room.MinRoundGap)), true
 		f.flushBy(f.roundAt)
 	}
 }
@@ -197,7 +199,7 @@ func (f *Feed) Gone(id game.ID) { f.own.addGone(id) }
 // Missing is Gone for a player whom the viewer tried to reach. After a restart it says
 // nothing for a while, since that player may only not have returned yet.
 func (f *Feed) Missing(id game.ID) {
-	if (!f.returning || f.shared.Settled()) && f.own.addGone(id) {
+	if (!f.returning || f.lane.Settled()) && f.own.addGone(id) {
 		f.FlushSoon()
 	}
 }
@@ -214,7 +216,7 @@ func (f *Feed) Wrote(whole bool) {
 // Serve queues the control records that are due, and returns the states that are,
 // which are valid until any feed is next served. Round forces a whole flush.
 func (f *Feed) Serve(round bool) *Updates {
-	now, u := f.shared.Pace.Now, &f.shared.updates
+	now, u := f.lane.Pace.Now, &f.lane.updates
 	u.reset(f)
 	switch {
 	case round || now >= f.flushAt:
@@ -222,16 +224,16 @@ func (f *Feed) Serve(round bool) *Updates {
 	case f.idle && now-f.flushedAt >= wire.Heartbeat/2:
 		f.flush(false)
 	case f.Backlogged():
-		f.shared.batch.begin(f).sendChanges(nil)
+		f.lane.batch.begin(f).sendChanges(nil)
 	}
 	return u
 }
 
 // Served follows the sending of the packets, and returns when the next flush is due.
 func (f *Feed) Served() time.Duration {
-	u := &f.shared.updates
+	u := &f.lane.updates
 	if f.owed = f.owed || u.n > 0; u.Left() {
-		f.flushAt = min(f.flushAt, max(f.conn.Budget.ReadyAt(), f.shared.Pace.Now+fastFlush))
+		f.flushAt = min(f.flushAt, max(f.conn.Budget.ReadyAt(), f.lane.Pace.Now+fastFlush))
 	}
 	return f.flushAt
 }
@@ -239,20 +241,20 @@ func (f *Feed) Served() time.Duration {
 // flush queues the viewer's control records, and picks the states that are due.
 // Unless it is whole, it leaves what can wait for an idle viewer's round.
 func (f *Feed) flush(whole bool) {
-	now, r, b := f.shared.Pace.Now, f.player.Room(), f.shared.batch.begin(f)
+	now, r, b := f.lane.Pace.Now, f.player.Room(), f.lane.batch.begin(f)
 	if windowOpen(f.conn.Control) {
 		b.bytes = f.view.AppendTeleport(f.conn.Notices.AppendAddress(b.bytes))
 		b.bytes = f.conn.Notices.AppendNodesAndDrain(f.own.appendNews(b.bytes, r))
 		b.spill()
 	}
-	finished := f.pass.run(b)
+	finished := f.pass.run(b, whole)
 	var changes []interest.Change
 	if !f.Backlogged() && windowOpen(f.conn.Control) {
 		// A round that is nearly due rides on this flush, rather than need its own.
 		if whole && (f.roundAt <= now || f.started && f.roundAt-now < min(f.flushEvery, wire.Heartbeat)/2) {
 			changes = f.round()
 		} else {
-			changes = r.World().Sweep(&f.known.set)
+			changes = f.lane.Worker.Sweep(r.World(), &f.known.set)
 		}
 	}
 	b.sendChanges(changes)
@@ -281,24 +283,25 @@ func (f *Feed) flush(whole bool) {
 
 // round works out the viewer's pool, and sets the time of the next round.
 func (f *Feed) round() []interest.Change {
-	pace, r, in := f.shared.Pace, f.player.Room(), f.view.Interest(&f.known.set)
+	now, worker, r := f.lane.Pace.Now, &f.lane.Worker, f.player.Room()
+	in := f.view.Interest(worker, &f.known.set)
 	in.Teleported = f.jumped
-	f.known.release(r.World())
-	changes, wait := r.World().Round(pace.Now, &f.known.set, in)
-	if pace.Busy() {
+	f.known.release(&worker.Worker, r.World())
+	changes, wait := worker.Round(r.World(), now, &f.known.set, in)
+	if pace := r.Pace(); pace.Busy() {
 		period := pace.Period(wait)
-		latest := pace.Now + period/3 + period
-		f.roundAt = latest - (latest-r.Phase(f.player, period, f.shared.Rand))%period
+		latest := now + period/3 + period
+		f.roundAt = latest - (latest-r.Phase(f.player, period))%period
 	} else {
 		if r.Len() <= room.Small {
 			wait = smallRound
 		}
 		if !f.started { // Those who joined together must not stay in step.
-			wait -= time.Duration(f.shared.Rand.Int64N(int64(wait) / 2))
+			wait -= time.Duration(f.lane.Rand.Int64N(int64(wait) / 2))
 		}
-		f.roundAt = pace.Now + wait
+		f.roundAt = now + wait
 	}
-	f.started, f.roundedAt, f.jumped = true, pace.Now, f.jumped && len(changes) > 0
+	f.started, f.roundedAt, f.jumped = true, now, f.jumped && len(changes) > 0
 	return changes
 }
 
@@ -310,7 +313,7 @@ func (f *Feed) send(records []byte, lazy bool) {
 	}
 	// The window keeps the queue far from full, so this is a bug if it fails.
 	if err := send(0, records); err != nil {
-		f.shared.Log.Error("a control batch was lost", "error", err)
+		f.lane.Log.Error("a control batch was lost", "error", err)
 		return
 	}
 	f.known.batch++
@@ -318,15 +321,16 @@ func (f *Feed) send(records []byte, lazy bool) {
 
 // frame returns what the states in the viewer's records are relative to.
 func (f *Feed) frame() wire.Frame {
-	return wire.Frame{Stamp: f.shared.Pace.Stamp(), Origin: wire.PointOf(f.view.Viewpoint())}
+	return wire.Frame{Stamp: f.lane.Pace.Stamp(), Origin: wire.PointOf(f.view.Viewpoint())}
 }
 
-// PrefetchRound asks for the memory that a round will touch.
-func (f *Feed) PrefetchRound() {
+// Prefetch asks for the memory that a flush and its round will touch.
+func (f *Feed) Prefetch() {
 	k := &f.known
 	k.set.Prefetch()
 	prefetch.Slice(k.deleted)
 	prefetch.Slice(k.wants)
 	prefetch.Slice(k.sent)
 	prefetch.Slice(k.samples)
+	prefetch.Slice(f.fields.told)
 }

@@ -21,8 +21,8 @@ func TestWhatThereAreMillionsOfIsSmall(t *testing.T) {
 	if size := unsafe.Sizeof(interest.Entry(0)) + unsafe.Sizeof(k.wants[0]) + unsafe.Sizeof(k.sent[0]) + unsafe.Sizeof(k.samples[0]) + unsafe.Sizeof(fieldsVersion(0)); size > 24 {
 		t.Errorf("a known-set entry takes %d bytes", size)
 	}
-	if size := unsafe.Sizeof(room.Summary{}); size > 64 {
-		t.Errorf("a summary takes %d bytes, which is more than a cache line", size)
+	if size := unsafe.Sizeof(room.Summary{}); size%64 != 0 || size > 3*64 {
+		t.Errorf("a summary takes %d bytes, which is not up to three whole cache lines", size)
 	}
 }
 
@@ -44,9 +44,9 @@ func TestAViewerIsToldWhoComesChangesMovesAndGoes(t *testing.T) {
 	}
 	var f Feed
 	var view room.View
-	viewer, other, timer := r.Add(1), r.Add(2), r.Pace.Timers.NewTimer(nil)
-	shared := &Shared{Pace: r.Pace, Rand: rand.New(rand.NewPCG(1, 1)), Pairer: key.NewPairer(), Limit: 48_000}
-	f.Init(shared, Conn{Control: &control, Timer: &timer, Budget: new(pacing.Budget), Notices: noNotices{}}, viewer, &view, &wire.Hello{})
+	viewer, other, timer := r.Add(1), r.Add(2), new(pacing.Scheduler).NewTimer(nil)
+	lane := &Lane{Pace: r.Pace, Rand: rand.New(rand.NewPCG(1, 1)), Pairer: key.NewPairer(), Limit: 48_000}
+	f.Init(lane, Conn{Control: &control, Timer: &timer, Budget: new(pacing.Budget), Notices: noNotices{}}, viewer, &view, &wire.Hello{})
 	view.Open(viewer, room.Client{Feed: &f}, room.Login{}, true, punch.CandidateSet{})
 	f.Open(false, 1)
 
@@ -55,6 +55,7 @@ func TestAViewerIsToldWhoComesChangesMovesAndGoes(t *testing.T) {
 		t.Helper()
 		r.Pace.Now += after
 		records := f.Serve(false).Append(nil, 1000)
+		lane.Worker.Commit()
 		if err := remote.Receive(r.Pace.Now, control.AppendFrame(nil, r.Pace.Now, 1100)); err != nil && want > 0 && kind != wire.TypeUpdates {
 			t.Fatal(err)
 		}

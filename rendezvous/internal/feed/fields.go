@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/fields"
+	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/rendezvous/internal/interest"
 	"github.com/throngnet/throng/rendezvous/internal/room"
@@ -56,18 +57,25 @@ func newKnownFields(paces []room.Pace, compact bool) knownFields {
 // at returns a slot's versions, by pace.
 func (k *knownFields) at(slot interest.Slot) []fieldsVersion {
 	end := (int(slot) + 1) * k.paces
-	for len(k.told) < end {
-		k.told = append(k.told, 0)
+	if end > cap(k.told) { // Doubling would waste a third of it.
+		k.told = regrown(k.told, end+min(end, 64*k.paces))
 	}
+	k.told = k.told[:max(len(k.told), end)]
 	return k.told[end-k.paces : end]
 }
 
+func (k *knownFields) prefetch(slot interest.Slot) {
+	if i := int(slot) * k.paces; i < len(k.told) {
+		prefetch.Value(&k.told[i])
+	}
+}
+
 // toldAll notes that the viewer has all of a slot's fields as of a version.
-func (k *knownFields) toldAll(slot interest.Slot, v fields.Version) {
+func (k *knownFields) toldAll(slot interest.Slot, v fieldsVersion) {
 	if v != 0 || int(slot)*k.paces < len(k.told) {
 		told := k.at(slot)
 		for pace := range told {
-			told[pace] = fieldsVersion(v)
+			told[pace] = v
 		}
 	}
 }
@@ -102,7 +110,7 @@ func (b *batch) weighAdds(changes []interest.Change) {
 	f, size := b.feed, 0
 	if f.jumped && f.fields.compact && (f.complete || !f.returning) {
 		for _, ch := range changes {
-			if ch.Is&^ch.Was&interest.Shown != 0 && !b.room.Summary(ch.Handle).Plain {
+			if ch.Is&^ch.Was&interest.Shown != 0 && b.room.Summaries()[ch.Handle].Heavy {
 				p := b.room.At(ch.Handle)
 				size += p.Fields().HeavySize(b.audience(p))
 			}
@@ -111,22 +119,24 @@ func (b *batch) weighAdds(changes []interest.Change) {
 	f.fields.lean = size > maxHeavyInAdds
 }
 
-// addedFields returns the fields for a player's ADD record. They are valid until the next call.
-func (b *batch) addedFields(slot interest.Slot, p *room.Player, lean bool) []byte {
-	k, set, audience := &b.feed.fields, p.Fields(), b.audience(p)
-	switch k.toldAll(slot, set.Version()); {
-	case set.Len() == 0:
-		return nil
-	case lean && set.HeavySize(audience) > 0:
-		if b.fields = set.AppendLight(b.fields[:0], audience); !slices.Contains(k.heavy, slot) {
-			k.heavy = append(k.heavy, slot)
-		}
-	case audience == fields.All:
-		return set.Public()
-	default:
-		b.fields = set.AppendAll(b.fields[:0], audience)
+// describeLean returns a player's description without its heavy fields, and has those follow.
+// It is valid until the next call.
+func (b *batch) describeLean(slot interest.Slot, p *room.Player) *wire.Description {
+	k, d := &b.feed.fields, p.Description()
+	if !slices.Contains(k.heavy, slot) {
+		k.heavy = append(k.heavy, slot)
 	}
-	return b.fields
+	b.fields = p.Fields().AppendLight(b.fields[:0], b.audience(p))
+	b.lean.Encode(p.ID(), d.Private, d.Team, b.fields)
+	return &b.lean
+}
+
+// audience says which of a player's fields the viewer may see.
+func (b *batch) audience(p *room.Player) fields.Audience {
+	if b.viewer.Team == 0 {
+		return fields.All
+	}
+	return b.room.Summaries()[p.Handle()].Audience(b.viewer)
 }
 
 // appendHeavy appends the heavy fields of the next player whose ADD left them out,
@@ -161,7 +171,7 @@ func (b *batch) appendFields(slot interest.Slot, p *room.Player, heavy bool) {
 		case set.Forgot(since, d.Viewer):
 			record, start := wire.BeginFields(b.bytes, wire.Slot(slot))
 			b.bytes = wire.End(set.AppendAll(record, d.Viewer), start)
-			k.toldAll(slot, version)
+			k.toldAll(slot, fieldsVersion(version))
 			return
 		case pace != 0 && !heavy && set.ChangedAt(pace, since, d.Viewer) && !b.admits(pace, p):
 			d.Since[pace] = version
@@ -191,7 +201,7 @@ func (b *batch) admits(pace fields.Pace, p *room.Player) bool {
 	switch {
 	case b.feed.view.Near(p, rule):
 	case k.open&(1<<pace) != 0:
-		k.opensAt[pace] = b.feed.shared.Pace.Now + rule.Interval
+		k.opensAt[pace] = b.feed.lane.Pace.Now + rule.Interval
 	default:
 		k.held |= 1 << pace
 		return false

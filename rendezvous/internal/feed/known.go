@@ -95,10 +95,10 @@ func (k *known) forget(slot interest.Slot) {
 }
 
 // release frees the slots whose deletion the viewer has applied.
-func (k *known) release(world *interest.World) {
+func (k *known) release(worker *interest.Worker, world *interest.World) {
 	freed := 0
 	for ; freed < len(k.deleted) && !k.applied.Before(k.deleted[freed].batch); freed++ {
-		world.Release(&k.set, k.deleted[freed].slot)
+		worker.Release(world, &k.set, k.deleted[freed].slot)
 	}
 	k.deleted = k.deleted[:copy(k.deleted, k.deleted[freed:])]
 	if len(k.deleted) == 0 {

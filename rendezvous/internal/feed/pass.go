@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/internal/ratelimit"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/rendezvous/internal/interest"
@@ -32,9 +33,9 @@ type pass struct {
 }
 
 // run goes on with the pass, and reports whether the rest can wait for the viewer's
-// next regular flush.
-func (p *pass) run(b *batch) (finished bool) {
-	f, control, now := b.feed, b.feed.conn.Control, b.feed.shared.Pace.Now
+// next regular flush. Whole is as for [Feed.flush].
+func (p *pass) run(b *batch, whole bool) (finished bool) {
+	f, control, now := b.feed, b.feed.conn.Control, b.feed.lane.Pace.Now
 	if !windowOpen(control) {
 		return true // The viewer is not acknowledging, so there is no use in coming back early.
 	}
@@ -44,7 +45,7 @@ func (p *pass) run(b *batch) (finished bool) {
 	encoded := control.Queued() + len(b.bytes)
 	mayGoOn := func() bool {
 		if n := control.Queued() + len(b.bytes) - encoded; n > 0 {
-			p.credit.Spend(now, ratelimit.Cost(n, f.shared.Limit*passQuarters/4))
+			p.credit.Spend(now, ratelimit.Cost(n, f.lane.Limit*passQuarters/4))
 			if encoded, p.lastBatch = encoded+n, f.known.batch; len(b.bytes) > 0 {
 				p.lastBatch++
 			}
@@ -57,10 +58,20 @@ func (p *pass) run(b *batch) (finished bool) {
 		b.spill()
 		p.catchUp(b, mayGoOn)
 	}
+	if !whole && !resumed && p.mayWaitForRound(b) {
+		return mayGoOn()
+	}
 	// The known set is ahead of what the viewer has been told while there is a backlog.
 	p.underWay = !mayGoOn() || !f.Backlogged() && !p.reviseAll(b, mayGoOn)
 	// What changed behind a pass that took several flushes needs another.
 	return !p.underWay && !resumed
+}
+
+// mayWaitForRound reports whether an idle viewer can do without the changes to other players
+// for now. In the largest rooms some known player has changed in nearly every second, and a
+// packet for the far ones alone would double the cost of the viewer.
+func (p *pass) mayWaitForRound(b *batch) bool {
+	return b.room.Pace().RoundDelay() > 0 && p.stale == 0 && !b.room.Log().NearbySince(b.feed.player.Handle(), p.sent)
 }
 
 // catchUp sends the fields on the roster, and the heavy ones that ADD records left out.
@@ -83,21 +94,16 @@ func (p *pass) reviseAll(b *batch, mayGoOn func() bool) bool {
 	log := b.room.Log()
 	if p.nextSlot == 0 {
 		p.sending, p.refreshing, p.stale = log.Revision(), p.stale, 0
-		if !b.feed.fields.beginPass(b.feed.shared.Pace.Now) && p.sent == p.sending && p.refreshing == 0 {
+		if !b.feed.fields.beginPass(b.feed.lane.Pace.Now) && p.sent == p.sending && p.refreshing == 0 {
 			return true
 		}
 	}
-	members, summaries := b.feed.known.set.Entries(), b.room.Summaries()
-	for slot := int(p.nextSlot); slot < len(members); slot++ {
-		member := members[slot]
-		h := member.Handle()
-		due := p.refreshing != 0 || log.MayHaveChanged(h, p.sent) && summaries[h].Revision.Within(p.sent, log.Revision())
-		if !due && !b.feed.fields.reviews(interest.Slot(slot)) || member.State() == 0 || !b.room.World().Present(h) {
-			continue
-		}
-		p.revise(b, interest.Slot(slot), b.room.At(h), member.State())
+	members := b.feed.known.set.Entries()
+	for _, slot := range p.due(b) {
+		h, member := members[slot].Handle(), members[slot]
+		p.revise(b, interest.Change{Handle: h, Slot: slot, Is: member.State()})
 		if b.spill(); !mayGoOn() {
-			p.nextSlot = interest.Slot(slot + 1)
+			p.nextSlot = slot + 1
 			return false
 		}
 	}
@@ -105,17 +111,43 @@ func (p *pass) reviseAll(b *batch, mayGoOn func() bool) bool {
 	return true
 }
 
-func (p *pass) revise(b *batch, slot interest.Slot, subject *room.Player, state interest.State) {
-	shown := state&interest.Shown != 0
+// due returns the slots that the pass has yet to look at. It goes over them once for each pointer
+// on the way to their fields, so that the processor waits for all their memory at once.
+func (p *pass) due(b *batch) []interest.Slot {
+	f, log := b.feed, b.room.Log()
+	members, summaries := f.known.set.Entries(), b.room.Summaries()
+	suspects := log.AppendSuspects(f.lane.slots[:0], members, int(p.nextSlot), p.sent, p.refreshing != 0 || f.fields.reviewing)
+	for _, slot := range suspects {
+		prefetch.Value(&summaries[members[slot].Handle()].Revision)
+	}
+	due := suspects[:0]
+	for _, slot := range suspects {
+		h := members[slot].Handle()
+		changed := p.refreshing != 0 || summaries[h].Revision.Within(p.sent, log.Revision()) || f.fields.reviews(slot)
+		if changed && members[slot].State() != 0 && b.room.World().Present(h) {
+			due = append(due, slot)
+			b.room.At(h).PrefetchChanges()
+			f.fields.prefetch(slot)
+		}
+	}
+	for _, slot := range due {
+		b.room.At(members[slot].Handle()).Fields().Prefetch()
+	}
+	return due
+}
+
+// revise tells the viewer what has changed about one player, whose state in its set is the same.
+func (p *pass) revise(b *batch, known interest.Change) {
+	subject, shown := b.room.At(known.Handle), known.Is&interest.Shown != 0
 	described, readdressed := subject.Revisions()
-	if described.Within(p.sent, p.sending) || p.refreshing&room.TeamFields != 0 && shown && subject.Description().Team != 0 {
-		b.appendAdd(slot, subject, state, false)
+	if described.Within(p.sent, p.sending) || p.refreshing&room.TeamFields != 0 && shown && b.room.Summaries()[known.Handle].Team != 0 {
+		b.appendAdd(known, b.pairKeys([]interest.Change{known}), false)
 		return
 	}
-	if state&interest.Linked != 0 && (p.refreshing&room.Offers != 0 || readdressed.Within(p.sent, p.sending)) {
-		b.appendLink(slot, subject)
+	if known.Is&interest.Linked != 0 && (p.refreshing&room.Offers != 0 || readdressed.Within(p.sent, p.sending)) {
+		b.appendLink(known, b.pairKeys([]interest.Change{known}))
 	}
 	if shown {
-		b.appendFields(slot, subject, false)
+		b.appendFields(known.Slot, subject, false)
 	}
 }

@@ -10,7 +10,7 @@ import (
 // HandleAsks takes the tiers at which the viewer wants players from the feed. The
 // record also acknowledges deletions.
 func (f *Feed) HandleAsks(r *wire.Reader) {
-	k, now := &f.known, f.shared.Pace.Now
+	k, now := &f.known, f.lane.Pace.Now
 	if applied := r.BatchNumber(); r.Err() == nil && !k.batch.Before(applied) {
 		k.applied = applied
 	}
@@ -51,6 +51,6 @@ func (f *Feed) HandleWatch(r *wire.Reader) {
 // such reports once there are enough.
 func (f *Feed) HandleAbuseReport(id game.ID) {
 	if peers := f.view.ReportAbuse(id, &f.known.set); peers >= wire.MinAbuseReports && windowOpen(f.conn.Control) {
-		f.send(wire.AbuseCount{ID: id, Peers: peers}.Append(f.shared.record[:0]), true)
+		f.send(wire.AbuseCount{ID: id, Peers: peers}.Append(f.lane.record[:0]), true)
 	}
 }

@@ -3,6 +3,7 @@ package feed
 import (
 	"math/bits"
 	"time"
+	"unsafe"
 
 	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/internal/wire"
@@ -19,17 +20,17 @@ const maxFastHz = 320
 // scanDue reports whether an idle viewer's states cannot wait for its round. When
 // rounds are running late, those slower than a heartbeat can.
 func (f *Feed) scanDue() bool {
-	pace := f.shared.Pace
+	pace := f.lane.Pace
 	if f.flushEvery <= wire.Heartbeat {
 		return f.scanAt < pace.Now+wire.Heartbeat/2
 	}
-	return f.scanAt < min(pace.Now+wire.Heartbeat/2, f.roundAt-wire.Heartbeat) && pace.Timers.Lag() < wire.Heartbeat/2
+	return f.scanAt < min(pace.Now+wire.Heartbeat/2, f.roundAt-wire.Heartbeat) && f.conn.Timer.Lag() < wire.Heartbeat/2
 }
 
 // scan picks the states that are due to a viewer, and sets how often it is flushed.
 func (f *Feed) scan() {
-	k, r, now, delayed := &f.known, f.player.Room(), f.shared.Pace.Now, f.shared.Pace.RoundDelay() > 0
-	// Between rounds a very busy server skips the slowest tiers. They are most of a
+	k, r, now, delayed := &f.known, f.player.Room(), f.lane.Pace.Now, f.player.Room().Pace().RoundDelay() > 0
+	// Between rounds a very busy room skips the slowest tiers. They are most of a
 	// viewer's fed players, and are due no more often than its rounds.
 	slowest := tiers.Distant
 	if delayed && f.roundedAt != now && !f.owed && now-f.chooser.at < tiers.Distant.Period() {
@@ -37,10 +38,10 @@ func (f *Feed) scan() {
 	}
 	f.scanTeleports()
 	f.owed = false
-	fed, members, summaries := k.fed(f.shared.fed[:0], slowest), k.set.Entries(), r.Summaries()
+	fed, members, summaries := k.fed(f.lane.slots[:0], slowest), k.set.Entries(), r.Summaries()
 	fastest, fastHz := slowest, 0
 	for _, slot := range fed {
-		prefetch.Value(&summaries[members[slot].Handle()])
+		prefetch.Head(&summaries[members[slot].Handle()], unsafe.Offsetof(room.Summary{}.Description))
 		tier := k.wants[slot].Tier()
 		if fastest = min(fastest, tier); tier <= tiers.Near {
 			fastHz += 16 >> tier
@@ -48,9 +49,9 @@ func (f *Feed) scan() {
 	}
 	// Each fast ask costs its subject reports, so a viewer who asks for more than
 	// any ladder would has all of them halved until they fit.
-	slowed := tiers.Tier(bits.Len(uint(fastHz / max(maxFastHz, f.shared.Limit/150))))
+	slowed := tiers.Tier(bits.Len(uint(fastHz / max(maxFastHz, f.lane.Limit/150))))
 	if slowed > 1 {
-		f.player.Misbehaved("feed asks")
+		f.lane.Worker.Misbehaved(f.player, "feed asks")
 	}
 	f.setFlushRate(fastest)
 
@@ -71,14 +72,14 @@ func (f *Feed) scan() {
 			tier = min(tier+slowed, room.HeartbeatTier)
 		}
 		if tier < room.HeartbeatTier {
-			r.At(member.Handle()).Demand(tier)
+			f.lane.Worker.Demand(r.At(member.Handle()), tier)
 		}
 		waited := time.Duration(nowMillis-sent.at)*time.Millisecond + early
 		if tier >= tiers.Far {
 			waited += slowEarly - early
 		}
 		if rank, ok := f.chooser.urgency(tier, s.Samples != k.samples[slot], waited, s.Error-sent.error); ok {
-			f.shared.updates.add(rank, slot)
+			f.lane.updates.add(rank, slot)
 		}
 	}
 	if slowest < tiers.Distant {
@@ -89,11 +90,11 @@ func (f *Feed) scan() {
 }
 
 func (f *Feed) setFlushRate(fastest tiers.Tier) {
-	pace := f.shared.Pace
-	f.idle = pace.Busy() && fastest >= room.HeartbeatTier && f.complete
+	now, busy := f.lane.Pace.Now, f.player.Room().Pace().Busy()
+	f.idle = busy && fastest >= room.HeartbeatTier && f.complete
 	switch {
 	case f.idle:
-		f.flushEvery = min(fastest.Period(), max(f.roundAt-pace.Now, 2*wire.Heartbeat))
+		f.flushEvery = min(fastest.Period(), max(f.roundAt-now, 2*wire.Heartbeat))
 	case fastest >= tiers.Near && fastest < room.HeartbeatTier && fastest > f.player.Room().ReportTier():
 		// Every flush finds a fresh state, so one a period will do, and they all share it.
 		f.flushEvery = fastest.Period()
@@ -102,8 +103,8 @@ func (f *Feed) setFlushRate(fastest tiers.Tier) {
 	default:
 		f.flushEvery = wire.Heartbeat
 	}
-	if f.player.Room().Len() <= room.Small && !pace.Busy() {
+	if f.player.Room().Len() <= room.Small && !busy {
 		f.flushEvery = min(f.flushEvery, smallRound)
 	}
-	f.scanAt = pace.Now + f.flushEvery
+	f.scanAt = now + f.flushEvery
 }

@@ -22,7 +22,7 @@ func (f *Feed) scanTeleports() {
 	if c.sent == teleports.Last() {
 		return
 	}
-	now := millisOf(f.shared.Pace.Now)
+	now := millisOf(f.lane.Pace.Now)
 	for slot, member := range k.set.Entries() {
 		at := teleports.Of(member.Handle())
 		if at <= c.sent || member.State()&interest.Shown == 0 || k.wants[slot] == unsent {
@@ -30,7 +30,7 @@ func (f *Feed) scanTeleports() {
 		}
 		// Of those that the last scan chose, only the ones that the feed limit held back go again.
 		if at > c.chosen || now-k.sent[slot].at > now-millisOf(at) {
-			f.shared.updates.add(tiers.Near, interest.Slot(slot))
+			f.lane.updates.add(tiers.Near, interest.Slot(slot))
 		}
 	}
 	c.chosen = teleports.Last()

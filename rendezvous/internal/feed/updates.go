@@ -54,26 +54,24 @@ func (u *Updates) Append(b []byte, space int) []byte {
 	if !u.Left() || space < wire.UpdatesSize+wire.MaxUpdateSize {
 		return b
 	}
-	f, k, r, now := u.feed, &u.feed.known, u.feed.player.Room(), u.feed.shared.Pace.Now
+	f, k, r, now := u.feed, &u.feed.known, u.feed.player.Room(), u.feed.lane.Pace.Now
 	last, frame, nowMillis := len(b)+space-wire.MaxUpdateSize-wire.RecordOverhead, f.frame(), millisOf(now)
 	b, start := wire.BeginUpdates(b, k.batch, &frame)
 	// While there are fast players, the others may spend only what the feed limit
 	// has saved up, and a trickle: a debt would hold up the next fast state.
 	lastSlow := last
 	if f.flushEvery < pacing.Burst {
-		saved := int(min(now-f.conn.Budget.ReadyAt(), pacing.Burst).Seconds() * float64(f.shared.Limit))
+		saved := int(min(now-f.conn.Budget.ReadyAt(), pacing.Burst).Seconds() * float64(f.lane.Limit))
 		lastSlow = min(last, saved-secure.Overhead)
 	}
 	for members, summaries := k.set.Entries(), r.Summaries(); u.Left() && len(b) <= last; {
 		u.starved = !u.Fast() && len(b) > lastSlow // This one still goes.
 		slot := u.take()
-		h := members[slot].Handle()
-		s, compact := &summaries[h], [wire.CompactSize]byte{}
-		if k.wants[slot].Tier() > tiers.Near && frame.PutCompact(&compact, wire.Slot(slot), &s.State, compactBeyond) {
-			b = append(b, compact[:]...)
+		s := &summaries[members[slot].Handle()]
+		if k.wants[slot].Tier() > tiers.Near {
+			b = frame.AppendRough(b, wire.Slot(slot), &s.Compact, &s.Sample, compactBeyond)
 		} else {
-			sample, _ := r.At(h).Sample()
-			b = frame.AppendUpdate(b, wire.Slot(slot), &sample)
+			b = frame.AppendUpdate(b, wire.Slot(slot), &s.Sample)
 		}
 		k.noteSent(slot, nowMillis, s)
 	}

@@ -1,5 +1,5 @@
 // Package frontend takes each datagram that reaches the server to where it belongs: a
-// session, a lingering connection, the handshake, or the STUN responder. It keeps the
+// session's lane, a lingering connection, the handshake, or the STUN responder. It keeps the
 // table of connections, and counts the traffic.
 package frontend
 
@@ -39,8 +39,10 @@ type Config struct {
 	Rand io.Reader
 	// STUNPort is the first of the ports that answer only STUN, or zero.
 	STUNPort uint16
-	Sessions *session.Shared
-	Policy   *admission.Policy
+	Pace     *pacing.Pacer
+	// Limit is the most bytes a second sent to one peer.
+	Limit  int
+	Policy *admission.Policy
 	// Join hands an admitted connection to its room, which calls [Frontend.Add]. It
 	// returns nil if there is no session after all.
 	Join func(*secure.Accepted[admission.Ticket]) *session.Session
@@ -55,27 +57,34 @@ type Frontend struct {
 	pace      *pacing.Pacer
 	gate      *secure.Gate[admission.Ticket]
 	stun      punch.STUNServer
-	sessions  flat.Map[uint64, *session.Session] // by secure.ConnID
+	sessions  flat.Map[uint64, route] // by secure.ConnID
 	stats     Stats
 	steppedAt time.Duration
-	queued    int                // the datagrams that were in the outbox before this step
-	senders   []*session.Session // scratch
+	out       *host.Outbox // of this step
+	queued    int          // the datagrams that were in the outbox before this step
+	routes    []route      // scratch
+}
+
+// route repeats a session's lane, so that routing need not wait for the session's memory.
+type route struct {
+	session *session.Session
+	lane    *session.Lane
 }
 
 // New returns a front end with no connections.
 func New(cfg Config) (f *Frontend, err error) {
-	f = &Frontend{Lingering: session.NewLingering(cfg.Sessions), cfg: cfg, pace: cfg.Sessions.Pace}
-	f.stun.NextPort, f.steppedAt, cfg.Sessions.ResumedAt = cfg.STUNPort, f.pace.Now, f.pace.Now-wire.PlayerTimeout
+	f = &Frontend{Lingering: session.NewLingering(cfg.Pace, cfg.Limit), cfg: cfg, pace: cfg.Pace}
+	f.stun.NextPort, f.steppedAt, f.pace.ResumedAt = cfg.STUNPort, f.pace.Now, f.pace.Now-wire.PlayerTimeout
 	f.gate, err = secure.NewGate(secure.GateConfig[admission.Ticket]{
 		Key: cfg.Key, Versions: wire.Versions(), Rand: cfg.Rand, Admit: cfg.Policy.Admit,
-		InUse: func(id secure.ConnID) bool { return f.session(id) != nil || f.Lingering.Find(id) != nil },
+		InUse: func(id secure.ConnID) bool { return f.routeOf(id).session != nil || f.Lingering.Find(id) != nil },
 	})
 	return f, err
 }
 
 // Add starts routing datagrams to a session.
 func (f *Frontend) Add(s *session.Session) {
-	f.sessions.Put(uint64(s.Secure().ID()), s)
+	f.sessions.Put(uint64(s.Secure().ID()), route{s, s.Lane()})
 	f.cfg.Policy.CountConnection(s.Endpoint().Addr, 1)
 	f.pace.Local++
 }
@@ -88,23 +97,32 @@ func (f *Frontend) Remove(s *session.Session) {
 	f.pace.Local--
 }
 
-func (f *Frontend) session(id secure.ConnID) *session.Session {
-	s, _ := f.sessions.Get(uint64(id))
-	return s
+func (f *Frontend) routeOf(id secure.ConnID) route {
+	r, _ := f.sessions.Get(uint64(id))
+	return r
+}
+
+// Trim makes the table of connections no larger than it needs to be.
+func (f *Frontend) Trim() {
+	old := f.sessions
+	f.sessions = flat.Map[uint64, route]{}
+	for r := range old.Values() {
+		f.sessions.Put(uint64(r.session.Secure().ID()), r)
+	}
 }
 
 // BeginStep takes the outbox of a step.
 func (f *Frontend) BeginStep(out *host.Outbox) {
 	// A server with players steps every second, so a longer gap was a stall of its own.
 	if f.pace.Now-f.steppedAt > wire.LongSilence && f.sessions.Len() > 0 {
-		f.cfg.Sessions.ResumedAt = f.pace.Now
+		f.pace.ResumedAt = f.pace.Now
 	}
-	f.steppedAt, f.cfg.Sessions.Out, f.queued = f.pace.Now, out, len(out.Datagrams)
+	f.steppedAt, f.out, f.queued = f.pace.Now, out, len(out.Datagrams)
 }
 
 // EndStep sends the last packets of closed connections, and counts all that the step sent.
 func (f *Frontend) EndStep() {
-	out := f.cfg.Sessions.Out
+	out := f.out
 	f.Lingering.Flush(out)
 	for i := f.queued; i < len(out.Datagrams); i++ {
 		f.stats.Sent.add(&out.Datagrams[i])
@@ -114,40 +132,34 @@ func (f *Frontend) EndStep() {
 // Expire forgets the handshakes that were never finished. Call it about once a second.
 func (f *Frontend) Expire() { f.gate.Expire(f.pace.Now) }
 
-// Receive takes a step's datagrams. A busy server fetches each sender's memory while it
-// handles the datagrams before, since waiting for it would take most of its time.
+// Receive takes a step's datagrams. Those of sessions wait in their lanes.
 func (f *Frontend) Receive(in []host.Datagram) {
-	senders := f.senders[:0]
-	if f.pace.Busy() {
-		for i := range in {
-			id, _ := secure.ConnIDOf(in[i].Data)
-			senders = append(senders, f.session(id))
-		}
+	// In a loop of their own, the look-ups wait for memory all at once.
+	routes := f.routes[:0]
+	for i := range in {
+		id, _ := secure.ConnIDOf(in[i].Data)
+		routes = append(routes, f.routeOf(id))
 	}
-	for i := -session.PrefetchSteps; i < len(in); i++ {
-		for j := min(i+session.PrefetchSteps, len(senders)-1); j > i && j >= 0; j-- {
-			if senders[j] != nil {
-				senders[j].Prefetch(i + session.PrefetchSteps - j)
-			}
-		}
-		if i >= 0 {
-			f.route(&in[i])
-		}
+	for i := range in {
+		f.route(&in[i], routes[i])
 	}
-	f.cfg.Policy.Decided(func(who keys.Public) { f.gate.Reconsider(f.pace.Now, who, f.cfg.Sessions.Out) })
-	clear(senders)
-	f.senders = senders
+	f.cfg.Policy.Decided(func(who keys.Public) { f.gate.Reconsider(f.pace.Now, who, f.out) })
+	clear(routes)
+	f.routes = routes
 }
 
-func (f *Frontend) route(d *host.Datagram) {
+func (f *Frontend) route(d *host.Datagram, to route) {
 	f.stats.Received.add(d)
-	switch out := f.cfg.Sessions.Out; {
+	switch out := f.out; {
 	case len(d.Data) > host.MaxDatagram:
-		f.cfg.Sessions.Dropped.Oversized++
+		f.stats.Dropped.Oversized++
 	case secure.Is(d.Data):
 		id, _ := secure.ConnIDOf(d.Data)
-		if s := f.session(id); s != nil {
-			s.Receive(d)
+		if to.session == nil {
+			to = f.routeOf(id) // It may have joined in this step.
+		}
+		if to.session != nil {
+			to.lane.Enqueue(to.session, d)
 		} else if r := f.Lingering.Find(id); r != nil {
 			r.Receive(f.pace.Now, d.Data)
 		} else if a := f.gate.Receive(f.pace.Now, d.Endpoint, d.Data, out); a != nil {
@@ -160,7 +172,7 @@ func (f *Frontend) route(d *host.Datagram) {
 		}
 		fallthrough
 	default:
-		f.cfg.Sessions.Dropped.Malformed++
+		f.stats.Dropped.Malformed++
 	}
 }
 
@@ -174,10 +186,9 @@ func (f *Frontend) accept(a *secure.Accepted[admission.Ticket], d *host.Datagram
 	}
 }
 
-// Stats returns the counts, those of the handshake included.
+// Stats returns the counts, with those of the handshake and without the lanes' drops.
 func (f *Frontend) Stats() Stats {
 	stats, gate := f.stats, f.gate.Stats()
-	stats.Dropped = f.cfg.Sessions.Dropped
 	stats.Refusals += gate.Refusals
 	stats.Dropped.Malformed += gate.Malformed
 	stats.Dropped.Forged += gate.Forged

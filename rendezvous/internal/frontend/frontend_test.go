@@ -23,6 +23,7 @@ import (
 type server struct {
 	session.Owner // The test calls for nothing of it.
 	front         *Frontend
+	lane          *session.Lane
 	joined        *session.Session
 }
 
@@ -40,6 +41,8 @@ func (s *server) step(data []byte) []host.Datagram {
 	var out host.Outbox
 	s.front.BeginStep(&out)
 	s.front.Receive([]host.Datagram{{Endpoint: client, Data: bytes.Clone(data)}})
+	s.lane.Read()
+	s.lane.Apply()
 	s.front.EndStep()
 	return out.Datagrams
 }
@@ -54,12 +57,12 @@ func must[T any](v T, err error) T {
 func TestDatagramsAreRoutedAndCounted(t *testing.T) {
 	random, r, s := rand.NewChaCha8([32]byte{}), roomtest.New(room.Config{}, nil), new(server)
 	key := must(keys.NewServer(random))
-	shared := &session.Shared{Shared: feed.Shared{Pace: r.Pace, Rand: rand.New(random), Limit: 48_000}}
+	s.lane = &session.Lane{Lane: feed.Lane{Pace: r.Pace, Rand: rand.New(random), Limit: 48_000}}
 	s.front = must(New(Config{
-		Key: key, Rand: random, Sessions: shared,
+		Key: key, Rand: random, Pace: r.Pace,
 		Policy: admission.New(admission.Config{MaxPlayers: 1, MaxRooms: 1, Key: key, Pace: r.Pace}, s),
 		Join: func(a *secure.Accepted[admission.Ticket]) *session.Session {
-			s.joined = session.Open(shared, &session.Config{
+			s.joined = session.Open(s.lane, &session.Config{
 				Secure: a.Session, Endpoint: a.Endpoint, Hello: &a.Ticket.Hello, Player: r.Add(1), Mailbox: new(messaging.Mailbox), Owner: s,
 			})
 			s.front.Add(s.joined)
@@ -82,7 +85,8 @@ func TestDatagramsAreRoutedAndCounted(t *testing.T) {
 		s.step(data)
 	}
 	want := session.Drops{Malformed: 1, Oversized: 1, Forged: 1, Replayed: 1}
-	if got := s.front.Stats(); got.Dropped != want || got.Received.Packets != 7 || got.Sent.Packets != 2 || r.Pace.Local != 1 {
+	got := s.front.Stats()
+	if got.Dropped.Add(s.lane.Dropped); got.Dropped != want || got.Received.Packets != 7 || got.Sent.Packets != 2 || r.Pace.Local != 1 {
 		t.Errorf("%+v, with %d connections", got, r.Pace.Local)
 	}
 	if s.front.Remove(s.joined); r.Pace.Local != 0 {

@@ -88,21 +88,13 @@ type chunk struct {
 
 const root = 1
 
-// Grid is a set of things with positions. The zero value is empty. It is not
-// safe for concurrent use, even by readers.
+// Grid is a set of things with positions. The zero value is empty. Any number of
+// searches may run at once, while nothing changes it.
 type Grid struct {
 	chunks   []chunk
 	occupied map[Key]uint32
 	spare    [rootLevel][]uint32 // emptied chunks, which keep their memory
 	things   []place
-	frontier frontier
-	*scratch
-}
-
-// scratch is a search's memory.
-type scratch struct {
-	near [rootLevel + 1][children + block]Hit
-	runs [children][]member
 }
 
 // Len returns the number of things.
@@ -171,7 +163,7 @@ func (g *Grid) Move(h Handle, pos predict.Vec3) {
 		g.Remove(h)
 	}
 	if g.chunks == nil {
-		g.chunks, g.scratch = []chunk{root: {level: rootLevel}}, new(scratch)
+		g.chunks = []chunk{root: {level: rootLevel}}
 		g.occupied = map[Key]uint32{p.key(rootLevel): root}
 	}
 	for int(h) >= len(g.things) {

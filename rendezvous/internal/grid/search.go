@@ -12,15 +12,7 @@ import (
 type search struct {
 	reach
 	most int
-	hits []Hit
-}
-
-func newSearch(centre predict.Vec3, radius float64) search {
-	s := search{reach: reach{centre: toPoint(centre), limit: -1}}
-	if radius >= 0 {
-		s.limit = float32(radius * radius)
-	}
-	return s
+	runs [children][]member // scratch
 }
 
 // Within appends the things at most radius from centre, in no useful order. The
@@ -36,13 +28,14 @@ func (g *Grid) WithinAtMost(dst []Hit, centre predict.Vec3, radius float64, most
 	if g.Len() == 0 {
 		return dst, true
 	}
-	s := newSearch(centre, radius)
-	s.hits, s.most = dst, most
-	ok := g.gather(&s, &g.chunks[root])
-	return s.hits, ok
+	s := search{reach: reach{centre: toPoint(centre), limit: -1}, most: most}
+	if radius >= 0 {
+		s.limit = float32(radius * radius)
+	}
+	return g.gather(dst, &s, &g.chunks[root])
 }
 
-func (g *Grid) gather(s *search, c *chunk) bool {
+func (g *Grid) gather(hits []Hit, s *search, c *chunk) (_ []Hit, ok bool) {
 	for c.level > 1 && len(c.members) == 1 {
 		c = &g.chunks[c.members[0].id]
 	}
@@ -50,26 +43,26 @@ func (g *Grid) gather(s *search, c *chunk) bool {
 	// than a thing in it.
 	half := int32(1) << shift(c.level-1) / 2
 	around := reach{point{s.centre.x - half, s.centre.y - half, s.centre.z - half}, s.limit, half}
-	g.runs[0] = c.members
-	near := g.near[c.level][:]
-	near = near[:around.measure(near, g.runs[:1])]
+	s.runs[0] = c.members
+	var found [children + block]Hit
+	near := found[:around.measure(found[:], s.runs[:1])]
 	if c.level > 1 {
 		for _, child := range near {
-			if !g.gather(s, &g.chunks[child.Handle]) {
-				return false
+			if hits, ok = g.gather(hits, s, &g.chunks[child.Handle]); !ok {
+				return hits, false
 			}
 		}
-		return true
+		return hits, true
 	}
 	room := 0
 	for i, child := range near {
-		g.runs[i] = g.chunks[child.Handle].members
-		room += len(g.runs[i])
+		s.runs[i] = g.chunks[child.Handle].members
+		room += len(s.runs[i])
 	}
-	start := len(s.hits)
-	s.hits = slices.Grow(s.hits, room+block)
-	s.hits = s.hits[:start+s.measure(s.hits[start:cap(s.hits)], g.runs[:len(near)])]
-	return len(s.hits) <= s.most
+	start := len(hits)
+	hits = slices.Grow(hits, room+block)
+	hits = hits[:start+s.measure(hits[start:cap(hits)], s.runs[:len(near)])]
+	return hits, len(hits) <= s.most
 }
 
 // Nearest appends the k things nearest to centre and at most radius from it,
@@ -94,9 +87,10 @@ func (g *Grid) RadiusFor(centre predict.Vec3, k int) float64 {
 		return math.Inf(1)
 	}
 	p, radius2 := toPoint(centre), int64(0)
-	g.frontier = append(g.frontier[:0], lead{member: member{id: root}})
+	leads := make(frontier, 0, usualFrontier).push(lead{member: member{id: root}})
 	for k > 0 {
-		next := g.frontier.pop()
+		next := leads[0]
+		leads = leads.pop()
 		c := &g.chunks[next.id]
 		if c.level == 0 {
 			k -= int(c.count)
@@ -104,7 +98,7 @@ func (g *Grid) RadiusFor(centre predict.Vec3, k int) float64 {
 			continue
 		}
 		for _, m := range c.members {
-			g.frontier.push(lead{p.nearest2(m.point, edge(c.level-1)), m})
+			leads = leads.push(lead{p.nearest2(m.point, edge(c.level-1)), m})
 		}
 	}
 	return (math.Sqrt(float64(radius2))*(1+1e-6) + 0.5) / perMetre
@@ -139,19 +133,24 @@ type lead struct {
 // for each.
 type frontier []lead
 
-func (f *frontier) push(l lead) {
-	h := append(*f, l)
+// usualFrontier is room for nearly any search, and small enough for the stack.
+const usualFrontier = 1024
+
+func (f frontier) push(l lead) frontier {
+	h := append(f, l)
 	i := len(h) - 1
 	for ; i > 0 && h[(i-1)/2].dist2 > l.dist2; i = (i - 1) / 2 {
 		h[i] = h[(i-1)/2]
 	}
-	h[i], *f = l, h
+	h[i] = l
+	return h
 }
 
-func (f *frontier) pop() lead {
-	h := *f
+// pop removes the top.
+func (f frontier) pop() frontier {
+	h := f
 	n := len(h) - 1
-	top, last, i := h[0], h[n], 0
+	last, i := h[n], 0
 	for child := 1; child < n; child = 2*i + 1 {
 		if child+1 < n && h[child+1].dist2 < h[child].dist2 {
 			child++
@@ -161,6 +160,6 @@ func (f *frontier) pop() lead {
 		}
 		h[i], i = h[child], child
 	}
-	h[i], *f = last, h[:n]
-	return top
+	h[i] = last
+	return h[:n]
 }

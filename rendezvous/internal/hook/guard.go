@@ -39,6 +39,10 @@ type Guard struct {
 	depth  int // how often a hook has taken the lock again
 	stall  *time.Timer
 
+	// While apart is set, the adopted goroutines run hooks too, under the caller's lock.
+	apart   atomic.Bool
+	adopted sync.Map // by goroutine ID
+
 	panics  atomic.Uint64
 	logMu   sync.Mutex
 	logged  map[string]ratelimit.Bucket // by hook
@@ -56,6 +60,9 @@ func NewGuard(log *slog.Logger) *Guard {
 // Lock takes the lock. Nested says that the caller is a hook, which had it already.
 func (g *Guard) Lock() (nested bool) {
 	if g.Inside() {
+		if g.apart.Load() {
+			panic("a hook called the server while other rooms' hooks were running: with ConcurrentHooks, start such a call with a go statement")
+		}
 		g.depth++
 		return true
 	}
@@ -78,7 +85,23 @@ func (g *Guard) Unlock() {
 // Inside reports whether the calling goroutine is running one of this guard's hooks.
 func (g *Guard) Inside() bool {
 	caller := g.caller.Load()
-	return caller != 0 && caller == goroutineID()
+	if caller == 0 {
+		return false
+	}
+	id := goroutineID()
+	_, adopted := g.adopted.Load(id)
+	return adopted || id == caller
+}
+
+// Adopt says that the calling goroutine runs hooks on behalf of whoever holds the lock.
+func (g *Guard) Adopt() { g.adopted.Store(goroutineID(), nil) }
+
+// Apart says whether adopted goroutines may be running hooks. No hook can take the lock
+// meanwhile, and one that tries panics. It is called by the goroutine that holds the lock.
+func (g *Guard) Apart(apart bool) {
+	if g.apart.Store(apart); apart {
+		g.Enter()
+	}
 }
 
 // Enter precedes a hook. It is called by the goroutine that holds the lock.
@@ -119,8 +142,14 @@ func (g *Guard) reportPanic(name string, cause any) {
 
 func (g *Guard) reportStall() {
 	if id := g.caller.Load(); id != 0 {
+		stacks := stackOf(id)
+		if g.apart.Load() {
+			for id := range g.adopted.Range {
+				stacks += "\n\n" + stackOf(id.(uint64))
+			}
+		}
 		g.log.Error("a hook is holding up the server; it must not block, nor wait for a goroutine that calls the server",
-			"for", stallAfter, "stack", stackOf(id))
+			"for", stallAfter, "stack", stacks)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 // crowd is a world whose viewers keep a screen from the changes alone.
 type crowd struct {
-	World
+	alone
 	t       testing.TB
 	rng     *rand.Rand
 	now     time.Duration
@@ -20,6 +20,7 @@ type crowd struct {
 
 type player struct {
 	Viewer
+	maySee func(viewer, subject Handle) bool
 	set    Set
 	screen map[Handle]State
 	slots  map[Slot]Handle
@@ -50,6 +51,9 @@ func (c *crowd) scatter(n int, area float64) {
 // look runs p's round, checks that the changes make sense, and applies them.
 func (c *crowd) look(p *player) ([]Change, time.Duration) {
 	first := len(p.set.Entries()) == 0
+	if p.Filter = nil; p.maySee != nil {
+		p.Filter = pairwise(p.maySee)
+	}
 	changes, wait := c.Round(c.now, &p.set, p.Viewer)
 	for i, nearest := 0, 0.0; first && i < len(changes); i++ {
 		b := &c.bodies[changes[i].Handle]

@@ -40,16 +40,18 @@ func (r *round) decideNear(order []candidate, rank int) {
 	view := [2]span{r.enter, r.stay}
 	reach := [2]span{r.reach.Link, r.reach.Hold}
 	special, linkable := mark(0), uint32(r.distances.link/Linked)
-	if r.MaySee != nil || r.subjects[r.Self].traits&isSized != 0 {
+	if r.subjects[r.Self].traits&isSized != 0 {
 		special = isBarred
 	}
+	var piled traits
+	piled.set(isPiled, r.piled)
 	for i, c := range order {
 		sub, d := &r.subjects[c.handle()], c.span()
-		m := sub.note.in(r.number)
+		m := r.markOf(c.handle())
 		var is State
-		if (m|special)&(isBarred|pinShown|pinLinked)|mark(sub.traits&isSized) != 0 {
+		if (m|special)&(isBarred|pinShown|pinLinked|isOneWay)|mark((sub.traits^piled)&(isSized|isPiled)) != 0 {
 			is = r.judge(c.handle(), d, rank+i)
-			sub.note = 0
+			r.notes[c.handle()] = 0
 		} else { // the same for the plain case, with no branch to mispredict
 			shown := below(uint32(i), ranks[m&1]) &^ below(view[m&1], d) & below(uint32(r.promised), uint32(r.most))
 			linked := shown & linkable &^ below(reach[m>>1&1], d) & below(d, sub.limits[m>>1&1])
@@ -66,7 +68,7 @@ func (r *round) decideFar(h Handle) {
 	if m.pinned() {
 		is = r.judge(h, r.spanTo(h, r.bodies[h].size), r.keep)
 	}
-	r.subjects[h].note = 0
+	r.notes[h] = 0
 	r.verdicts.add(h, m, is)
 }
 
@@ -83,7 +85,7 @@ func (r *round) judge(h Handle, d span, rank int) (is State) {
 		is = Shown
 		r.promised++
 	}
-	if (m&pinLinked != 0 || inView && r.mutual(h, d, m.state())) && r.mayLink(h) {
+	if (m&pinLinked != 0 || inView && r.mutual(h, d, m.state())) && m&isOneWay == 0 && r.mayLink(h) {
 		is |= Linked
 	}
 	return is
@@ -92,8 +94,11 @@ func (r *round) judge(h Handle, d span, rank int) (is State) {
 // mutual reports whether the viewer and h are each within the other's reach.
 func (r *round) mutual(h Handle, d span, was State) bool {
 	sub, back := &r.subjects[h], d
-	if (sub.traits|r.subjects[r.Self].traits)&isSized != 0 {
+	if (sub.traits|r.subjects[r.Self].traits)&isSized != 0 || r.piled {
 		back = r.spanTo(h, r.bodies[r.Self].size)
+	}
+	if sub.traits&isPiled != 0 && (!r.piled || d >= pileSpan) {
+		back = spanInPile(back, was)
 	}
 	if was&Linked != 0 {
 		return d <= r.reach.Hold && back < sub.limits[1]
@@ -102,7 +107,7 @@ func (r *round) mutual(h Handle, d span, was State) bool {
 }
 
 func (r *round) mayLink(h Handle) bool {
-	return r.linkable && r.subjects[h].traits&isLinkable != 0 && (r.MaySee == nil || r.MaySee(h, r.Self))
+	return r.linkable && r.subjects[h].traits&isLinkable != 0
 }
 
 // spanTo measures between the camera and h, less the size of one of the two.

@@ -40,13 +40,13 @@ func (s hitSet) word(firstHit int) uint64 { return binary.LittleEndian.Uint64(s[
 
 // surveyPortably gives each hit its span, notes whether it is as it should be if
 // it is in the core, and takes it off the unseen.
-func (s *distanceFilter) surveyPortably(subjects []subject, hits []grid.Hit, unseen *unseen) {
+func (s *distanceFilter) surveyPortably(subjects []subject, notes []note, hits []grid.Hit, unseen *unseen) {
 	clear(s.plain)
 	for i, hit := range hits {
 		sub := &subjects[hit.Handle]
-		d, m := toSpan(hit.Dist2, s.mine, sub.traits), sub.note.in(s.round)
+		d, m := toSpan(hit.Dist2, s.mine, sub.traits), notes[hit.Handle].in(s.round)
 		should := Shown | s.link&-State(below(d, sub.limits[m>>1&1]))
-		differs := uint32(m&(1<<slotShift-1)^mark(should)) | uint32(sub.traits&isSized)
+		differs := uint32(m&(1<<slotShift-1)^mark(should)) | uint32(sub.traits&(isSized|isPiled))
 		s.spans[i] = d
 		s.plain[i/8] |= uint8(below(differs, 1)) << (i % 8)
 		unseen[uint32(m.slot())+below(uint32(m.state()), 1)*MaxSlots] = 0
@@ -76,7 +76,7 @@ func (r *round) sift(most int, limit span) {
 	}
 	s.spans = slices.Grow(s.spans[:0], len(r.hits))[:len(r.hits)]
 	s.plain, s.core = s.plain.sized(len(hits)), s.core.sized(len(hits))
-	s.survey(r.subjects, r.hits, &r.unseen)
+	s.survey(r.subjects, r.notes, r.hits, &r.unseen)
 	s.findCore(most, min(limit, spanUpTo(r.set.search), math.Float32bits(math.MaxFloat32/2)))
 
 	r.inside, r.candidates, r.selfHit = r.inside[:0], r.candidates[:0], false

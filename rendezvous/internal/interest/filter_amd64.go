@@ -6,11 +6,11 @@ import (
 	"github.com/throngnet/throng/rendezvous/internal/grid"
 )
 
-func (s *distanceFilter) survey(subjects []subject, hits []grid.Hit, unseen *unseen) {
+func (s *distanceFilter) survey(subjects []subject, notes []note, hits []grid.Hit, unseen *unseen) {
 	if cpu.X86.HasAVX2 && len(hits) > 0 {
-		surveyAVX2(s, &subjects[0], hits, unseen)
+		surveyAVX2(s, &subjects[0], &notes[0], hits, unseen)
 	} else {
-		s.surveyPortably(subjects, hits, unseen)
+		s.surveyPortably(subjects, notes, hits, unseen)
 	}
 }
 
@@ -22,7 +22,7 @@ func (s *distanceFilter) encircle(limit span) int {
 }
 
 //go:noescape
-func surveyAVX2(s *distanceFilter, subjects *subject, hits []grid.Hit, unseen *unseen)
+func surveyAVX2(s *distanceFilter, subjects *subject, notes *note, hits []grid.Hit, unseen *unseen)
 
 //go:noescape
 func encircleAVX2(s *distanceFilter, limit span) int

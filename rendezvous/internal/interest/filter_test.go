@@ -15,13 +15,14 @@ func TestEveryProcessorDistanceFiltersAlike(t *testing.T) {
 	rng := rand.New(rand.NewPCG(7, 8))
 	limit := func() span { return [...]span{0, endless, math.Float32bits(rng.Float32())}[rng.IntN(3)] }
 	for range 500 {
-		round, subjects := note(rng.Uint32())&^(oneRound-1), make([]subject, 50)
+		round, subjects, notes := note(rng.Uint32())&^(oneRound-1), make([]subject, 50), make([]note, 50)
 		for i := range subjects {
 			m := mark(rng.IntN(4) | 4<<rng.IntN(12)&(1<<slotShift-1))
 			if m.state() != 0 {
 				m |= mark(rng.IntN(MaxSlots)) << slotShift
 			}
-			subjects[i] = subject{[2]span{limit(), limit()}, round + oneRound*note(rng.IntN(4)/3) | note(m), traits(rng.IntN(int(isSized)*5/4)) + oneRef*traits(rng.IntN(1<<20))}
+			subjects[i] = subject{limits: [2]span{limit(), limit()}, traits: traits(rng.IntN(int(isSized)*5/4)) | isPiled*traits(rng.IntN(5)/4)}
+			notes[i] = round + oneRound*note(rng.IntN(4)/3) | note(m)
 		}
 		hits := make([]grid.Hit, lanes*rng.IntN(20))
 		for i := range hits {
@@ -40,8 +41,8 @@ func TestEveryProcessorDistanceFiltersAlike(t *testing.T) {
 				o.unseen[slot] = Shown
 			}
 		}
-		got.survey(subjects, hits, &got.unseen)
-		want.surveyPortably(subjects, hits, &want.unseen)
+		got.survey(subjects, notes, hits, &got.unseen)
+		want.surveyPortably(subjects, notes, hits, &want.unseen)
 		got.inCore, want.inCore = got.encircle(core), want.encirclePortably(core)
 		if !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %v, want %v", got.distanceFilter, want.distanceFilter)
@@ -55,7 +56,7 @@ func TestMarksDoNotReturnWhenTheRoundsWrap(t *testing.T) {
 	c.look(a)
 	hermit := c.join(predict.Vec3{X: 1e6})
 	hermit.Radius = 1
-	for range 1<<16 - 1 {
+	for range 1<<(32-markBits) - 2 {
 		c.now += time.Millisecond
 		c.look(hermit)
 	}

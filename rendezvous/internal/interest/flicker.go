@@ -43,7 +43,7 @@ func (r *round) markExits() {
 }
 
 func (r *round) noteExit(e Entry) {
-	if !r.jumped && len(r.set.exits) < MaxSlots && r.visible(e.Handle()) {
+	if !r.jumped && len(r.set.exits) < MaxSlots && r.sightOf(e.Handle(), false) != Blind {
 		r.set.exits = append(r.set.exits, exit{e.Handle(), e.entered(), r.tick})
 	}
 }

@@ -1,10 +1,17 @@
 package interest
 
-import "math"
+import (
+	"math"
+
+	"github.com/throngnet/throng/rendezvous/internal/grid"
+)
 
 // MaxFiltered is about how many of a viewer's nearest are put to its filter in
 // the search for those it may see. It bounds a round where most are hidden.
 const MaxFiltered = 8192
+
+// tinyWorld is the most subjects that are quicker to measure one by one.
+const tinyWorld = 16
 
 // gather finds more than the nearest n that the viewer may see, or all of them
 // that are within limit. The viewer may be among the hits.
@@ -29,13 +36,17 @@ func (r *round) gather(n int, limit float64) {
 		asked = r.filter()
 		found = enough()
 	}
+	r.markOneWay()
 	r.set.search, r.set.asked = radius, min(asked, MaxFiltered)
 }
 
 // collect lists those whose bounds are within radius. It gives up, and reports
 // false, if there are many more than most.
 func (r *round) collect(radius float64, most int) bool {
-	r.hits = r.hits[:0]
+	if r.hits = r.hits[:0]; len(r.bodies) <= tinyWorld {
+		r.measureAll(radius)
+		return true
+	}
 	for class := range r.grids {
 		if r.grids[class].Len() == 0 {
 			continue
@@ -62,17 +73,13 @@ func (r *round) measureToBounds(start int, radius float64) {
 	r.hits = kept
 }
 
-// filter drops the hits that the viewer may not see, and returns how many it asked about.
-func (r *round) filter() int {
-	if r.MaySee == nil {
-		return 0
-	}
-	all := r.hits
-	r.hits = all[:0]
-	for _, hit := range all {
-		if hit.Handle != r.Self && r.MaySee(r.Self, hit.Handle) {
-			r.hits = append(r.hits, hit)
+// measureAll is collect for a world so small that a search would take longer.
+func (r *round) measureAll(radius float64) {
+	for h := range Handle(len(r.bodies)) {
+		if b := &r.bodies[h]; r.Present(h) {
+			if d := toBounds(grid.Dist2(r.Pos, b.pos), b.size); d <= float32(radius*radius) {
+				r.hits = append(r.hits, grid.Hit{Handle: h, Dist2: d})
+			}
 		}
 	}
-	return len(all)
 }

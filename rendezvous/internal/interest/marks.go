@@ -2,13 +2,15 @@ package interest
 
 // mark is a round's note on a subject: its State, these flags, and its slot. Marks
 // let a round compare a set with the grid's hits without sorting or hashing either.
-type mark uint16
+type mark uint32
 
 const (
 	isBarred mark = 1 << (stateBits + iota)
 	pinShown
 	pinLinked
+	isOneWay  // it may not see the viewer
 	slotShift = stateBits + iota
+	markBits  = slotShift + 11 // for MaxSlots
 )
 
 func (m mark) state() State { return State(m) & (Shown | Linked) }
@@ -19,23 +21,27 @@ func (m mark) pinned() bool { return m&(pinShown|pinLinked) != 0 }
 // to rub out its marks.
 type note uint32
 
-const oneRound note = 1 << 16
+const oneRound note = 1 << markBits
 
 // in returns the mark if it is of this round, and otherwise zero.
-func (n note) in(round note) mark { return mark(n) & -mark(below(uint32(n^round), uint32(oneRound))) }
+func (n note) in(round note) mark {
+	return mark(n%oneRound) & -mark(below(uint32(n^round), uint32(oneRound)))
+}
 
-func (r *round) markOf(h Handle) mark { return r.subjects[h].note.in(r.number) }
+func (r *round) markOf(h Handle) mark { return r.notes[h].in(r.number) }
 
-func (r *round) setMark(h Handle, m mark) { r.subjects[h].note = r.number | note(m) }
+func (r *round) setMark(h Handle, m mark) { r.notes[h] = r.number | note(m) }
 
 // markKnown notes on each subject what the set and the pins say of it.
 func (r *round) markKnown() {
 	if r.number += oneRound; r.number == 0 {
-		for i := range r.subjects {
-			r.subjects[i].note = 0
-		}
+		clear(r.notes)
+		r.number = oneRound
 	}
-	markEntries(r.subjects, r.set.entries, &r.unseen, r.number, r.Self)
+	if n := len(r.subjects) - len(r.notes); n > 0 {
+		r.notes = append(r.notes, make([]note, n)...)
+	}
+	markEntries(r.notes, r.set.entries, &r.unseen, r.number, r.Self)
 	for _, h := range r.Always {
 		r.pin(h, pinShown)
 	}
@@ -52,7 +58,7 @@ func (r *round) markKnown() {
 // Its last place takes the writes for subjects that have no slot.
 type unseen [MaxSlots + lanes]State
 
-func markEntries(subjects []subject, entries []Entry, unseen *unseen, round note, self Handle) {
+func markEntries(notes []note, entries []Entry, unseen *unseen, round note, self Handle) {
 	states := unseen[:len(entries)]
 	for slot, e := range entries {
 		// Free slots lie at random. To spare a branch they mark the viewer.
@@ -60,24 +66,25 @@ func markEntries(subjects []subject, entries []Entry, unseen *unseen, round note
 		if state == 0 {
 			h = self
 		}
-		states[slot], subjects[h].note = state, round|note(state)
+		states[slot], notes[h] = state, round|note(state)
 		round += 1 << slotShift
 	}
 	clear(unseen[len(entries):][:lanes])
-	subjects[self].note = 0
+	notes[self] = 0
 }
 
 func (r *round) pin(h Handle, flags mark) {
-	if m := r.markOf(h); r.visible(h) {
-		if flags&^m&pinShown != 0 {
-			r.promised++
-		}
-		r.setMark(h, m|flags)
+	m, sight := r.markOf(h), r.sightOf(h, flags&pinLinked != 0)
+	if sight == Blind {
+		return
 	}
-}
-
-func (r *round) visible(h Handle) bool {
-	return h != r.Self && r.Present(h) && (r.MaySee == nil || r.MaySee(r.Self, h))
+	if flags&^m&pinShown != 0 {
+		r.promised++
+	}
+	if flags&pinLinked != 0 && sight == OneWay {
+		flags |= isOneWay
+	}
+	r.setMark(h, m|flags)
 }
 
 // below is 1 if a < b, and otherwise 0.

@@ -13,7 +13,7 @@ import (
 
 // herd is a world of bots that report once a second, as a server sees them.
 type herd struct {
-	World
+	alone
 	bots   []bots.Bot
 	arenas []bots.Arena
 	truth  []predict.Vec3

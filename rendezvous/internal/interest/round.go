@@ -40,9 +40,9 @@ type Viewer struct {
 	Delay time.Duration
 	// Teleported says that it has jumped since its last round.
 	Teleported bool
-	// MaySee, unless nil, hides subjects from viewers, pinned ones too. It is
-	// also asked the other way round before a link. It must not use the World.
-	MaySee func(viewer, subject Handle) bool
+	// Filter, unless nil, hides subjects from the viewer, pinned ones too. A link needs
+	// sight both ways.
+	Filter Filter
 
 	// The pins hold at any distance, and may overlap. Those shown count toward
 	// MaxShown or the horizon, but never displace the nearest Size.
@@ -59,9 +59,15 @@ type round struct {
 	now  time.Duration
 	tick tick
 
-	number    note
-	unseen    unseen
-	hits      []grid.Hit
+	number note
+	notes  []note // by handle
+	unseen unseen
+	hits   []grid.Hit
+	sights []Sight // of the hits
+	one    struct {
+		hit   [1]grid.Hit
+		sight [1]Sight
+	}
 	selfHit   bool
 	distances distanceFilter
 	// The core is nearly all of a pool, and needs no ranking. Those inside it need a
@@ -77,6 +83,7 @@ type round struct {
 	inner       span // nearer than this is not the rim, and no bar holds
 	linkable    bool
 	jumped      bool // the view itself has changed, so nobody is leaving at its rim
+	piled       bool
 	entered     int
 	// Of the most who may be shown, so many are, or are pinned and will be.
 	most, promised int
@@ -84,14 +91,14 @@ type round struct {
 	changes []Change
 }
 
-// Round brings a viewer's set up to date, and sets its reach. It returns what
+// Round brings a viewer's set up to date, and finds its reach. It returns what
 // to tell it, which is valid until the next Round or Sweep, and how long its
 // next round can wait. Whoever stops being shown comes first, so that the
 // viewer never shows too many, then newcomers, and last the changes of links.
 // Newcomers to a view that is new come nearest first, and to any other, those in
 // its core before those at its rim.
-func (w *World) Round(now time.Duration, s *Set, v Viewer) (changes []Change, wait time.Duration) {
-	r := &w.round
+func (k *Worker) Round(w *World, now time.Duration, s *Set, v Viewer) (changes []Change, wait time.Duration) {
+	r := &k.round
 	if !(v.Radius > 0) {
 		v.Radius = math.Inf(1)
 	}
@@ -102,7 +109,10 @@ func (w *World) Round(now time.Duration, s *Set, v Viewer) (changes []Change, wa
 	r.markKnown()
 	r.measure()
 	r.decide()
-	r.apply()
+	k.refs = r.apply(k.refs)
+	if r.reach != w.Reach(v.Self) {
+		k.reaches = append(k.reaches, newReach{w, v.Self, r.reach})
+	}
 
 	if elapsed := (now - s.at).Seconds(); !r.jumped && elapsed > 0 {
 		s.inflow += (float64(r.entered)/elapsed - s.inflow) * min(elapsed/3, 0.75)
@@ -122,6 +132,9 @@ func (w *World) size() int {
 }
 
 func (r *round) interval() time.Duration {
+	if r.piled {
+		return MaxInterval + r.Delay
+	}
 	seconds := max(MinInterval.Seconds(), min(turnover*float64(r.size())/r.set.inflow, MaxInterval.Seconds()))
 	return time.Duration(seconds*float64(time.Second)) + r.Delay
 }
@@ -130,20 +143,24 @@ func (r *round) interval() time.Duration {
 func (r *round) measure() {
 	size, horizon := r.size(), min(r.Horizon, MaxHorizon)
 	hold := (size*MaxShown + Size - 1) / Size
+	self := &r.subjects[r.Self]
+	r.keep, r.linkable = max(hold, horizon), self.traits&isLinkable != 0 && r.Present(r.Self)
+	if r.piled = r.gatherPile(); !r.piled {
+		r.gather(r.keep, r.Radius*radiusSlack)
+	}
 	early := min(int(r.set.inflow*r.interval().Seconds()*0.7), maxEarly*size/Size)
 	if r.jumped { // nothing is known of the crowd's pace, or of how many in it have crashed
 		early = maxEarly * size / Size
 	}
-	r.admit, r.keep = max(size+early, horizon), max(hold, horizon)
-	r.most = max(r.keep, size+len(r.Always)+len(r.Targets))
 	r.enter, r.stay = spanUpTo(r.Radius), spanUpTo(r.Radius*radiusSlack)
+	if r.piled { // Its hits are within the view radius already, and do not drift through the ranks.
+		early, r.enter, r.stay = 0, endless, endless
+	}
+	r.admit = max(size+early, horizon)
+	r.most = max(r.keep, size+len(r.Always)+len(r.Targets))
 
-	self := &r.subjects[r.Self]
-	r.linkable = self.traits&isLinkable != 0 && r.Present(r.Self)
-
-	r.gather(r.keep, r.Radius*radiusSlack)
 	core := min(size, r.most-r.promised)
-	if r.jumped || r.MaySee != nil || self.traits&isSized != 0 {
+	if r.jumped || r.piled || self.traits&isSized != 0 {
 		core = 0
 	}
 	r.sift(core, r.enter)
@@ -166,6 +183,5 @@ func (r *round) measure() {
 	if last != endless {
 		r.set.search = 1.025*metres(last) + 0.1
 	}
-	r.SetReach(r.Self, r.reach)
 	r.inner = r.innerSpan()
 }

@@ -20,7 +20,7 @@ type neighbour struct {
 func (c *crowd) scan(p *player, sizes map[Handle]float64) []neighbour {
 	var all []neighbour
 	for _, q := range c.players {
-		if q != p && c.Present(q.Self) && (p.MaySee == nil || p.MaySee(p.Self, q.Self)) {
+		if q != p && c.Present(q.Self) && (p.maySee == nil || p.maySee(p.Self, q.Self)) {
 			d := q.Pos.Sub(p.Pos).Len()
 			all = append(all, neighbour{q.Self, max(d-sizes[q.Self], d/1024)})
 		}
@@ -56,11 +56,11 @@ func TestRoundsMatchAFullScan(t *testing.T) {
 				}
 				c.now += calm
 				p := c.players[c.rng.IntN(20)]
-				if p.MaySee = nil; c.rng.IntN(4) == 0 {
+				if p.maySee = nil; c.rng.IntN(4) == 0 {
 					p.Radius, p.Horizon = side*c.rng.Float64()*float64(c.rng.IntN(2)), 100*c.rng.IntN(2)
 				}
 				if c.rng.IntN(5) == 0 {
-					p.MaySee = func(viewer, subject Handle) bool { return (viewer+2*subject)%3 == 0 }
+					p.maySee = func(viewer, subject Handle) bool { return (viewer+2*subject)%3 == 0 }
 				}
 				c.look(p)
 				checkAgainstScan(t, p, c.scan(p, sizes), max(size, p.Horizon), max(most, p.Horizon))
@@ -136,7 +136,7 @@ func TestStealthGivesNoLinkEitherWay(t *testing.T) {
 	a, ghost := c.players[0], c.players[1]
 	a.Targets, ghost.Targets = []Handle{ghost.Self}, []Handle{a.Self}
 	for _, p := range c.players {
-		p.MaySee = func(_, subject Handle) bool { return subject != ghost.Self }
+		p.maySee = func(_, subject Handle) bool { return subject != ghost.Self }
 	}
 	c.settle()
 	a.want(t, ghost, 0)
@@ -144,7 +144,7 @@ func TestStealthGivesNoLinkEitherWay(t *testing.T) {
 	ghost.want(t, c.players[2], Shown)
 	a.want(t, c.players[2], Shown|Linked)
 
-	a.MaySee = nil
+	a.maySee = nil
 	c.look(a)
 	a.want(t, ghost, Shown|Linked) // no bar: it did not leave at the rim
 }

@@ -61,6 +61,7 @@ type Set struct {
 	search float64 // a radius that held just enough; zero before the first round
 	inflow float64 // subjects entering per second, smoothed
 	asked  int     // how many were put to the filter
+	pile   *pile   // nil unless the viewer is in one
 
 	full  int // so many words of taken have no free slot
 	taken [MaxSlots / 64]uint64
@@ -114,43 +115,13 @@ func grown(n int) int {
 	return 64
 }
 
-// Release frees a deleted slot, once the viewer has acknowledged the DELETE. It
-// ignores any other slot.
-func (w *World) Release(s *Set, slot Slot) {
-	if int(slot) < len(s.entries) && s.isTaken(slot) && s.entries[slot].State() == 0 {
-		s.taken[slot/64] &^= 1 << (slot % 64)
-		s.full = min(s.full, int(slot/64))
-		w.unref(s.entries[slot].Handle())
-	}
-}
-
 // Clear empties a set whose viewer has left or must start again. A set that is
 // dropped without it keeps its subjects' handles from ever being used again.
 func (w *World) Clear(s *Set) {
 	for slot, e := range s.entries {
 		if s.isTaken(Slot(slot)) {
-			w.unref(e.Handle())
+			w.ref(e.Handle(), -1)
 		}
 	}
 	*s = Set{entries: s.entries[:0], exits: s.exits[:0]}
-}
-
-// Sweep deletes the subjects that were removed or hidden, without waiting for a
-// round. It costs nothing while nobody leaves the world. The result is valid
-// until the next Sweep or Round.
-func (w *World) Sweep(s *Set) []Change {
-	if s.departures == w.departures {
-		return nil
-	}
-	s.departures = w.departures
-	prefetch.Slice(s.entries)
-	changes := w.round.changes[:0]
-	for slot, e := range s.entries {
-		if h := e.Handle(); !w.Present(h) && e.State() != 0 {
-			s.entries[slot] = newEntry(h, 0, 0)
-			changes = append(changes, Change{Handle: h, Slot: Slot(slot), Was: e.State()})
-		}
-	}
-	w.round.changes = changes
-	return changes
 }

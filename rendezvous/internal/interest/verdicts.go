@@ -46,8 +46,9 @@ func (v *verdicts) add(h Handle, m mark, is State) {
 
 func (v *verdicts) of(k kind) []Change { return v.all[v.room*int(k) : v.ends[k]] }
 
-// apply puts the verdicts into the set, and lists them as changes.
-func (r *round) apply() {
+// apply puts the verdicts into the set, and lists them as changes. It appends the
+// references that the set has gained.
+func (r *round) apply(refs []newRef) []newRef {
 	s, v := r.set, &r.verdicts
 	for _, ch := range v.of(leaves) {
 		r.noteExit(s.entries[ch.Slot])
@@ -59,7 +60,7 @@ func (r *round) apply() {
 		if ch.Slot, ok = s.take(); !ok {
 			break // until the viewer acknowledges some deletions
 		}
-		r.subjects[ch.Handle].traits += oneRef
+		refs = append(refs, newRef{r.World, ch.Handle, 1})
 		r.entered += int(ch.Is & Shown)
 		s.entries[ch.Slot] = newEntry(ch.Handle, ch.Is, r.tick)
 		r.changes = append(r.changes, ch)
@@ -75,4 +76,5 @@ func (r *round) apply() {
 		}
 		r.changes = append(r.changes, v.of(k)...)
 	}
+	return refs
 }

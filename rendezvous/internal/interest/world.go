@@ -1,8 +1,9 @@
 // Package interest decides who in a room is shown to whom, and who may link.
 //
 // A [World] holds a room's players, local or on other nodes, and a [Set] holds
-// what one viewer has been told. [World.Round] compares the two and returns the
-// changes to send. Nothing here does I/O, and nothing is safe for concurrent use.
+// what one viewer has been told. [Worker.Round] compares the two and returns the
+// changes to send. A round only reads its world, so many workers can run theirs at once,
+// while nothing else uses it. Nothing here does I/O.
 package interest
 
 import (
@@ -43,13 +44,11 @@ type Reach struct {
 // its layout.
 type subject struct {
 	limits [2]span // just past its Link and Hold, or zero if it is not linkable
-	note   note
 	traits
+	_ uint32 // filter_amd64.s puts the note here
 }
 
-// traits are a subject's tie-break bits, with flags above them. Above those is a
-// count of the entries that name it, and one until it is removed. That allows a
-// million viewers on one node.
+// traits are a subject's tie-break bits, with flags above them.
 type traits uint32
 
 const (
@@ -57,7 +56,7 @@ const (
 	tieMask    traits = 1<<tieBits - 1
 	isLinkable traits = 1 << tieBits
 	isSized    traits = isLinkable << 1
-	oneRef     traits = isSized << 1
+	isPiled    traits = isSized << 1 // see pile
 )
 
 func (t *traits) set(flag traits, on bool) {
@@ -88,13 +87,13 @@ type World struct {
 
 	subjects []subject
 	bodies   []body
+	refs     []int32 // the entries that name each subject, and one until it is removed
 	free     []Handle
 	grids    [len(classSizes)]grid.Grid
 
+	count      int      // of the present
 	present    []uint64 // a bit for each handle that is in a grid
 	departures uint64   // how often one of those bits was cleared
-
-	round round
 }
 
 // Add makes a subject, which is linkable, has no size, and is seen by nobody
@@ -105,14 +104,14 @@ func (w *World) Add(key uint64) Handle {
 	if n := len(w.free); n > 0 {
 		h, w.free = w.free[n-1], w.free[:n-1]
 	} else {
-		w.subjects, w.bodies = append(w.subjects, subject{}), append(w.bodies, body{})
+		w.subjects, w.bodies, w.refs = append(w.subjects, subject{}), append(w.bodies, body{}), append(w.refs, 0)
 		if h%64 == 0 {
 			w.present = append(w.present, 0)
 		}
 	}
 	const golden = 0x9E3779B97F4A7C15 // spreads keys that are not random
-	w.subjects[h] = subject{traits: oneRef | isLinkable | traits(key*golden>>(64-tieBits))}
-	w.bodies[h] = body{}
+	w.subjects[h] = subject{traits: isLinkable | traits(key*golden>>(64-tieBits))}
+	w.bodies[h], w.refs[h] = body{}, 1
 	return h
 }
 
@@ -120,29 +119,26 @@ func (w *World) Add(key uint64) Handle {
 // released it, and until then may be passed only to Present and as a pin.
 func (w *World) Remove(h Handle) {
 	w.SetHidden(h, true)
-	w.unref(h)
+	w.ref(h, -1)
 }
 
-func (w *World) unref(h Handle) {
-	if w.subjects[h].traits -= oneRef; w.subjects[h].traits < oneRef {
+func (w *World) ref(h Handle, by int32) {
+	if w.refs[h] += by; w.refs[h] == 0 {
 		w.free = append(w.free, h)
 	}
 }
 
 // Len returns the number of subjects that are present.
-func (w *World) Len() int {
-	n := 0
-	for i := range w.grids {
-		n += w.grids[i].Len()
-	}
-	return n
-}
+func (w *World) Len() int { return w.count }
 
 // Present reports whether h can be seen: placed, not hidden and not removed.
 func (w *World) Present(h Handle) bool { return w.present[h/64]>>(h%64)&1 != 0 }
 
 // Known reports whether any set holds h, which must not have been removed.
-func (w *World) Known(h Handle) bool { return w.subjects[h].traits >= 2*oneRef }
+func (w *World) Known(h Handle) bool { return w.refs[h] > 1 }
+
+// InUse reports whether h has not been removed, or some set still holds it.
+func (w *World) InUse(h Handle) bool { return w.refs[h] > 0 }
 
 // Move sets a subject's position.
 func (w *World) Move(h Handle, pos predict.Vec3) {
@@ -214,6 +210,7 @@ func (w *World) Reach(h Handle) Reach { return w.bodies[h].reach }
 func (w *World) SetReach(h Handle, r Reach) {
 	sub := &w.subjects[h]
 	w.bodies[h].reach, sub.limits = r, [2]span{}
+	sub.set(isPiled, r.Link&^span(tieMask) == pileSpan && r.Hold&^span(tieMask) == pileSpan)
 	if sub.traits&isLinkable != 0 {
 		sub.limits = [2]span{min(r.Link, endless-1) + 1, min(r.Hold, endless-1) + 1}
 	}
@@ -232,10 +229,14 @@ func (w *World) file(h Handle) {
 	b := &w.bodies[h]
 	if b.placed && !b.hidden {
 		w.grids[b.class].Move(h, b.pos)
-		w.present[h/64] |= 1 << (h % 64)
+		if !w.Present(h) {
+			w.present[h/64] |= 1 << (h % 64)
+			w.count++
+		}
 	} else if w.Present(h) {
 		w.grids[b.class].Remove(h)
 		w.present[h/64] &^= 1 << (h % 64)
+		w.count--
 		w.departures++
 	}
 }

@@ -95,7 +95,7 @@ func (o *ordered) due(messages time.Duration) time.Duration {
 
 // appendTo appends up to space bytes: the entity frame that events must follow,
 // and then the actions. It reports whether m's messages may come next. sender is
-// nil until the viewer has a place, and m until it can take messages.
+// nil until the viewer has been near an entity, and m until it can take messages.
 func (o *ordered) appendTo(b []byte, now time.Duration, space int, sender *entity.Sender, m *reliable.Conn) (_ []byte, messages bool) {
 	end, made := len(b)+space, host.Never
 	var first int // the space that the first event needs

@@ -32,7 +32,10 @@ type Config struct {
 	Mailbox *Mailbox
 	// Entities is the room's, and Feed the viewer's share of them.
 	Entities interface{ World() *entity.World }
-	Feed     interface{ EntitySender() *entity.Sender }
+	Feed     interface {
+		EntitySender() *entity.Sender
+		NoteEvent()
+	}
 	// Viewer is needed only if the peer is Compact, and so reads gathered broadcasts.
 	Viewer  Viewer
 	Compact bool
@@ -116,9 +119,7 @@ func (o *Outbox) order() *ordered {
 	if o.ordered == nil {
 		o.ordered = new(ordered)
 	}
-	if sender := o.cfg.Feed.EntitySender(); sender != nil {
-		sender.NoteEvent()
-	}
+	o.cfg.Feed.NoteEvent()
 	return o.ordered
 }
 

@@ -20,7 +20,7 @@ func (noEntities) EntitySender() *entity.Sender { return nil }
 
 func newOutbox() *Outbox {
 	pace, pool := &pacing.Pacer{Now: time.Hour}, new(reliable.Pool)
-	timer, control, mailbox := pace.Timers.NewTimer(nil), new(reliable.Conn), new(Mailbox)
+	timer, control, mailbox := new(pacing.Scheduler).NewTimer(nil), new(reliable.Conn), new(Mailbox)
 	control.Init(pool, 1)
 	mailbox.Open(pool, rand.New(rand.NewPCG(1, 1)), pace.Stamp(), false)
 	return new(NewOutbox(Config{
@@ -74,3 +74,5 @@ func TestMessagesWaitForTheFirstBatchAndComeBackIfItNeverArrives(t *testing.T) {
 		t.Errorf("got back %q", back)
 	}
 }
+
+func (noEntities) NoteEvent() {}

@@ -16,7 +16,8 @@ func TestSheddingSlowsOnlyTheCalmPools(t *testing.T) {
 			busy += time.Duration(share * float64(time.Second))
 			p.Shed(busy)
 		}
-		return p.Period(interest.MaxInterval + p.RoundDelay()), p.Period(interest.MinInterval + p.RoundDelay())
+		pace := p.For(0)
+		return pace.Period(interest.MaxInterval + pace.RoundDelay()), pace.Period(interest.MinInterval + pace.RoundDelay())
 	}
 	usual, _ := run(0.65)
 	if calm, lively := run(0.9); calm <= usual || calm > 5*time.Second || lively != usual {
@@ -27,5 +28,19 @@ func TestSheddingSlowsOnlyTheCalmPools(t *testing.T) {
 	}
 	if calm, _ := run(0.3); calm != usual {
 		t.Errorf("rounds stay %v apart with time to spare", calm)
+	}
+}
+
+func TestRoomsArePacedTogetherOnlyAfterAnOverload(t *testing.T) {
+	p := Pacer{Now: time.Minute, Local: 45_000, Remote: 100_000}
+	if p.For(4000).Busy() || !p.For(5000).Busy() || p.For(15_000).RoundDelay() != 0 {
+		t.Error("a room's pace depends on other rooms or nodes")
+	}
+	p.Shed(p.Now)
+	if !p.For(4000).Busy() || p.For(Small).Busy() {
+		t.Error("an overload must slow the large rooms, and only those")
+	}
+	if p.Now += crowdedFor; p.For(4000).Busy() {
+		t.Error("the rooms stay paced together")
 	}
 }

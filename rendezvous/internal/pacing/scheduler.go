@@ -15,7 +15,7 @@ const (
 	// A step serves this many tasks at most, so that its datagrams leave while they
 	// are in the cache, and arrivals are not kept waiting.
 	maxServed = 256
-	maxRounds = 16
+	maxRounds = 32
 	// A step with backlog arrivals suggests that more wait in the socket. Rounds then
 	// give way, though less once they are as late as maxLag. If they did not, lost
 	// reports would bring retries, and those more losses.
@@ -29,11 +29,11 @@ const (
 type Task interface {
 	// Serve does all that is due. Round says that the turn was set by [Timer.SetRound].
 	Serve(round bool)
-	// PrefetchRound says that the task's round is so many turns away, from 2 down to 0.
-	PrefetchRound(turns int)
+	// PrefetchTurn says that the task's turn is so many turns away, first 2 and then 1.
+	PrefetchTurn(turns int)
 }
 
-// Scheduler serves each task when it is due. A busy server's routine rounds wait behind
+// Scheduler serves each task when it is due. A busy room's routine rounds wait behind
 // all else, so that an overload makes pools stale at the rim and harms nothing more.
 type Scheduler struct{ prompt, rounds timerwheel.Wheel[turn] }
 
@@ -78,43 +78,60 @@ func (t *Timer) SetRound(when time.Duration) {
 // Imminent reports whether the task will be served within the next grain.
 func (t *Timer) Imminent() bool { return t.due != 0 && t.due <= t.scheduler.prompt.Now()+1 }
 
+// Lag is how late the routine rounds of the timer's scheduler are running.
+func (t *Timer) Lag() time.Duration { return t.scheduler.Lag() }
+
 // Stop cancels the task's turns.
 func (t *Timer) Stop() { t.due, t.roundDue = 0, 0 }
 
-// Run serves what is due, or a step's worth of it. Arrivals is how many datagrams
-// came in this step.
-func (s *Scheduler) Run(now time.Duration, arrivals int) {
+// Advance brings the scheduler up to the present, and reports how many turns have come.
+func (s *Scheduler) Advance(now time.Duration) int {
 	s.prompt.Advance(timerwheel.Tick(now / Grain))
 	s.rounds.Advance(timerwheel.Tick(now / Grain))
-	for _, t := range s.prompt.Take(maxServed) {
-		if timer := t.Value.timer; timer.due == t.Due {
-			timer.due = 0
-			timer.task.Serve(false)
-		}
-	}
+	return s.prompt.Expired() + s.rounds.Expired()
+}
+
+// Run serves the turns that have come, or a step's worth of them. Arrivals is how many
+// datagrams came for its tasks in this step.
+func (s *Scheduler) Run(arrivals int) {
+	serve(s.prompt.Take(maxServed), false)
 	share := maxRounds
 	if arrivals >= backlog {
 		if share = 1; s.Lag() > maxLag {
-			share = maxRounds / 4
+			share = maxRounds / 8
 		}
 	}
-	turns := s.rounds.Take(share)
+	serve(s.rounds.Take(share), true)
+}
+
+func serve(turns []timerwheel.Timer[turn], rounds bool) {
 	for i := -2; i < len(turns); i++ {
-		for j := min(i+2, len(turns)-1); j >= max(i, 0); j-- {
-			turns[j].Value.task.PrefetchRound(j - i)
+		for j := min(i+2, len(turns)-1); j > max(i, -1); j-- {
+			turns[j].Value.task.PrefetchTurn(j - i)
 		}
 		if i < 0 {
 			continue
 		}
-		if timer := turns[i].Value.timer; timer.roundDue == turns[i].Due {
-			timer.roundDue = 0
-			timer.task.Serve(true)
+		timer := turns[i].Value.timer
+		due := &timer.due
+		if rounds {
+			due = &timer.roundDue
+		}
+		if *due == turns[i].Due {
+			*due = 0
+			timer.task.Serve(rounds)
 		}
 	}
 }
 
 // Lag is how late the routine rounds are running.
 func (s *Scheduler) Lag() time.Duration { return time.Duration(s.rounds.Lag()) * Grain }
+
+// Trim frees the memory that is kept for use again.
+func (s *Scheduler) Trim() {
+	s.prompt.Trim()
+	s.rounds.Trim()
+}
 
 // Next returns when Run next has work.
 func (s *Scheduler) Next() time.Duration {

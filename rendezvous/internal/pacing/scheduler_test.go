@@ -14,7 +14,7 @@ type task struct {
 
 func (t *task) Serve(bool) { t.serve() }
 
-func (*task) PrefetchRound(int) {}
+func (*task) PrefetchTurn(int) {}
 
 func newTask(s *Scheduler, serve func()) *Timer {
 	t := &task{serve: serve}
@@ -37,7 +37,8 @@ func TestEachTaskIsServedOnceAtItsEarliestTime(t *testing.T) {
 	stopped.SetRound(time.Second)
 	stopped.Stop()
 	for ; now != host.Never; now = s.Next() {
-		s.Run(now, 0)
+		s.Advance(now)
+		s.Run(0)
 	}
 	for i, at := range served {
 		if len(at) != 1 || at[0] != time.Duration(1+i%3)*100*time.Millisecond {
@@ -54,7 +55,8 @@ func TestRoundsGiveWayToABacklog(t *testing.T) {
 	}
 	step := func(now time.Duration, arrivals int) int {
 		n = 0
-		s.Run(now, arrivals)
+		s.Advance(now)
+		s.Run(arrivals)
 		return n
 	}
 	calm, pressed := step(time.Second, 0), step(2*time.Second, backlog)

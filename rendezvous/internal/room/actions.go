@@ -105,7 +105,7 @@ func (r *Room) Spread(a *Action) int {
 		case q == from || distance > a.Radius:
 		case from == nil:
 			v.Inbox.FromServer(r.scratch.record)
-		case r.maySee != nil && !r.maySee(q.handle, from.handle):
+		case !r.maySee(q, from):
 		case a.Cue:
 			v.Inbox.Cue(a.From, a.Action, a.Radius, distance <= a.Radius*wire.NearCue || v.AttendsTo(from))
 		default:
@@ -126,6 +126,15 @@ func (r *Room) Spread(a *Action) int {
 		offer(q, q.view.Viewpoint())
 	}
 	return considered
+}
+
+func (r *Room) maySee(viewer, subject *Player) bool {
+	if r.cfg.CanSee == nil {
+		return true
+	}
+	r.scratch.asked[0].Handle = subject.handle
+	r.cfg.CanSee(viewer.handle, r.scratch.asked[:], false, r.scratch.sight[:])
+	return r.scratch.sight[0] != interest.Blind
 }
 
 // candidates finds who may be in range. For a player's action it widens the search

@@ -142,15 +142,15 @@ func (r *Room) place(p *Player, s *wire.Sample) {
 		r.announceTeleport(p, p.sample.Pos.Vec())
 	}
 	p.movement.announce = false
-	r.summaries[p.handle].moved(&p.sample, s)
+	r.summaries[p.handle].moved(s)
 	p.sample, p.placed = *s, true
-	ahead := s.Vel.Vec().Scale(r.pace.Lead())
+	ahead := s.Vel.Vec().Scale(r.pace.Lead(r.Len()))
 	if r.Len() <= interest.Size {
 		ahead = predict.Vec3{} // Nobody competes for a place, so view radii can stay exact.
 	}
 	r.leads.add(r.pace.Now, ahead)
 	r.world.Move(p.handle, wire.PointOf(s.Pos.Vec().Add(ahead)).Vec())
-	if p.local {
+	if r.entities.file(p); p.local {
 		r.observer.Moved(p)
 	}
 	if v := p.view; v != nil && !v.hasCamera {

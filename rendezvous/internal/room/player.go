@@ -56,6 +56,7 @@ type Player struct {
 	demand    demand
 	movement  movement
 	ride      *ride // nil until it first rides
+	vicinity  vicinity
 
 	desc Description
 	// These are the revisions of its last change that needs a whole ADD record, and
@@ -63,6 +64,7 @@ type Player struct {
 	describedAt, readdressedAt Revision
 	fields                     fields.Set
 	hadFields                  bool
+	forTeam                    wire.Description // only in a room with fields for teams
 	listing                    listing
 
 	targetedBy     []*Player // these get its spare links
@@ -214,7 +216,7 @@ const demandLife = 2 * time.Second
 // needs the player at that tier.
 type demand [HeartbeatTier]time.Duration
 
-// Demand has the player report at a tier's rate for a while.
+// Demand has the player report at a tier's rate for a while. See also [Worker.Demand].
 func (p *Player) Demand(t tiers.Tier) {
 	now := p.room.pace.Now
 	if !p.local && (p.demand[t] >= now+demandLife*2/3 || !p.room.observer.Demanded(p, t)) {
@@ -243,6 +245,8 @@ func (p *Player) Prefetch(step int) {
 		prefetch.Head(p, unsafe.Offsetof(p.fields))
 		return
 	}
-	prefetch.Value(&p.room.summaries[p.handle])
+	if step == 1 {
+		prefetch.Head(&p.room.summaries[p.handle], unsafe.Offsetof(Summary{}.Description))
+	}
 	p.room.world.Prefetch(p.handle, step-1)
 }

@@ -8,7 +8,6 @@ package room
 
 import (
 	"iter"
-	"math/rand/v2"
 	"time"
 
 	"github.com/throngnet/throng/internal/entity"
@@ -24,7 +23,7 @@ import (
 
 const (
 	// Small is the population up to which every change can be sent to everyone at once.
-	Small = 64
+	Small = pacing.Small
 	// HeartbeatTier is the tier of one report a second.
 	HeartbeatTier tiers.Tier = 4
 )
@@ -43,20 +42,25 @@ type Config struct {
 	MaxActionRadius            float64 // zero for no limit
 	// These are the game's decisions. Any may be nil.
 	CheckAction func(p *Player, radius float64, data []byte) bool
-	CanSee      func(viewer, subject *Player) bool
+	CanSee      interest.Filter
 	CheckMove   func(*Player, Move) bool
 }
 
 // Owner is whoever runs the room.
 type Owner interface {
-	// Wake says that the room has become empty, or has begun to need ticks.
+	// Wake says that the room has become empty, or has begun to need ticks. It may be
+	// called from the room's lane.
 	Wake()
+	// Added says that a player has come, on any node.
+	Added(*Player)
 	// Misbehaved says that a player broke a limit. It must not change the room.
 	Misbehaved(p *Player, limit string)
 }
 
 // Observer follows the changes that other nodes of a cluster must hear of.
 type Observer interface {
+	// Shared reports whether any other node has the room open.
+	Shared() bool
 	// Changed follows a change to a local player's description or fields, and
 	// Moved a new state.
 	Changed(*Player)
@@ -71,7 +75,7 @@ type Observer interface {
 	Broadcast(*Action)
 }
 
-// Room is one world. It is not safe for concurrent use.
+// Room is one world. It is not safe for concurrent use, except by a [Worker].
 type Room struct {
 	cfg      Config
 	pace     *pacing.Pacer
@@ -84,10 +88,12 @@ type Room struct {
 	summaries  []Summary // by handle
 	byID       map[game.ID]*Player
 	locals     int
+	connected  int               // of those
 	always     []interest.Handle // the players who are visible at any distance
 	spectators []*Player         // those connected here; the grid does not hold them
 	dropped    []gracePeriod     // in the order in which they end
-	maySee     func(viewer, subject interest.Handle) bool
+	teamFields bool              // some rule shows a field to teams alone
+	confined   bool
 
 	log       ChangeLog
 	teleports Teleports
@@ -95,18 +101,19 @@ type Room struct {
 	fields    fields.Set
 	entities  Entities
 
+	openedAt   time.Duration
 	reportTier tiers.Tier       // the slowest at which a player may report
 	expedites  ratelimit.Bucket // searches for the neighbours of a changed player
 	leads      leads
-	tourStart  time.Duration // see Phase
 
 	scratch struct {
-		hits, near        []grid.Hit
-		record            []byte
-		action            Action
-		changed           []string
-		reports           []wire.Report // waiting for View.Judge
-		targets, watchers []interest.Handle
+		hits, near, nearby []grid.Hit
+		record, fields     []byte
+		asked              [1]grid.Hit
+		sight              [1]interest.Sight
+		action             Action
+		changed            []string
+		reports            []wire.Report // waiting for View.Judge
 	}
 }
 
@@ -117,13 +124,11 @@ type gracePeriod struct {
 
 // New returns an empty room.
 func New(cfg Config, pace *pacing.Pacer, owner Owner, observer Observer) *Room {
-	r := &Room{cfg: cfg, pace: pace, owner: owner, observer: observer, byID: map[game.ID]*Player{}}
+	r := &Room{cfg: cfg, pace: pace, owner: owner, observer: observer, byID: map[game.ID]*Player{}, openedAt: pace.Now}
 	r.reportTier, r.entities.room = min(tierFor(cfg.MinReportRate), HeartbeatTier), r
 	for _, rule := range cfg.Fields {
 		r.roster.hasFields = r.roster.hasFields || rule.Listed
-	}
-	if cfg.CanSee != nil {
-		r.maySee = func(viewer, subject interest.Handle) bool { return cfg.CanSee(r.players[viewer], r.players[subject]) }
+		r.teamFields = r.teamFields || rule.Audience == fields.Team
 	}
 	return r
 }
@@ -139,6 +144,16 @@ func tierFor(hz float64) tiers.Tier {
 
 // Len returns the number of players, with spectators and those within their grace.
 func (r *Room) Len() int { return len(r.byID) }
+
+// Pace returns how far the room eases off just now.
+func (r *Room) Pace() pacing.Pace { return r.pace.For(r.connected) }
+
+// Confine says whether all the room's connections are in one lane, and the game lets what
+// they send be applied there.
+func (r *Room) Confine(confined bool) { r.confined = confined }
+
+// Independent reports whether its lane may change the room while other lanes run.
+func (r *Room) Independent() bool { return r.confined && !r.observer.Shared() }
 
 // ReportTier returns the slowest tier at which any player reports.
 func (r *Room) ReportTier() tiers.Tier { return r.reportTier }
@@ -178,13 +193,16 @@ func (r *Room) Fields() *fields.Set { return &r.fields }
 // Add puts a player in the room. Nobody sees it until it has a state.
 func (r *Room) Add(id game.ID) *Player {
 	p := &Player{id: id, room: r, handle: r.world.Add(uint64(id))}
-	for int(p.handle) >= len(r.players) {
+	if int(p.handle) == len(r.players) {
 		r.players, r.summaries = append(r.players, p), append(r.summaries, Summary{})
+		r.log.fit(p.handle)
 	}
 	r.players[p.handle], r.summaries[p.handle], r.byID[id] = p, Summary{}, p
 	r.world.SetLinkable(p.handle, false)
 	p.fields.UseRules(r.cfg.Fields)
 	p.fields.TrackAppends()
+	r.summarise(p)
+	r.owner.Added(p)
 	return p
 }
 
@@ -196,6 +214,7 @@ func (r *Room) Remove(p *Player, why wire.Departure) {
 		r.locals--
 	}
 	r.world.Remove(p.handle)
+	r.entities.unfile(p)
 	delete(r.byID, p.id)
 	r.rosterChanged(p)
 	if r.Len() == 0 {
@@ -234,6 +253,16 @@ func (r *Room) Close() {
 	}
 }
 
+// Trim lets go of the players who have left, and whom no viewer knows any more.
+func (r *Room) Trim() {
+	nobody := &Player{room: r, gone: true}
+	for h, p := range r.players {
+		if p.gone && !r.world.InUse(interest.Handle(h)) {
+			r.players[h], r.summaries[h] = nobody, Summary{}
+		}
+	}
+}
+
 // ClockStepped follows a jump of the room clock. Without it, every report after a
 // step back would seem older than the last.
 func (r *Room) ClockStepped() {
@@ -242,18 +271,15 @@ func (r *Room) ClockStepped() {
 	}
 }
 
-// Phase returns when in each period a player's round comes on a busy server. Rounds
+// Phase returns when in each period a player's round comes in a busy room. Rounds
 // tour the room in the grid's order at an even rate, so each finds the cache warm
 // from the one before, and a player who has walked on keeps nearly the same time.
-func (r *Room) Phase(p *Player, period time.Duration, random *rand.Rand) time.Duration {
+func (r *Room) Phase(p *Player, period time.Duration) time.Duration {
 	place, ok := r.world.Order(p.handle)
 	if !ok {
 		return time.Duration(uint64(p.id) % uint64(period))
 	}
-	if r.tourStart == 0 {
-		r.tourStart = time.Duration(random.Int64N(int64(time.Hour)))
-	}
-	return (r.tourStart + period*time.Duration(place)/time.Duration(r.pace.Connections())) % period
+	return (r.openedAt + period*time.Duration(place)/time.Duration(r.world.Len()+r.pace.Ballast)) % period
 }
 
 // Table keeps a value for each player of one room, for packages that have state of
@@ -278,4 +304,13 @@ func (t *Table[T]) Of(p *Player) *T {
 		}
 	}
 	return &r.value
+}
+
+// Trim follows [Room.Trim].
+func (t *Table[T]) Trim() {
+	for h, r := range t.rows {
+		if r != nil && r.player.room.players[h] != r.player {
+			t.rows[h] = nil
+		}
+	}
 }

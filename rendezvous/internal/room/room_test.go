@@ -6,6 +6,8 @@ import (
 
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/wire"
+	"github.com/throngnet/throng/rendezvous/internal/grid"
+	"github.com/throngnet/throng/rendezvous/internal/interest"
 	"github.com/throngnet/throng/rendezvous/internal/room"
 	"github.com/throngnet/throng/rendezvous/internal/roomtest"
 	"github.com/throngnet/throng/tiers"
@@ -34,7 +36,12 @@ func TestAReportIsJudgedOnlyOnceItsPacketIsRead(t *testing.T) {
 }
 
 func TestAnActionReachesThoseInRangeWhoMaySeeItsSender(t *testing.T) {
-	r := roomtest.New(room.Config{CanSee: func(viewer, _ *room.Player) bool { return viewer.ID() != 3 }}, nil)
+	thirdIsBlind := func(viewer interest.Handle, _ []grid.Hit, _ bool, sights []interest.Sight) {
+		if sights[0] = interest.OneWay; viewer == 2 {
+			sights[0] = interest.Blind
+		}
+	}
+	r := roomtest.New(room.Config{CanSee: thirdIsBlind}, nil)
 	var clients []*roomtest.Client
 	for i, x := range []float64{0, 5, 6, 50} {
 		clients = append(clients, r.Connect(game.ID(i+1), room.Login{}))

@@ -4,74 +4,76 @@ import (
 	"math"
 
 	"github.com/throngnet/throng/internal/curve"
-	"github.com/throngnet/throng/internal/game"
+	"github.com/throngnet/throng/internal/fields"
 	"github.com/throngnet/throng/internal/keys"
+	"github.com/throngnet/throng/internal/punch"
 	"github.com/throngnet/throng/internal/wire"
 	"github.com/throngnet/throng/rendezvous/internal/interest"
 	"github.com/throngnet/throng/tiers"
 )
 
-// Summary is a player as its far viewers are told of it, encoded once for them all.
-// It fills one cache line, and spares nearly every record a look at the Player.
-// Other packages only read it.
+// Summary is a player as its viewers are told of it, encoded once for them all. Summaries
+// lie together, three cache lines each, and spare nearly every record a look at the Player.
+// Other packages only read them.
 type Summary struct {
-	State    wire.Compact
-	ID       game.ID
-	Token    keys.PlayerToken
-	Revision Revision
-	Error    Odometer
-	Samples  uint8 // counts its states
-
-	// These, with ID and Token, are filled in by [Room.Summary] after a revision.
-	current     bool
-	Plain       bool // it has no team and no fields, and is not private
-	scope       scope
+	// A scan needs only the first line, and an update the first two.
+	Compact     wire.Compact
+	Revision    Revision
+	Error       Odometer
+	Samples     uint8 // counts its states
 	LinkVersion uint8
-	Candidates  [wire.ShortCandidatesSize]byte
+	Token       keys.PlayerToken
+	Sample      wire.Sample
+
+	// Description has the fields that anyone may see, and the low bits of their version.
+	wire.Description
+	Heavy      bool // some of its fields are
+	Candidates punch.CandidateSet
 }
 
-// scope says for which viewers a summary's candidates are all that they would be given.
-type scope uint8
-
-const (
-	forNobody    scope = iota
-	forStrangers       // those at another public address
-	forAnyone
-)
-
-// Summaries returns every summary by handle, with only its state and counts sure to
-// be current.
+// Summaries returns every summary by handle.
 func (r *Room) Summaries() []Summary { return r.summaries }
 
-// Summary returns a player's summary, brought up to date.
-func (r *Room) Summary(h interest.Handle) *Summary {
-	s := &r.summaries[h]
-	if !s.current {
-		s.describe(r.players[h])
-	}
-	return s
-}
-
-func (s *Summary) describe(p *Player) {
-	d := &p.desc
-	s.current, s.ID, s.Token, s.LinkVersion = true, p.id, d.Token, d.LinkVersion
-	s.Plain, s.scope = d.Team == 0 && !p.hadFields && !d.Private, forNobody
-	if short, whole, ok := d.Candidates.Short(); ok {
-		if s.Candidates, s.scope = short, forStrangers; whole {
-			s.scope = forAnyone
-		}
+// summarise follows any change to a player but one of its state.
+func (r *Room) summarise(p *Player) {
+	s, d := &r.summaries[p.handle], &p.desc
+	s.Token, s.LinkVersion, s.Candidates = d.Token, d.LinkVersion, d.Candidates
+	s.Version, s.Heavy = uint32(p.fields.Version()), p.fields.HeavySize(fields.Team) > 0
+	r.describe(&s.Description, p, fields.All)
+	if r.teamFields && d.Team != 0 {
+		r.describe(&p.forTeam, p, fields.Team)
 	}
 }
 
-func (s *Summary) moved(was, is *wire.Sample) {
+func (r *Room) describe(d *wire.Description, p *Player, audience fields.Audience) {
+	encoded := r.scratch.fields[:0]
+	if p.fields.Len() > 0 {
+		encoded = p.fields.AppendAll(encoded, audience)
+	}
+	r.scratch.fields = encoded
+	d.Encode(p.id, p.desc.Private, p.desc.Team, encoded)
+}
+
+// Description returns a player's encoded description for an audience.
+func (r *Room) Description(h interest.Handle, audience fields.Audience) *wire.Description {
+	if audience == fields.Team && r.teamFields {
+		return &r.players[h].forTeam
+	}
+	return &r.summaries[h].Description
+}
+
+// Audience says which of the player's fields a viewer may see.
+func (s *Summary) Audience(viewer *Summary) fields.Audience {
+	if s.Team != 0 && s.Team == viewer.Team {
+		return fields.Team
+	}
+	return fields.All
+}
+
+func (s *Summary) moved(to *wire.Sample) {
 	s.Samples++
-	s.State = wire.CompactOf(is)
-	s.Error += predictionError(was, is)
-}
-
-// Serves reports whether the summary's candidates are the ones to offer a viewer.
-func (s *Summary) Serves(viewer *Summary) bool {
-	return s.scope == forAnyone || s.scope == forStrangers && viewer.scope != forNobody && [4]byte(s.Candidates[1:]) != [4]byte(viewer.Candidates[1:])
+	s.Error += predictionError(&s.Sample, to)
+	s.Sample, s.Compact = *to, wire.CompactOf(to)
 }
 
 // Odometer accumulates a player's prediction errors, in centimetres, and wraps. The

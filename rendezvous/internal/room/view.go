@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/throngnet/throng/internal/entity"
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/punch"
 	"github.com/throngnet/throng/internal/wire"
@@ -55,6 +56,11 @@ type Feed interface {
 
 	// EntitiesChanged says that some entity of the room has changed.
 	EntitiesChanged()
+	// EntitiesNear says that some may be near the viewer, and that none was up to a version.
+	EntitiesNear(since entity.Version)
+	// FreeOfEntities reports whether the viewer needs to hear nothing of entities, for as
+	// long as none is near.
+	FreeOfEntities() bool
 }
 
 // Stale is a set of things that a viewer must be sent again.
@@ -94,6 +100,7 @@ func (v *View) Open(p *Player, c Client, l Login, newIncarnation bool, candidate
 	if !p.local {
 		r.locals++
 	}
+	r.connected++
 	*v = View{Client: c, player: p}
 	p.local, p.view, p.movement.unsent = true, v, p.movement.pending
 	if l.Returning {
@@ -104,6 +111,7 @@ func (v *View) Open(p *Player, c Client, l Login, newIncarnation bool, candidate
 		p.describedAt = r.revise(p)
 	}
 	p.SetAbsent(false)
+	r.entities.bringNear(p)
 	r.rosterChanged(p)
 }
 
@@ -112,6 +120,7 @@ func (v *View) Close() {
 	v.Watch([wire.MaxWatch]*Player{})
 	v.player.room.listSpectator(v.player, false)
 	v.player.view = nil
+	v.player.room.connected--
 }
 
 // RoomSettings returns what the peer must know of the room before it plays.
@@ -159,6 +168,7 @@ func (v *View) Viewpoint() predict.Vec3 {
 func (v *View) MoveCamera(to predict.Vec3) {
 	v.Feed.Moved(to.Sub(v.camera).Len() > jump)
 	v.camera, v.hasCamera = to, true
+	v.player.room.entities.bringNear(v.player)
 }
 
 // DropCamera puts the viewpoint back on the player's body.
@@ -180,29 +190,28 @@ func (v *View) Watch(watched [wire.MaxWatch]*Player) {
 }
 
 // Interest returns the input of the viewer's next round, given whom it knows now.
-func (v *View) Interest(known *interest.Set) interest.Viewer {
+func (v *View) Interest(w *Worker, known *interest.Set) interest.Viewer {
 	p, r := v.player, v.player.room
 	in := interest.Viewer{
 		Self: p.handle, Pos: v.Viewpoint(), Radius: v.settings.Radius, Horizon: v.settings.Horizon,
-		MaySee: r.maySee, Always: r.always, Delay: r.pace.RoundDelay(),
+		Filter: r.cfg.CanSee, Always: r.always, Delay: r.Pace().RoundDelay(),
 	}
 	if p.placed && !v.hasCamera {
 		in.Pos = r.world.Position(p.handle)
 	}
-	in.Targets, in.Watchers = r.scratch.targets[:0], r.scratch.watchers[:0]
+	in.Targets, in.Watchers = w.targets[:0], w.watchers[:0]
 	for _, id := range v.settings.Targets {
 		// A target must already be shown, or an ID would be enough to find a player anywhere.
 		if q := r.byID[id]; q != nil && stateIn(known, q)&interest.Shown != 0 {
 			in.Targets = append(in.Targets, q.handle)
-			r.observer.Targeted(q, p)
-			giveSpareLink(q, p)
+			w.targeted = append(w.targeted, targeting{q, p})
 		}
 	}
 	p.targetedBy = slices.DeleteFunc(p.targetedBy, func(q *Player) bool { return !targets(q, p) })
 	for _, q := range p.targetedBy {
 		in.Watchers = append(in.Watchers, q.handle)
 	}
-	r.scratch.targets, r.scratch.watchers = in.Targets, in.Watchers
+	w.targets, w.watchers = in.Targets, in.Watchers
 	return in
 }
 

@@ -4,6 +4,7 @@ package roomtest
 import (
 	"time"
 
+	"github.com/throngnet/throng/internal/entity"
 	"github.com/throngnet/throng/internal/game"
 	"github.com/throngnet/throng/internal/punch"
 	"github.com/throngnet/throng/internal/wire"
@@ -25,7 +26,6 @@ type Room struct {
 // ignores everything.
 func New(cfg room.Config, observer room.Observer) *Room {
 	r := &Room{Pace: &pacing.Pacer{Now: time.Hour}}
-	r.Pace.Timers.Run(r.Pace.Now, 0)
 	if observer == nil {
 		observer = deaf{}
 	}
@@ -35,6 +35,9 @@ func New(cfg room.Config, observer room.Observer) *Room {
 
 // Wake implements [room.Owner].
 func (*Room) Wake() {}
+
+// Added implements [room.Owner].
+func (*Room) Added(*room.Player) {}
 
 // Misbehaved implements [room.Owner].
 func (r *Room) Misbehaved(_ *room.Player, limit string) { r.Complaints = append(r.Complaints, limit) }
@@ -96,6 +99,10 @@ func (r recorder) FlushGathered() { r["FlushGathered"]++ }
 
 func (r recorder) EntitiesChanged() { r["EntitiesChanged"]++ }
 
+func (r recorder) EntitiesNear(entity.Version) { r["EntitiesNear"]++ }
+
+func (recorder) FreeOfEntities() bool { return true }
+
 func (r recorder) FromPlayer([]byte, bool) { r["FromPlayer"]++ }
 
 func (r recorder) FromServer([]byte) { r["FromServer"]++ }
@@ -107,6 +114,8 @@ func (r recorder) Action(game.ID, wire.Action, bool) { r["Action"]++ }
 func (r recorder) Cue(game.ID, wire.Action, float64, bool) { r["Cue"]++ }
 
 type deaf struct{}
+
+func (deaf) Shared() bool { return false }
 
 func (deaf) Changed(*room.Player) {}
 

@@ -43,9 +43,9 @@ type roaming struct {
 
 // challenge asks a new source of the session's packets to prove itself.
 func (s *Session) challenge(d *host.Datagram) {
-	r, now, out := &s.roaming, s.shared.Pace.Now, s.shared.Out
+	r, now, out := &s.roaming, s.lane.Pace.Now, &s.lane.Out
 	if r.endpoint != d.Endpoint {
-		r.endpoint, r.challenge, r.credit = d.Endpoint, wire.Challenge(s.shared.Rand.Uint64()|1), 0
+		r.endpoint, r.challenge, r.credit = d.Endpoint, wire.Challenge(s.lane.Rand.Uint64()|1), 0
 	}
 	r.credit = min(r.credit+len(d.Data), host.MaxDatagram)
 	if r.credit >= challengeSize && (r.sentAt == 0 || now-r.sentAt >= challengeEvery) && r.limit.Allow(now, challengeRest, challengeBurst) {
@@ -59,7 +59,7 @@ func (s *Session) handleEcho(from host.Endpoint, echo wire.Challenge) {
 		return
 	}
 	if !s.owner.Roam(s.endpoint.Addr, from.Addr) {
-		s.shared.Dropped.Limited++
+		s.lane.Dropped.Limited++
 		s.turnedAway = true // Its next hello is told why.
 		return
 	}
@@ -94,7 +94,7 @@ func (s *Session) handleCandidates(body []byte) error {
 	c := &s.candidates
 	if c.waiting {
 		if c.overtaken = (c.overtaken + 1) % maxOvertaken; c.overtaken == 0 {
-			s.player.Misbehaved("address changes")
+			s.lane.Worker.Misbehaved(s.player, "address changes")
 		}
 	}
 	c.claimed, c.waiting = claimed, true
@@ -112,7 +112,7 @@ func (s *Session) candidateSet() punch.CandidateSet {
 
 // publishCandidates passes on the newest candidates once the rate limit allows.
 func (s *Session) publishCandidates() {
-	if c := &s.candidates; c.waiting && c.limit.Allow(s.shared.Pace.Now, candidatesRest, candidatesBurst) {
+	if c := &s.candidates; c.waiting && c.limit.Allow(s.lane.Pace.Now, candidatesRest, candidatesBurst) {
 		c.waiting, c.overtaken = false, 0
 		s.player.SetCandidates(s.candidateSet())
 	}
@@ -128,7 +128,7 @@ type nodeNotices struct {
 // AskToMove has the peer told to connect to another node, once its messages are confirmed.
 func (s *Session) AskToMove() {
 	if s.player != nil && s.nodes.moveAt == 0 {
-		s.nodes.moveAt = max(s.shared.Pace.Now, 1)
+		s.nodes.moveAt = max(s.lane.Pace.Now, 1)
 		s.feed.FlushNow()
 	}
 }
@@ -136,12 +136,12 @@ func (s *Session) AskToMove() {
 // AppendNodesAndDrain tells the peer where the other nodes are, and when to go there.
 func (s *Session) AppendNodesAndDrain(b []byte) []byte {
 	n := &s.nodes
-	if addrs, web, edition := s.shared.Nodes(); n.edition != edition {
+	if addrs, web, edition := s.lane.Nodes(); n.edition != edition {
 		if b, n.edition = wire.AppendAddrs(b, wire.TypeNodes, addrs...), edition; len(web) > 0 {
 			b = wire.AppendWebNodes(b, web)
 		}
 	}
-	switch waited := s.shared.Pace.Now - n.moveAt; {
+	switch waited := s.lane.Pace.Now - n.moveAt; {
 	case n.moveAt == 0:
 	case !n.told:
 		if s.mailbox.SetPaused(true); s.mailbox.Settled() || waited >= SettlePatience {

@@ -34,7 +34,7 @@ type Remnant struct {
 // Remnant takes over the streams of a session that is about to be closed. TakeBack is
 // as for [messaging.Mailbox.Shut].
 func (s *Session) Remnant(why wire.Closed, takeBack func()) *Remnant {
-	r := &Remnant{link: s.link, mailbox: s.mailbox, why: why, takeBack: takeBack, deadline: s.shared.Pace.Now + lingerLimit}
+	r := &Remnant{link: s.link, mailbox: s.mailbox, why: why, takeBack: takeBack, deadline: s.lane.Pace.Now + lingerLimit}
 	r.pingedAt, s.control = 0, reliable.Conn{}
 	r.mailbox.SetPaused(false)
 	r.mailbox.CloseReceive()
@@ -45,7 +45,8 @@ func (s *Session) Remnant(why wire.Closed, takeBack func()) *Remnant {
 // confirmed. Only then is a peer told that it is out. It may be used between steps, so
 // its packets wait for [Lingering.Flush].
 type Lingering struct {
-	shared *Shared
+	pace   *pacing.Pacer
+	limit  int // bytes a second to one peer
 	byConn map[secure.ConnID]*Remnant
 	all    []*Remnant // oldest first
 	nextAt time.Duration
@@ -53,8 +54,8 @@ type Lingering struct {
 }
 
 // NewLingering returns an empty set.
-func NewLingering(shared *Shared) *Lingering {
-	return &Lingering{shared: shared, byConn: map[secure.ConnID]*Remnant{}}
+func NewLingering(pace *pacing.Pacer, limit int) *Lingering {
+	return &Lingering{pace: pace, limit: limit, byConn: map[secure.ConnID]*Remnant{}}
 }
 
 // Add delivers a remnant's messages, and then the reason for its end.
@@ -74,7 +75,7 @@ func (l *Lingering) Empty() bool { return len(l.all) == 0 }
 
 // Step queues what is due, and returns when it next wants to run.
 func (l *Lingering) Step() time.Duration {
-	if now := l.shared.Pace.Now; now >= l.nextAt && !l.Empty() {
+	if now := l.pace.Now; now >= l.nextAt && !l.Empty() {
 		l.nextAt = now + lingerTick
 		var over []*Remnant
 		l.all = slices.DeleteFunc(l.all, func(r *Remnant) bool {
@@ -124,12 +125,12 @@ func (l *Lingering) Flush(out *host.Outbox) {
 }
 
 func (l *Lingering) transmit(r *Remnant) {
-	for pace := l.shared.Pace; r.budget.ReadyAt() <= pace.Now; {
+	for pace := l.pace; r.budget.ReadyAt() <= pace.Now; {
 		packet := r.nextPacket(pace)
 		if packet == nil {
 			return
 		}
-		r.budget.Spend(pace.Now, r.endpoint.WireSize(len(packet)), l.shared.Limit)
+		r.budget.Spend(pace.Now, r.endpoint.WireSize(len(packet)), l.limit)
 		l.queued = append(l.queued, host.Datagram{Endpoint: r.endpoint, Data: packet})
 	}
 }

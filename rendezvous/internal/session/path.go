@@ -36,7 +36,7 @@ func (s *Session) Loss() float64 { return float64(min(max(s.loss.lost, 0)/max(s.
 // Probe keeps the round trip fresh. That is measured on control batches, and a player
 // around whom nothing changes is sent none.
 func (s *Session) Probe() {
-	if now := s.shared.Pace.Now; now >= s.probeAt && s.control.Flushed() && s.control.Send(probeChannel, nil) == nil {
+	if now := s.lane.Pace.Now; now >= s.probeAt && s.control.Flushed() && s.control.Send(probeChannel, nil) == nil {
 		s.probeAt = now + wire.Heartbeat/2
 		s.timer.Set(now)
 	}

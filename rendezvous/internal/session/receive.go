@@ -34,57 +34,134 @@ type action struct {
 	radius float64 // zero if it is for the server alone
 }
 
-// Receive takes a datagram that names this connection.
-func (s *Session) Receive(d *host.Datagram) {
-	switch p, err := s.secure.Open(d.Data); {
-	case errors.Is(err, secure.ErrReplayed):
-		s.shared.Dropped.Replayed++
-	case errors.Is(err, secure.ErrForged):
-		s.shared.Dropped.Forged++
-	case err != nil:
-		s.shared.Dropped.Malformed++
-	case !s.intake.Ready(s.shared.Pace.Now, time.Second):
-		s.shared.Dropped.Limited++
-		s.player.Misbehaved("packet rate")
-	default:
-		s.ReceivePacket(d, p)
-	}
+// arrival is a datagram on its way through a step. It is read, which changes only its
+// session, and then applied, which changes the room and may run the game's code.
+type arrival struct {
+	session  *Session
+	datagram *host.Datagram
+	secure.Packet
+	// control is where the lane holds the control records that wait to be applied.
+	control struct{ start, end int }
+	// forServer says that applying it may change more than the room.
+	forServer bool
 }
 
-// ReceivePacket takes a datagram that has been decrypted.
+// decrypt reports whether the datagram is to be read.
+func (s *Session) decrypt(a *arrival) bool {
+	var err error
+	switch a.Packet, err = s.secure.Open(a.datagram.Data); {
+	case errors.Is(err, secure.ErrReplayed):
+		s.lane.Dropped.Replayed++
+	case errors.Is(err, secure.ErrForged):
+		s.lane.Dropped.Forged++
+	case err != nil:
+		s.lane.Dropped.Malformed++
+	case !s.intake.Ready(s.lane.Pace.Now, time.Second):
+		s.lane.Dropped.Limited++
+		s.lane.Worker.Misbehaved(s.player, "packet rate")
+	default:
+		return true
+	}
+	return false
+}
+
+// ReceivePacket reads and applies a datagram that has been decrypted. No lane may be running.
 func (s *Session) ReceivePacket(d *host.Datagram, p secure.Packet) {
-	now := s.shared.Pace.Now
+	a := arrival{session: s, datagram: d, Packet: p}
+	s.read(&a)
+	s.apply(&a)
+}
+
+// read takes the records that concern only the connection.
+func (s *Session) read(a *arrival) {
+	now, d := s.lane.Pace.Now, a.datagram
 	s.intake.Spend(now, time.Second/maxPacketRate)
 	var gap time.Duration
-	if now-s.shared.ResumedAt > wire.Heartbeat/2 { // What waited out a stall is no sign of life.
+	if now-s.lane.Pace.ResumedAt > wire.Heartbeat/2 { // What waited out a stall is no sign of life.
 		gap, s.heard = now-s.heard, now
 	}
 	s.received++
-	s.publishCandidates()
-	if d.Endpoint != s.endpoint && p.Newest {
+	if d.Endpoint != s.endpoint && a.Newest {
 		s.challenge(d)
 	}
+	a.control.start = len(s.lane.held)
+	for r := wire.NewReader(a.Payload); r.More(); {
+		t, body := r.Record()
+		if a.forServer = a.forServer || t == wire.TypeBye || t == wire.TypeEcho; s.readRecord(d, t, body) != nil || r.Err() != nil {
+			s.lane.Dropped.Malformed++
+		}
+	}
+	a.control.end = len(s.lane.held)
+	if s.deaf = min(s.deaf+min(gap, wire.Heartbeat), s.control.Unanswered(now)); s.deaf > deafAfter {
+		s.lane.Worker.Misbehaved(s.player, "acknowledgements")
+	}
+	if !s.heardNow {
+		s.heardNow, s.lane.heard = true, append(s.lane.heard, s)
+	}
+}
+
+func (s *Session) readRecord(d *host.Datagram, t wire.Type, body []byte) error {
+	r, now := wire.NewReader(body), s.lane.Pace.Now
+	switch t {
+	case wire.TypePing:
+		s.handlePing(r.Ping(), min(d.At, now))
+	case wire.TypeControl:
+		return errors.Join(s.control.Receive(now, body), s.readBatches())
+	case wire.TypeEntities:
+		if sender := s.feed.EntitySender(); sender != nil {
+			return sender.Ack(now, body)
+		}
+		return entity.ErrMalformed
+	}
+	return r.Err()
+}
+
+// readBatches takes the asks from the peer's control batches that have arrived whole and in
+// order, and holds their other records.
+func (s *Session) readBatches() (err error) {
+	for m, ok := s.control.Next(); ok; m, ok = s.control.Next() {
+		for r := wire.NewReader(m.Data); r.More(); err = cmp.Or(r.Err(), err) {
+			if t, body := r.Record(); t == wire.TypeAsks {
+				asks := wire.NewReader(body)
+				s.feed.HandleAsks(&asks)
+				err = cmp.Or(asks.Err(), err)
+			} else if r.Err() == nil {
+				s.lane.held = wire.AppendRecord(s.lane.held, t, body)
+			}
+		}
+	}
+	return err
+}
+
+// apply takes the records that read has left.
+func (s *Session) apply(a *arrival) {
+	s.publishCandidates()
+	for r := wire.NewReader(s.lane.held[a.control.start:a.control.end]); r.More(); {
+		if s.handleControl(r.Record()) != nil {
+			s.lane.Dropped.Malformed++
+		}
+	}
 	camera := false
-	for r := wire.NewReader(p.Payload); r.More(); {
+	for r := wire.NewReader(a.Payload); r.More(); {
 		t, body := r.Record()
 		// A camera record follows each report for as long as there is a camera.
-		if camera = camera || t == wire.TypeCamera; t == wire.TypeReport && p.Newest && !camera {
+		if camera = camera || t == wire.TypeCamera; t == wire.TypeReport && a.Newest && !camera {
 			s.view.DropCamera()
 		}
-		if s.handleRecord(d, t, body) != nil || r.Err() != nil {
-			s.shared.Dropped.Malformed++
+		if r.Err() == nil && s.handleRecord(a.datagram, t, body) != nil {
+			s.lane.Dropped.Malformed++
 		}
 	}
-	if s.dispatch(); s.player == nil {
-		return
-	}
-	if s.deaf = min(s.deaf+min(gap, wire.Heartbeat), s.control.Unanswered(now)); s.deaf > deafAfter {
-		s.player.Misbehaved("acknowledgements")
-	}
-	switch {
+	s.dispatch()
+}
+
+// answer follows the packets of a step. An idle viewer is served now, while its memory is in the cache.
+func (s *Session) answer() {
+	switch s.heardNow, s.waiting = false, false; {
+	case s.player == nil:
 	case s.feed.Idle() && !s.timer.Imminent():
 		s.Serve(false)
-	case s.feed.Backlogged(): // The packet may have made room.
+	case s.feed.Backlogged(): // A packet may have made room.
 		s.timer.Set(s.budget.ReadyAt())
 	default:
 		s.timer.Set(max(min(s.control.Due(), s.outbox.Due()), s.budget.ReadyAt()))
@@ -95,12 +172,12 @@ func (s *Session) ReceivePacket(d *host.Datagram, p secure.Packet) {
 // code. That code may close the session at any point.
 func (s *Session) dispatch() {
 	s.view.Judge()
-	for _, a := range s.shared.actions {
+	for _, a := range s.lane.actions {
 		if s.player != nil {
 			s.act(a)
 		}
 	}
-	s.shared.actions = s.shared.actions[:0]
+	s.lane.actions = s.lane.actions[:0]
 	if s.gotMessages && s.player != nil {
 		s.gotMessages = false
 		s.owner.MessagesArrived()
@@ -114,10 +191,8 @@ func (s *Session) dispatch() {
 }
 
 func (s *Session) handleRecord(d *host.Datagram, t wire.Type, body []byte) error {
-	r, now := wire.NewReader(body), s.shared.Pace.Now
+	r, now := wire.NewReader(body), s.lane.Pace.Now
 	switch t {
-	case wire.TypePing:
-		s.handlePing(r.Ping(), min(d.At, now))
 	case wire.TypeReport:
 		if report := r.Report(); r.Err() == nil {
 			s.view.Report(&report)
@@ -126,15 +201,8 @@ func (s *Session) handleRecord(d *host.Datagram, t wire.Type, body []byte) error
 		if at := r.Camera(); r.Err() == nil {
 			s.view.MoveCamera(at.Vec())
 		}
-	case wire.TypeControl:
-		return errors.Join(s.control.Receive(now, body), s.handleBatches())
 	case wire.TypeEcho:
 		s.handleEcho(d.Endpoint, r.Challenge())
-	case wire.TypeEntities:
-		if sender := s.feed.EntitySender(); sender != nil {
-			return sender.Ack(now, body)
-		}
-		return entity.ErrMalformed
 	case wire.TypeMessages:
 		s.gotMessages = true
 		return s.mailbox.Receive(now, body)
@@ -145,12 +213,12 @@ func (s *Session) handleRecord(d *host.Datagram, t wire.Type, body []byte) error
 			s.relay(to, r.Rest())
 		}
 	case wire.TypeUnreliable:
-		if a := r.Unreliable(s.shared.Pace.Stamp()); r.Err() == nil {
-			s.shared.actions = append(s.shared.actions, action{a, t, 0})
+		if a := r.Unreliable(s.lane.Pace.Stamp()); r.Err() == nil {
+			s.lane.actions = append(s.lane.actions, action{a, t, 0})
 		}
 	case wire.TypeAround, wire.TypeCueAround:
-		if radius, a := r.Around(s.shared.Pace.Stamp()); r.Err() == nil {
-			s.shared.actions = append(s.shared.actions, action{a, t, radius})
+		if radius, a := r.Around(s.lane.Pace.Stamp()); r.Err() == nil {
+			s.lane.actions = append(s.lane.actions, action{a, t, radius})
 		}
 	case wire.TypeBye:
 		s.gotBye = true
@@ -158,27 +226,12 @@ func (s *Session) handleRecord(d *host.Datagram, t wire.Type, body []byte) error
 	return r.Err()
 }
 
-// handleBatches applies the peer's control batches that have arrived whole and in order.
-func (s *Session) handleBatches() (err error) {
-	for m, ok := s.control.Next(); ok; m, ok = s.control.Next() {
-		// An answer may take another buffer from the pool, which would overwrite this one.
-		s.shared.batch = append(s.shared.batch[:0], m.Data...)
-		for r := wire.NewReader(s.shared.batch); r.More(); {
-			t, body := r.Record()
-			err = cmp.Or(s.handleControl(t, body), r.Err(), err)
-		}
-	}
-	return err
-}
-
 func (s *Session) handleControl(t wire.Type, body []byte) error {
 	r := wire.NewReader(body)
 	switch t {
-	case wire.TypeAsks:
-		s.feed.HandleAsks(&r)
 	case wire.TypeView:
-		if r.View(&s.shared.view); r.Err() == nil {
-			s.view.Configure(&s.shared.view)
+		if r.View(&s.lane.view); r.Err() == nil {
+			s.view.Configure(&s.lane.view)
 		}
 	case wire.TypeAbuseReport:
 		if id := r.ID(); r.Err() == nil {
@@ -195,7 +248,7 @@ func (s *Session) handleControl(t wire.Type, body []byte) error {
 		if s.feed.Wrote(whole); !errors.Is(err, fields.ErrTooLarge) {
 			return err
 		}
-		s.shared.Dropped.Limited++ // The server's own writes had used up the player's 4 KiB.
+		s.lane.Dropped.Limited++ // The server's own writes had used up the player's 4 KiB.
 	}
 	return r.Err()
 }
@@ -217,12 +270,12 @@ func (s *Session) handlePing(ping wire.Ping, at time.Duration) {
 
 // relay passes on records that are the player's business with another.
 func (s *Session) relay(id game.ID, records []byte) {
-	now := s.shared.Pace.Now
+	now := s.lane.Pace.Now
 	if !s.relays.Ready(now, time.Second/4) || len(records) > room.MaxRelayed {
-		s.shared.Dropped.Limited++
+		s.lane.Dropped.Limited++
 		return
 	}
-	s.relays.Spend(now, ratelimit.Cost(wire.RelayOverhead+len(records), s.shared.Limit/3))
+	s.relays.Spend(now, ratelimit.Cost(wire.RelayOverhead+len(records), s.lane.Limit/3))
 	if to := s.player.Room().Player(id); to == nil {
 		s.feed.Missing(id)
 	} else if to != s.player {
@@ -231,12 +284,12 @@ func (s *Session) relay(id game.ID, records []byte) {
 }
 
 func (s *Session) act(a action) {
-	now, stamp, allowance := s.shared.Pace.Now, s.shared.Pace.Stamp(), &s.fanOut
+	now, stamp, allowance := s.lane.Pace.Now, s.lane.Pace.Stamp(), &s.fanOut
 	if a.record == wire.TypeCueAround {
 		allowance = &s.cueFanOut
 	}
 	if stamp.Sub(a.Stamp) > wire.MaxSkew || a.record != wire.TypeUnreliable && !allowance.Ready(now, time.Second) {
-		s.shared.Dropped.Limited++
+		s.lane.Dropped.Limited++
 		return
 	}
 	a.Stamp = min(a.Stamp, stamp)

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// A busy server pads a run of control packets to one size. The system can then send
+	// A busy room pads a run of control packets to one size. The system can then send
 	// them as one GSO batch, for little more than the cost of one packet.
 	segmentSize = 1120
 	maxPadding  = 128
@@ -25,21 +25,21 @@ const (
 // sendNow has a packet sent now, even an empty one.
 func (s *Session) sendNow() {
 	s.prompt = true
-	s.timer.Set(s.shared.Pace.Now)
+	s.timer.Set(s.lane.Pace.Now)
 }
 
 // Serve sends all that is due, and sets the session's next turn.
 func (s *Session) Serve(round bool) {
-	now := s.shared.Pace.Now
+	now := s.lane.Pace.Now
 	// What players sent while the server was stalled may have been lost through no
 	// fault of theirs, so they get time to be heard again.
-	if now-s.heard > wire.PlayerTimeout && now-s.shared.ResumedAt > wire.LongSilence {
-		s.owner.Lost()
+	if now-s.heard > wire.PlayerTimeout && now-s.lane.Pace.ResumedAt > wire.LongSilence {
+		s.lane.lost = append(s.lane.lost, s)
 		return
 	}
 	// Nothing is made for a stream that is behind or silent, so that it gets the newest
 	// of everything when it moves again.
-	if s.endpoint.Reliable() && (now-s.heard > wire.MaxSilence || s.shared.Blocked(s.endpoint)) {
+	if s.endpoint.Reliable() && (now-s.heard > wire.MaxSilence || s.lane.Blocked(s.endpoint)) {
 		s.timer.Set(now + streamPoll)
 		return
 	}
@@ -78,7 +78,7 @@ func (s *Session) sendEntities() time.Duration {
 
 // needsHeartbeat reports whether a packet should leave now even with nothing in it.
 func (s *Session) needsHeartbeat() bool {
-	now := s.shared.Pace.Now
+	now := s.lane.Pace.Now
 	overdue := now-s.sentAt >= wire.Heartbeat*3/4
 	if !s.feed.Idle() {
 		return overdue // Its flushes are a heartbeat apart at most.
@@ -87,7 +87,7 @@ func (s *Session) needsHeartbeat() bool {
 		return true // Otherwise one loss would let the demand for its reports lapse.
 	}
 	nextChance := now + reportGap
-	if round := s.feed.RoundAt() + s.shared.Pace.Timers.Lag() + 10*pacing.Grain; round > now {
+	if round := s.feed.RoundAt() + s.timer.Lag() + 10*pacing.Grain; round > now {
 		nextChance = min(nextChance, round)
 	}
 	silence := wire.MaxSilence
@@ -100,7 +100,7 @@ func (s *Session) needsHeartbeat() bool {
 // sendPacket sends one packet if anything is due, and reports whether it did. Follows
 // says that another has just been sent.
 func (s *Session) sendPacket(updates *feed.Updates, follows bool) bool {
-	now, busy := s.shared.Pace.Now, s.shared.Pace.Busy() && !s.endpoint.Reliable()
+	now, busy := s.lane.Pace.Now, s.player.Room().Pace().Busy() && !s.endpoint.Reliable()
 	if !s.prompt && !updates.Left() && now < s.control.Due() && now < s.outbox.Due() {
 		return false
 	}
@@ -139,18 +139,18 @@ func (s *Session) sendPacket(updates *feed.Updates, follows bool) bool {
 		return false
 	}
 	s.endPacket(b)
-	s.budget.Spend(now, s.endpoint.WireSize(size()), s.shared.Limit)
+	s.budget.Spend(now, s.endpoint.WireSize(size()), s.lane.Limit)
 	return true
 }
 
 // mayBeQuiet reports whether the peer can be spared its heartbeats between rounds.
 func (s *Session) mayBeQuiet() bool {
-	return s.feed.Idle() && s.shared.Pace.Quiet() && s.player.ReportTier() >= room.HeartbeatTier
+	return s.feed.Idle() && s.player.Room().Pace().Quiet() && s.player.ReportTier() >= room.HeartbeatTier
 }
 
 // beginPacket starts a packet with the small records that ride on any.
 func (s *Session) beginPacket() []byte {
-	b := s.appendPong(secure.Begin(s.shared.Out.Buffer()), s.shared.Pace)
+	b := s.appendPong(secure.Begin(s.lane.Out.Buffer()), s.lane.Pace)
 	if t := s.player.ReportTier(); t < room.HeartbeatTier {
 		b = wire.AppendDemand(b, t)
 	} else if s.mayBeQuiet() {
@@ -160,8 +160,8 @@ func (s *Session) beginPacket() []byte {
 }
 
 func (s *Session) endPacket(b []byte) {
-	s.shared.Out.Send(s.endpoint, s.secure.Seal(b))
-	s.sentAt, s.pingedAt, s.prompt, s.quiet = s.shared.Pace.Now, 0, false, s.mayBeQuiet()
+	s.lane.Out.Send(s.endpoint, s.secure.Seal(b))
+	s.sentAt, s.pingedAt, s.prompt, s.quiet = s.lane.Pace.Now, 0, false, s.mayBeQuiet()
 	if s.control.DelayLazyAcks(0); s.quiet {
 		s.control.DelayLazyAcks(wire.LongSilence)
 	}

@@ -2,6 +2,7 @@
 //
 // It decrypts and parses what arrives and hands each record to the room, the feed or
 // the mailbox. It assembles what those have to send into packets, within the feed limit.
+// A [Lane] does that for its sessions, at the same time as other lanes for theirs.
 // It also follows a peer that changes its address, and in [Lingering] delivers the last
 // messages of a player who has been removed.
 package session
@@ -33,27 +34,13 @@ const joinerLoss = 0.1
 // Drops counts what was thrown away.
 type Drops struct{ Malformed, Oversized, Forged, Replayed, Limited uint64 }
 
-// Shared is what all the sessions of a shard have in common, scratch memory included.
-// They use it one at a time.
-type Shared struct {
-	feed.Shared
-	Pool    reliable.Pool
-	Dropped Drops
-	// Out is the outbox of the step that is under way.
-	Out *host.Outbox
-	// ResumedAt is when the server's last stall ended.
-	ResumedAt time.Duration
-	// Nodes returns where players can connect, and a number that changes when that does.
-	Nodes func() (addrs []netip.AddrPort, web []string, edition uint32)
-	// Blocked reports whether a stream has yet to take what was last sent on it.
-	Blocked func(host.Endpoint) bool
-
-	batch   []byte
-	view    wire.View
-	actions []action
+// Add adds other counts to these.
+func (d *Drops) Add(o Drops) {
+	*d = Drops{d.Malformed + o.Malformed, d.Oversized + o.Oversized, d.Forged + o.Forged, d.Replayed + o.Replayed, d.Limited + o.Limited}
 }
 
 // Owner is told what a session cannot decide for itself. Any call may close the session.
+// In an independent room, MessagesArrived, Acted and Unreliable are called from the lane.
 type Owner interface {
 	// Quit says that the peer said goodbye, and Lost that it can no longer be served.
 	Quit()
@@ -70,7 +57,7 @@ type Owner interface {
 
 // Session is one connection. It implements [pacing.Task].
 type Session struct {
-	shared  *Shared
+	lane    *Lane
 	owner   Owner
 	player  *room.Player // nil once the session is closed
 	mailbox *messaging.Mailbox
@@ -83,7 +70,9 @@ type Session struct {
 	pings    uint8
 	quiet    bool // the last packet said that the next may be long in coming
 	prompt   bool // a packet should leave even with nothing in it
-	// These say what the packet being read had, for dispatch.
+	// waiting says that a packet of this step is yet to be applied, and heardNow that one came.
+	waiting, heardNow bool
+	// These say what the packet being applied had, for dispatch.
 	gotMessages, gotBye, turnedAway bool
 
 	// These limit its packets, the bytes that it relays, and the players that its
@@ -140,23 +129,23 @@ type Config struct {
 }
 
 // Open connects a player, and queues the first batch.
-func Open(shared *Shared, cfg *Config) *Session {
-	pace, p := shared.Pace, cfg.Player
-	s := &Session{shared: shared, owner: cfg.Owner, player: p, mailbox: cfg.Mailbox}
-	s.link, s.timer = link{secure: cfg.Secure, endpoint: cfg.Endpoint, heard: pace.Now}, pace.Timers.NewTimer(s)
-	s.control.Init(&shared.Pool, 1)
-	s.feed.Init(&shared.Shared, feed.Conn{Control: &s.control, Timer: &s.timer, Budget: &s.budget, Notices: s}, p, &s.view, cfg.Hello)
+func Open(lane *Lane, cfg *Config) *Session {
+	pace, p := lane.Pace, cfg.Player
+	s := &Session{lane: lane, owner: cfg.Owner, player: p, mailbox: cfg.Mailbox}
+	s.link, s.timer = link{secure: cfg.Secure, endpoint: cfg.Endpoint, heard: pace.Now}, lane.Timers.NewTimer(s)
+	s.control.Init(&lane.Pool, 1)
+	s.feed.Init(&lane.Lane, feed.Conn{Control: &s.control, Timer: &s.timer, Budget: &s.budget, Notices: s}, p, &s.view, cfg.Hello)
 	s.outbox = messaging.NewOutbox(messaging.Config{
 		Pace: pace, Timer: &s.timer, Budget: &s.budget, Control: &s.control, Mailbox: s.mailbox,
 		Entities: p.Room().Entities(), Feed: &s.feed, Viewer: &s.feed, Compact: cfg.Hello.Compact,
-		Limit: shared.Limit, Dropped: &shared.Dropped.Limited,
+		Limit: lane.Limit, Dropped: &lane.Dropped.Limited,
 	})
 	client := room.Client{Feed: &s.feed, Inbox: &s.outbox, Prompt: s.sendNow}
 	s.view.Open(p, client, cfg.Login, cfg.NewIncarnation, s.candidateSet())
-	s.feed.Open(cfg.Resumed, s.mailbox.Open(&shared.Pool, shared.Rand, pace.Stamp(), cfg.Hello.Again))
+	s.feed.Open(cfg.Resumed, s.mailbox.Open(&lane.Pool, lane.Rand, pace.Stamp(), cfg.Hello.Again))
 	s.control.SetLossless(s.endpoint.Reliable())
 	s.mailbox.SetLossless(s.endpoint.Reliable())
-	if !pace.Busy() { // Parity would cost a third more, when thousands are joining.
+	if !p.Room().Pace().Busy() { // Parity would cost a third more, when thousands are joining.
 		s.control.Seed(0, joinerLoss)
 	}
 	return s
@@ -170,6 +159,9 @@ func (s *Session) Close() {
 	s.timer.Stop()
 	s.player = nil
 }
+
+// Lane returns the session's lane.
+func (s *Session) Lane() *Lane { return s.lane }
 
 // Secure returns the connection's keys.
 func (s *Session) Secure() *secure.Session { return s.secure }
@@ -188,14 +180,14 @@ func (s *Session) EntityPressure() (p entity.Pressure) {
 	return p
 }
 
-// PrefetchSteps is how many steps [Session.Prefetch] has.
-const PrefetchSteps = 5
+// prefetchSteps is how many steps [Session.prefetch] has.
+const prefetchSteps = 5
 
-// Prefetch asks for the memory that a report will touch. With thousands of players none
+// prefetch asks for the memory that a report will touch. With thousands of players none
 // of it is in the cache, so it is fetched while earlier packets are handled. Each step
-// follows the pointers that the one before has fetched. Without this and PrefetchRound,
+// follows the pointers that the one before has fetched. Without this and PrefetchTurn,
 // a simulated world of 12,000 players costs the server about a sixth more.
-func (s *Session) Prefetch(step int) {
+func (s *Session) prefetch(step int) {
 	switch {
 	case step == 0:
 		prefetch.Head(s, unsafe.Sizeof(*s)-interest.MaxSlots/8) // all but the known set's map of slots
@@ -208,12 +200,23 @@ func (s *Session) Prefetch(step int) {
 	}
 }
 
-// PrefetchRound asks for the memory of a round that is so many turns away.
-func (s *Session) PrefetchRound(turns int) {
-	if turns > 0 {
-		s.Prefetch(2 - turns)
+// prefetchApply is prefetch for the little that is touched in applying a report, since
+// another core may have the session.
+func (s *Session) prefetchApply(step int) {
+	switch {
+	case step == 0:
+		prefetch.Value(&s.player)
+		prefetch.Value(&s.waiting)
+		prefetch.Value(&s.candidates.waiting)
+		prefetch.Head(&s.view, unsafe.Sizeof(s.view)+128) // with the head of the feed
+	case s.player != nil:
+		s.player.Prefetch(step - 1)
 	}
-	if turns == 1 {
-		s.feed.PrefetchRound()
+}
+
+// PrefetchTurn asks for the memory of a flush that is so many turns away.
+func (s *Session) PrefetchTurn(turns int) {
+	if s.prefetch(2 - turns); turns == 1 {
+		s.feed.Prefetch()
 	}
 }

@@ -29,15 +29,16 @@ func (o *owner) Lost() { o.lost = true }
 
 func open(o *owner) (*roomtest.Room, *Session) {
 	r := roomtest.New(room.Config{}, nil)
-	shared := &Shared{Shared: feed.Shared{Pace: r.Pace, Rand: rand.New(rand.NewPCG(1, 1)), Limit: 48_000}}
-	return r, Open(shared, &Config{Hello: &wire.Hello{}, Player: r.Add(1), Mailbox: new(messaging.Mailbox), Owner: o})
+	lane := &Lane{Lane: feed.Lane{Pace: r.Pace, Rand: rand.New(rand.NewPCG(1, 1)), Limit: 48_000}}
+	lane.Pending()
+	return r, Open(lane, &Config{Hello: &wire.Hello{}, Player: r.Add(1), Mailbox: new(messaging.Mailbox), Owner: o})
 }
 
 func TestTheGameRunsOnlyOnceAPacketIsRead(t *testing.T) {
 	o, calls := new(owner), 0
 	r, s := open(o)
 	o.acted = func() {
-		if calls++; s.shared.Dropped.Malformed != 1 {
+		if calls++; s.lane.Dropped.Malformed != 1 {
 			t.Error("the game ran before the last record was read")
 		}
 		s.Close() // The game kicks the player.
@@ -45,8 +46,8 @@ func TestTheGameRunsOnlyOnceAPacketIsRead(t *testing.T) {
 	action := wire.AppendAround(nil, 0, &wire.Action{Stamp: r.Pace.Stamp()})
 	cut := wire.AppendRecord(nil, wire.TypeReport, nil)
 	s.ReceivePacket(&host.Datagram{}, secure.Packet{Payload: slices.Concat(action, action, cut)})
-	if calls != 1 || len(s.shared.actions) != 0 {
-		t.Errorf("%d calls, and %d actions left for the next session", calls, len(s.shared.actions))
+	if calls != 1 || len(s.lane.actions) != 0 {
+		t.Errorf("%d calls, and %d actions left for the next session", calls, len(s.lane.actions))
 	}
 }
 
@@ -56,16 +57,18 @@ func TestAFloodOfActionsIsLimited(t *testing.T) {
 	for range 200 {
 		s.ReceivePacket(&host.Datagram{}, secure.Packet{Payload: wire.AppendAround(nil, 0, &wire.Action{Stamp: r.Pace.Stamp()})})
 	}
-	if calls != 129 || s.shared.Dropped.Limited != 71 {
-		t.Errorf("%d passed, and %d were dropped", calls, s.shared.Dropped.Limited)
+	if calls != 129 || s.lane.Dropped.Limited != 71 {
+		t.Errorf("%d passed, and %d were dropped", calls, s.lane.Dropped.Limited)
 	}
 }
 
 func TestASilentPeerIsLost(t *testing.T) {
 	o := new(owner)
-	r, _ := open(o)
+	r, s := open(o)
 	r.Pace.Now += wire.PlayerTimeout + time.Second
-	if r.Pace.Timers.Run(r.Pace.Now, 0); !o.lost {
+	s.lane.Pending()
+	s.lane.Serve()
+	if s.lane.DropLost(); !o.lost {
 		t.Error("the session lived on")
 	}
 }
