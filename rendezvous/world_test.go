@@ -348,7 +348,7 @@ func TestUnderTheFeedLimitFarPlayersTakeTurns(t *testing.T) {
 				}
 			}
 		}
-		if stale*10 >= all {
+		if stale > 0 || all == 0 {
 			t.Errorf("%d of %d were over 10 s old", stale, all)
 		}
 	})

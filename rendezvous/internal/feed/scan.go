@@ -37,6 +37,7 @@ func (f *Feed) scan() {
 		slowest = tiers.Far - 1
 	}
 	f.scanTeleports()
+	limited := f.owed
 	f.owed = false
 	fed, members, summaries := k.fed(f.lane.slots[:0], slowest), k.set.Entries(), r.Summaries()
 	fastest, fastHz := slowest, 0
@@ -81,6 +82,9 @@ func (f *Feed) scan() {
 		if rank, ok := f.chooser.urgency(tier, s.Samples != k.samples[slot], waited, s.Error-sent.error); ok {
 			f.lane.updates.add(rank, slot)
 		}
+	}
+	if limited {
+		f.lane.updates.overdueFirst(nowMillis)
 	}
 	if slowest < tiers.Distant {
 		f.chooser.endPartialScan()

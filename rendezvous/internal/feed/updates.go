@@ -1,7 +1,9 @@
 package feed
 
 import (
+	"cmp"
 	"math/bits"
+	"slices"
 
 	"github.com/throngnet/throng/internal/secure"
 	"github.com/throngnet/throng/internal/wire"
@@ -31,6 +33,13 @@ func (u *Updates) add(rank tiers.Tier, slot interest.Slot) {
 	u.ranks[rank] = append(u.ranks[rank], slot)
 	u.used |= 1 << rank
 	u.n++
+}
+
+// overdueFirst orders the rank that overdue states join by how long each has waited. In the
+// order of their slots, the last would never go while the feed limit binds.
+func (u *Updates) overdueFirst(now millis) {
+	sent := u.feed.known.sent
+	slices.SortFunc(u.ranks[tiers.Near], func(a, b interest.Slot) int { return cmp.Compare(now-sent[b].at, now-sent[a].at) })
 }
 
 func (u *Updates) take() interest.Slot {
