@@ -177,7 +177,7 @@ func compareWithHeader(t *testing.T, header, binding string) {
 func TestAllOfTheBindingIsUsedAndTested(t *testing.T) {
 	binding, test := read(t, "csharp/Runtime/*.cs"), read(t, "testdata/csharp/Api.cs")
 	for _, m := range regexp.MustCompile(`extern \w+ (\w+)\(`).FindAllStringSubmatch(binding, -1) {
-		if !regexp.MustCompile(`Native\.` + m[1] + `(_with)?\b`).MatchString(binding) {
+		if !regexp.MustCompile(`Native\.` + m[1] + `\b`).MatchString(binding) {
 			t.Errorf("no method calls %s", m[1])
 		}
 	}

@@ -52,28 +52,3 @@ func throng_next_log(h C.throng_peer, buffer *C.char, capacity C.size_t) C.thron
 		return nil
 	})
 }
-
-//export throng_get_socket_stats
-func throng_get_socket_stats(h C.throng_peer, out *C.throng_socket_stats) C.throng_status {
-	return with(h, func(s *session) error {
-		st := s.peer.Stats().Socket
-		c := C.throng_socket_stats{
-			send_errors: C.uint64_t(st.SendErrors), kernel_drops: C.uint64_t(st.KernelDrops), reopened: C.uint64_t(st.Reopened),
-		}
-		if st.LastSendError != nil {
-			storeText(c.last_send_error[:], st.LastSendError.Error())
-		}
-		return store(out, "stats", c)
-	})
-}
-
-//export throng_get_transport
-func throng_get_transport(h C.throng_peer, out *C.uint8_t) C.throng_status {
-	return with(h, func(s *session) error {
-		if out == nil {
-			return invalid("transport is NULL")
-		}
-		*out = C.uint8_t(s.peer.Stats().Transport)
-		return nil
-	})
-}

@@ -8,5 +8,4 @@ typedef const void const_void;
 typedef const throng_id const_id;
 typedef const throng_state const_state;
 typedef const throng_config const_config;
-typedef const throng_options const_options;
 typedef const throng_camera const_camera;

@@ -94,42 +94,37 @@ func loadConfig(c *C.throng_config) (peer.Config, error) {
 	if c.predictor > C.THRONG_PREDICTOR_HOLD {
 		return peer.Config{}, invalid("config->predictor is %d, which is no THRONG_PREDICTOR_", c.predictor)
 	}
+	var identity []byte
+	if c.identity != nil {
+		identity = []byte(C.GoString(c.identity))
+	}
 	return peer.Config{
-		URL:           C.GoString(c.url),
-		IdentityFile:  C.GoString(c.identity_file),
-		Token:         C.GoString(c.token),
-		GameVersion:   C.GoString(c.game_version),
-		Profile:       bytes.Clone(profile),
-		Listen:        C.GoString(c.listen),
-		STUN:          strings.Fields(strings.ReplaceAll(C.GoString(c.stun), ",", " ")),
-		Private:       c.is_private != 0,
-		MaxDirect:     int(c.max_direct),
-		Spectator:     c.is_spectator != 0,
-		Budget:        tiers.Budget{Packets: int(c.budget_packets), Bytes: int(c.budget_bytes)},
-		DownloadLimit: int(c.download_limit),
-		MessageShare:  float64(c.message_share),
-		Policy:        tiers.Policy(c.policy),
-		Predictor:     predict.Builtin(c.predictor),
-		Space:         predict.Space{Axes: predict.Axes(c.axes), Unit: float64(c.unit)},
-		ViewRadius:    float64(c.view_radius),
-		Size:          float64(c.body_size),
-		Horizon:       int(c.horizon),
+		URL:              C.GoString(c.url),
+		IdentityFile:     C.GoString(c.identity_file),
+		Identity:         identity,
+		Token:            C.GoString(c.token),
+		GameVersion:      C.GoString(c.game_version),
+		Profile:          bytes.Clone(profile),
+		Transport:        peer.Transport(c.transport),
+		Listen:           C.GoString(c.listen),
+		STUN:             strings.Fields(strings.ReplaceAll(C.GoString(c.stun), ",", " ")),
+		Private:          c.is_private != 0,
+		MaxDirect:        int(c.max_direct),
+		Spectator:        c.is_spectator != 0,
+		Budget:           tiers.Budget{Packets: int(c.budget_packets), Bytes: int(c.budget_bytes)},
+		DownloadLimit:    int(c.download_limit),
+		MessageShare:     float64(c.message_share),
+		Policy:           tiers.Policy(c.policy),
+		Predictor:        predict.Builtin(c.predictor),
+		Space:            predict.Space{Axes: predict.Axes(c.axes), Unit: float64(c.unit)},
+		ViewRadius:       float64(c.view_radius),
+		Size:             float64(c.body_size),
+		Horizon:          int(c.horizon),
+		QuickCorrections: c.quick_corrections != 0,
 	}, nil
 }
 
-func loadOptions(options *C.const_options, cfg *peer.Config) error {
-	if options == nil {
-		return nil
-	}
-	o, err := load(options, "options")
-	cfg.Transport, cfg.QuickCorrections = peer.Transport(o.transport), o.quick_corrections != 0
-	if o.identity != nil {
-		cfg.Identity = []byte(C.GoString(o.identity))
-	}
-	return err
-}
-
-func start(config *C.const_config, options *C.const_options, timeoutMillis C.uint32_t, out *C.throng_peer) (*session, error) {
+func start(config *C.const_config, timeoutMillis C.uint32_t, out *C.throng_peer) (*session, error) {
 	if out == nil {
 		return nil, invalid("peer is NULL")
 	}
@@ -140,9 +135,6 @@ func start(config *C.const_config, options *C.const_options, timeoutMillis C.uin
 	}
 	cfg, err := loadConfig(&c)
 	if err != nil {
-		return nil, err
-	}
-	if err := loadOptions(options, &cfg); err != nil {
 		return nil, err
 	}
 	s := &session{joined: make(chan struct{})}
@@ -190,13 +182,8 @@ func (s *session) close() error {
 
 //export throng_join
 func throng_join(config *C.const_config, timeoutMillis C.uint32_t, out *C.throng_peer) C.throng_status {
-	return throng_join_with(config, nil, timeoutMillis, out)
-}
-
-//export throng_join_with
-func throng_join_with(config *C.const_config, options *C.const_options, timeoutMillis C.uint32_t, out *C.throng_peer) C.throng_status {
 	return call(func() error {
-		s, err := start(config, options, timeoutMillis, out)
+		s, err := start(config, timeoutMillis, out)
 		if err != nil {
 			return err
 		}
@@ -211,13 +198,8 @@ func throng_join_with(config *C.const_config, options *C.const_options, timeoutM
 
 //export throng_join_start
 func throng_join_start(config *C.const_config, timeoutMillis C.uint32_t, out *C.throng_peer) C.throng_status {
-	return throng_join_start_with(config, nil, timeoutMillis, out)
-}
-
-//export throng_join_start_with
-func throng_join_start_with(config *C.const_config, options *C.const_options, timeoutMillis C.uint32_t, out *C.throng_peer) C.throng_status {
 	return call(func() error {
-		s, err := start(config, options, timeoutMillis, out)
+		s, err := start(config, timeoutMillis, out)
 		if err == nil {
 			*out = register(s)
 		}

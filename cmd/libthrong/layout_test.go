@@ -29,8 +29,8 @@ func TestLayoutIsKept(t *testing.T) {
 		}
 		today[name] = line
 	}
-	for _, f := range []any{throng_join_with, throng_get_self, throng_set_camera, throng_players, throng_entities, throng_roster,
-		throng_fields, throng_next_event, throng_get_link, throng_get_stats, throng_get_socket_stats} {
+	for _, f := range []any{throng_join, throng_get_self, throng_set_camera, throng_players, throng_entities, throng_roster,
+		throng_fields, throng_next_event, throng_get_link, throng_get_stats} {
 		for in := range reflect.TypeOf(f).Ins() {
 			describe(in)
 		}

@@ -136,11 +136,7 @@ func throng_next_event(h C.throng_peer, out *C.throng_event, data unsafe.Pointer
 		e := &s.events[s.taken]
 		c := C.throng_event{
 			kind: C.uint16_t(e.Kind), channel: C.uint16_t(e.Channel), id: C.throng_id(e.ID), time: C.throng_time(e.Time),
-			data_size: C.uint32_t(len(e.Data)), state: cState(&e.State),
-		}
-		// The field of THRONG_CUE_COUNT and THRONG_WAS_REMOVED keeps its released name.
-		if c.unused = C.uint32_t(e.Count) << 16; e.Removed {
-			c.unused |= 1
+			data_size: C.uint32_t(len(e.Data)), state: cState(&e.State), cue_count: C.uint32_t(e.Count), was_removed: flag(e.Removed),
 		}
 		storeText(c.name[:], e.Name)
 		if err := store(out, "event", c); err != nil {

@@ -8,7 +8,7 @@ import "github.com/throngnet/throng/peer"
 func cPlayer(p *peer.Player) C.throng_player {
 	return C.throng_player{
 		tier: C.uint8_t(p.Tier), path: C.uint8_t(p.Path), team: C.uint16_t(p.Team), id: C.throng_id(p.ID),
-		age: C.double(p.Age.Seconds()), updates: C.uint32_t(p.Updates), state: cState(&p.State),
+		age: C.double(p.Age.Seconds()), updates: C.uint32_t(p.Updates), state: cState(&p.State), parent: C.throng_id(p.Parent),
 	}
 }
 
@@ -50,7 +50,10 @@ func throng_drawn_at(h C.throng_peer, id C.throng_id, at C.throng_time, out *C.t
 }
 
 func cEntity(e *peer.Entity) C.throng_entity {
-	return C.throng_entity{kind: C.uint32_t(e.Kind), id: C.throng_id(e.ID), age: C.double(e.Age.Seconds()), state: cState(&e.State)}
+	return C.throng_entity{
+		kind: C.uint32_t(e.Kind), id: C.throng_id(e.ID), age: C.double(e.Age.Seconds()), state: cState(&e.State),
+		updates: C.uint32_t(e.Updates),
+	}
 }
 
 //export throng_entities
@@ -128,7 +131,11 @@ func throng_get_stats(h C.throng_peer, out *C.throng_stats) C.throng_status {
 			up: cTraffic(st.Up), down: cTraffic(st.Down),
 			malformed: C.uint64_t(d.Malformed), oversized: C.uint64_t(d.Oversized), forged: C.uint64_t(d.Forged),
 			replayed: C.uint64_t(d.Replayed), unknown: C.uint64_t(d.Unknown), limited: C.uint64_t(d.Limited),
-			lost_events: C.uint64_t(d.Events),
+			lost_events: C.uint64_t(d.Events), transport: C.uint8_t(st.Transport),
+			send_errors: C.uint64_t(st.Socket.SendErrors), kernel_drops: C.uint64_t(st.Socket.KernelDrops), socket_reopens: C.uint64_t(st.Socket.Reopened),
+		}
+		if err := st.Socket.LastSendError; err != nil {
+			storeText(c.last_send_error[:], err.Error())
 		}
 		if st.Public.IsValid() {
 			storeText(c.public_address[:], st.Public.String())

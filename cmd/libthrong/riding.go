@@ -5,7 +5,6 @@ import "C"
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/throngnet/throng/peer"
 )
@@ -19,20 +18,5 @@ func throng_set_state_on(h C.throng_peer, parent C.throng_id, in *C.const_state,
 		}
 		world, err := s.peer.SetStateOn(peer.ID(parent), offset)
 		return cmp.Or(err, store(out, "world", cState(&world)))
-	})
-}
-
-//export throng_get_parent
-func throng_get_parent(h C.throng_peer, id C.throng_id, out *C.throng_id) C.throng_status {
-	return with(h, func(s *session) error {
-		p, _ := s.peer.Player(peer.ID(id))
-		switch {
-		case out == nil:
-			return fmt.Errorf("%w: parent is NULL", peer.ErrInvalidArgument)
-		case p.Parent == 0:
-			return errNone
-		}
-		*out = C.throng_id(p.Parent)
-		return nil
 	})
 }

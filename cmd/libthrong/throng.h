@@ -77,7 +77,7 @@ enum {
     THRONG_ERR_REPLACED = -111, /* the same identity joined from elsewhere */
     THRONG_ERR_OTHER_REFUSAL = -112, /* a reason that this version does not know */
     THRONG_ERR_ADDRESS_RATE = -113,  /* too many joins from this address; try again shortly */
-    THRONG_ERR_IDENTITY_RATE = -114, /* this identity joins this room too often; the same */
+    THRONG_ERR_IDENTITY_RATE = -114, /* this identity joins too often; try again shortly */
     THRONG_ERR_ID_TAKEN = -115 /* the room holds a player with this id and another key */
 };
 
@@ -137,6 +137,11 @@ enum {
 };
 enum { THRONG_POLICY_ADAPTIVE = 0, THRONG_POLICY_LADDER = 1, THRONG_POLICY_UNIFORM = 2 };
 enum { THRONG_PREDICTOR_AUTO = 0, THRONG_PREDICTOR_LINEAR = 1, THRONG_PREDICTOR_HOLD = 2 };
+enum {
+    THRONG_TRANSPORT_AUTO = 0,     /* UDP if that works, or else a WebSocket that the URL names */
+    THRONG_TRANSPORT_UDP = 1,      /* never a WebSocket */
+    THRONG_TRANSPORT_WEBSOCKET = 2 /* no direct links: everyone comes by the feed */
+};
 
 /* Only url is needed. */
 typedef struct throng_config {
@@ -165,18 +170,23 @@ typedef struct throng_config {
     const char *record_file;   /* a new file for this player's movement, as a trace CSV */
     const void *profile;       /* shown to the server's game code when joining */
     size_t profile_size;
+    uint32_t unused2;          /* on 32-bit systems, this is padding in the first release */
+    uint8_t transport;         /* THRONG_TRANSPORT_ */
+    uint8_t quick_corrections; /* see throng_set_quick_corrections */
+    uint8_t unused3[2];
+    const char *identity; /* from throng_new_identity, in place of an identity_file */
 } throng_config;
 
-/* Gives the id and the public key of an identity file, which it makes if it is
- * missing. A game sends the key to its backend for a token that is bound to it.
- * key needs a capacity of THRONG_KEY_SIZE. id may be NULL, and so may key. */
+/* Gives the id and the public key of an identity file, and makes the file if it is
+ * missing. A game sends the key to its backend to get a token that only this player
+ * can use. key needs a capacity of THRONG_KEY_SIZE. id and key may each be NULL. */
 throng_status throng_load_identity(const char *identity_file, throng_id *id, char *key, size_t capacity);
 
-/* For a game that keeps the identity itself: draws one, as the text that an identity
+/* Generates an identity for a game that stores it itself, as the text that an identity
  * file would hold. Keep it secret. It needs a capacity of THRONG_IDENTITY_SIZE. */
 throng_status throng_new_identity(char *identity, size_t capacity);
 
-/* throng_load_identity for such a text. */
+/* Gives the id and the public key of such a text, as throng_load_identity does for a file. */
 throng_status throng_parse_identity(const char *identity, throng_id *id, char *key, size_t capacity);
 
 /* Joins a room, and waits for at most timeout_ms, or with 0 until the server has
@@ -187,25 +197,6 @@ throng_status throng_join(const throng_config *config, uint32_t timeout_ms, thro
 /* The same without waiting: poll throng_check. If this returns THRONG_OK, the
  * handle must be closed however the joining ends. */
 throng_status throng_join_start(const throng_config *config, uint32_t timeout_ms, throng_peer *peer);
-
-enum {
-    THRONG_TRANSPORT_AUTO = 0,     /* UDP, or else a WebSocket if the URL names one */
-    THRONG_TRANSPORT_UDP = 1,
-    THRONG_TRANSPORT_WEBSOCKET = 2 /* no direct links: everyone comes by the feed */
-};
-
-/* More settings, beside those of throng_config. */
-typedef struct throng_options {
-    uint32_t size;
-    uint8_t transport;         /* THRONG_TRANSPORT_ */
-    uint8_t quick_corrections; /* see throng_set_quick_corrections */
-    uint8_t unused[2];
-    const char *identity; /* from throng_new_identity, in place of an identity_file */
-} throng_options;
-
-/* throng_join and throng_join_start with options, which may be NULL. */
-throng_status throng_join_with(const throng_config *config, const throng_options *options, uint32_t timeout_ms, throng_peer *peer);
-throng_status throng_join_start_with(const throng_config *config, const throng_options *options, uint32_t timeout_ms, throng_peer *peer);
 
 /* THRONG_JOINING, THRONG_OK, or why joining failed or the server turned this
  * peer away. A silent server is no error: the peer reconnects by itself. */
@@ -235,14 +226,12 @@ throng_status throng_set_state(throng_peer peer, const throng_state *state, thro
 /* The same, but viewers snap to it. */
 throng_status throng_teleport(throng_peer peer, const throng_state *state);
 
-/* throng_set_state for a player who rides on a parent: a player or an entity in view.
- * `offset` is in the parent's frame, which turns with its yaw. `world` gets the
- * player's state in the world. throng_set_state and throng_teleport dismount. After
- * an error the player is on foot: THRONG_ERR_NO_PLAYER says that the parent has gone. */
+/* Takes the place of throng_set_state while this player rides on a parent, which is a
+ * player or an entity in view. `offset` is in the parent's frame, which turns with its
+ * yaw. `world` gets the player's state in the world. throng_set_state and
+ * throng_teleport dismount. After an error the player is on foot; the error is
+ * THRONG_ERR_NO_PLAYER if the parent has gone. */
 throng_status throng_set_state_on(throng_peer peer, throng_id parent, const throng_state *offset, throng_state *world);
-
-/* Gives what a player in view is drawn riding on, or THRONG_NONE. */
-throng_status throng_get_parent(throng_peer peer, throng_id id, throng_id *parent);
 
 /* Asks for these players, who must be in view, at the fastest rate. Only the first
  * THRONG_MAX_TARGETS count. A count of 0 clears the targets. */
@@ -271,8 +260,9 @@ throng_status throng_set_view_radius(throng_peer peer, double radius);
 throng_status throng_set_body_size(throng_peer peer, double size);
 throng_status throng_set_spectator(throng_peer peer, int32_t is_spectator);
 
-/* Has distant players put right within 0.6 s, however fast they must fly. By default
- * they keep to a believable speed, and their error is a little larger. */
+/* By default, a distant player who was drawn in the wrong place moves to the right one
+ * at a believable speed. With quick corrections it gets there within 0.6 s, however
+ * fast that is, so errors are a little smaller. */
 throng_status throng_set_quick_corrections(throng_peer peer, int32_t quick);
 
 /* Stops, or resumes, all direct traffic with a player, and its messages and actions. */
@@ -297,6 +287,7 @@ typedef struct throng_player {
     uint32_t updates; /* states received so far */
     uint32_t unused;
     throng_state state;
+    throng_id parent; /* what it is drawn riding on, or 0 */
 } throng_player;
 
 /* The players in view, predicted and smoothed for the time `at`, or for now if it
@@ -316,6 +307,8 @@ typedef struct throng_entity {
     throng_id id;
     double age;
     throng_state state;
+    uint32_t updates; /* states received so far; none come while it is still */
+    uint32_t unused;
 } throng_entity;
 
 /* The server's entities in view, like throng_players and throng_get_player. */
@@ -342,9 +335,10 @@ throng_status throng_roster(throng_peer peer, throng_member *members, size_t cap
 throng_status throng_act(throng_peer peer, throng_id to, const void *data, size_t size);
 throng_status throng_act_around(throng_peer peer, double radius, const void *data, size_t size);
 
-/* A cosmetic event, such as a tracer, for those within a radius who see this player.
- * It rides the direct links. Within 30% of the radius each arrives promptly; farther
- * off, those of the same radius and size merge for about a second. It may be lost. */
+/* Sends a cosmetic event, such as a tracer, of up to THRONG_MAX_ACTION bytes to those
+ * within a radius who see this player. It may be lost. Within 30% of the radius each cue
+ * arrives promptly. Farther off, cues of the same radius and size are gathered for about
+ * a second, and arrive as one event with a cue_count. */
 throng_status throng_cue(throng_peer peer, double radius, const void *data, size_t size);
 
 /* Up to THRONG_MAX_UNRELIABLE bytes, such as voice or input, to one player, or to the
@@ -397,7 +391,7 @@ enum {
     THRONG_EVENT_DISCONNECTED = 12, /* the server is silent; direct links go on */
     THRONG_EVENT_RECONNECTED = 13,
     THRONG_EVENT_CLOSED = 14,      /* turned away for good; throng_check says why */
-    THRONG_EVENT_CUE = 15,         /* id gave THRONG_CUE_COUNT cues, the newest `data` at `time` */
+    THRONG_EVENT_CUE = 15,         /* id sent `cue_count` cues, the newest `data` at `time` */
     THRONG_EVENT_UNRELIABLE = 16,  /* id sent the unreliable message `data` at `time` */
     THRONG_EVENT_STATE = 17        /* id had `state` at `time`; see throng_set_state_events */
 };
@@ -409,20 +403,18 @@ typedef struct throng_event {
     throng_id id;
     throng_time time;
     uint32_t data_size;
-    uint32_t unused; /* holds THRONG_WAS_REMOVED and THRONG_CUE_COUNT */
+    uint32_t unused;
     char name[72];
     throng_state state;
+    uint32_t cue_count; /* how many cues a THRONG_EVENT_CUE stands for, from 1 to 255 */
+    /* In an entity's THRONG_EVENT_EXITED: the server removed it, as opposed to its
+     * going out of view. Its last fields can be read while you handle the event. */
+    uint8_t was_removed;
+    uint8_t unused2[3];
 } throng_event;
 
-/* Of an entity's THRONG_EVENT_EXITED: the server removed it, and it did not just
- * go out of view. Its last fields can be read while you handle its events. */
-#define THRONG_WAS_REMOVED(event) (((event).unused & 1) != 0)
-
-/* Of a THRONG_EVENT_CUE: how many cues it stands for. */
-#define THRONG_CUE_COUNT(event) ((event).unused >> 16)
-
-/* Has each state that arrives of a player in view raise an event, or stops that. These
- * are not predicted or smoothed, so a trail should be drawn through them. */
+/* Turns THRONG_EVENT_STATE on or off; it is off by default. These states are not
+ * predicted or smoothed, so they are the ones to draw a trail through. */
 throng_status throng_set_state_events(throng_peer peer, int32_t on);
 
 /* Takes the next event and copies its data. Each frame, call it until it returns
@@ -480,28 +472,20 @@ typedef struct throng_stats {
     /* What was dropped: datagrams by cause, and events that were never read. */
     uint64_t malformed, oversized, forged, replayed, unknown, limited, lost_events;
     char public_address[64]; /* as the server sees it */
+    uint8_t transport;       /* in use now: THRONG_TRANSPORT_UDP or THRONG_TRANSPORT_WEBSOCKET */
+    uint8_t unused2[7];
+    /* Failures of the UDP socket. None of them ends the game. */
+    uint64_t send_errors;    /* datagrams that the system refused to send */
+    uint64_t kernel_drops;   /* datagrams that it dropped before they were read; Linux only */
+    uint64_t socket_reopens; /* times that it closed the socket, and another was opened */
+    char last_send_error[128];
 } throng_stats;
 
 throng_status throng_get_stats(throng_peer peer, throng_stats *stats);
 
-/* How the server is reached now: THRONG_TRANSPORT_UDP or THRONG_TRANSPORT_WEBSOCKET. */
-throng_status throng_get_transport(throng_peer peer, uint8_t *transport);
-
-/* The troubles of the peer's socket. None of them ends the game. */
-typedef struct throng_socket_stats {
-    uint32_t size;
-    uint32_t unused;
-    uint64_t send_errors;  /* datagrams that the system refused to send */
-    uint64_t kernel_drops; /* arrivals that it threw away unread; Linux only */
-    uint64_t reopened;     /* times that it closed the socket, and another was opened */
-    char last_send_error[128];
-} throng_socket_stats;
-
-throng_status throng_get_socket_stats(throng_peer peer, throng_socket_stats *stats);
-
 /* Takes the oldest line of the peer's log, cut to fit, or returns THRONG_NONE. The log
- * tells of the connection and the socket, and keeps its newest 64 lines. It can be read
- * while joining, and after that has failed. */
+ * reports changes to the connection and the socket, and keeps its newest 64 lines. It can
+ * also be read during throng_join_start, and after that has failed. */
 throng_status throng_next_log(throng_peer peer, char *line, size_t capacity);
 
 #ifdef __cplusplus

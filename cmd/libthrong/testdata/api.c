@@ -144,12 +144,12 @@ static void states(throng_peer a, throng_peer b, throng_id ida) {
     CHECK(drawn.pos.x == seen.state.pos.x && throng_drawn_at(b, ida, 1, &drawn) == THRONG_NONE);
 
     throng_state seat = THRONG_INIT(throng_state), world = THRONG_INIT(throng_state);
-    throng_id parent = 0;
+    throng_player shown = THRONG_INIT(throng_player);
     throng_self rider = THRONG_INIT(throng_self);
     OK(throng_get_self(b, &rider));
     FAILS(throng_set_state_on(b, 12345, &seat, &world), THRONG_ERR_NO_PLAYER, "not in view");
-    SOON(throng_set_state_on(b, ida, &seat, &world) == THRONG_OK && throng_get_parent(a, rider.id, &parent) == THRONG_OK);
-    CHECK(parent == ida && throng_get_parent(b, ida, &parent) == THRONG_NONE);
+    SOON(throng_set_state_on(b, ida, &seat, &world) == THRONG_OK && throng_get_player(a, rider.id, &shown) == THRONG_OK && shown.parent == ida);
+    CHECK(throng_get_player(b, ida, &shown) == THRONG_OK && shown.parent == 0);
     OK(throng_set_state(b, &world, 0));
 
     state.pos.x = 900;
@@ -180,7 +180,7 @@ static void talk(throng_peer a, throng_peer b, throng_id ida, throng_id idb) {
     SOON((throng_act_around(a, 5000, "boom", 4), got(b, THRONG_EVENT_ACTION, ida) && holds("boom")));
     CHECK(event.time > 0);
     SOON((throng_cue(a, 5000, "step", 4), got(b, THRONG_EVENT_CUE, ida) && holds("step")));
-    CHECK(THRONG_CUE_COUNT(event) >= 1 && !THRONG_WAS_REMOVED(event));
+    CHECK(event.cue_count >= 1 && !event.was_removed);
     SOON((throng_send_unreliable(a, idb, "voice", 5), got(b, THRONG_EVENT_UNRELIABLE, ida) && holds("voice")));
     FAILS(throng_send_unreliable(a, idb, data, THRONG_MAX_UNRELIABLE + 1), THRONG_ERR_TOO_LARGE, "1000");
 
@@ -212,10 +212,10 @@ static void views(throng_peer a, throng_peer b, throng_id ida) {
     SOON(throng_entities(b, 0, &entity, 1, &count) == THRONG_OK && count == 1);
     OK(throng_entities(b, self_of(b).now, &entity, 1, &count));
     OK(throng_get_entity(b, entity.id, &entity));
-    CHECK(THRONG_IS_ENTITY(entity.id) && !THRONG_IS_ENTITY(ida) && entity.kind == 7 && entity.state.pos.x == 2);
+    CHECK(THRONG_IS_ENTITY(entity.id) && !THRONG_IS_ENTITY(ida) && entity.kind == 7 && entity.state.pos.x == 2 && entity.updates > 0);
     OK(throng_send(b, 0, 0, "slay", 4));
     SOON(got(b, THRONG_EVENT_EXITED, entity.id));
-    CHECK(THRONG_WAS_REMOVED(event));
+    CHECK(event.was_removed);
 
     throng_member members[2];
     members[0].size = sizeof members[0];
@@ -229,9 +229,7 @@ static void views(throng_peer a, throng_peer b, throng_id ida) {
     throng_stats stats = THRONG_INIT(throng_stats);
     OK(throng_get_stats(a, &stats));
     CHECK(stats.shown == 1 && stats.budget_packets <= 100 && stats.up.bytes > 0 && strstr(stats.public_address, "127.0.0.1:"));
-    throng_socket_stats troubles = THRONG_INIT(throng_socket_stats);
-    OK(throng_get_socket_stats(a, &troubles));
-    CHECK(troubles.send_errors == 0 && troubles.reopened == 0 && troubles.last_send_error[0] == 0);
+    CHECK(stats.transport == THRONG_TRANSPORT_UDP && stats.send_errors == 0 && stats.socket_reopens == 0 && stats.last_send_error[0] == 0);
     SOON(throng_next_log(a, data, sizeof data) == THRONG_OK && strstr(data, "level=INFO msg=joined"));
     FAILS(throng_next_log(a, NULL, 0), THRONG_ERR_ARGUMENT, "line");
 
@@ -251,7 +249,7 @@ static void views(throng_peer a, throng_peer b, throng_id ida) {
     SOON(throng_players(b, 0, NULL, 0, &count) == THRONG_OK);
 }
 
-static void options(void) {
+static void own_identity(void) {
     char identity[THRONG_IDENTITY_SIZE];
     throng_id id;
     FAILS(throng_new_identity(identity, sizeof identity - 1), THRONG_ERR_ARGUMENT, "THRONG_IDENTITY_SIZE");
@@ -262,16 +260,11 @@ static void options(void) {
     throng_peer peer;
     throng_config config = THRONG_INIT(throng_config);
     config.url = url, config.game_version = "1";
-    throng_options more = THRONG_INIT(throng_options);
-    more.identity = identity, more.transport = THRONG_TRANSPORT_WEBSOCKET;
-    FAILS(throng_join_with(&config, &more, 0, &peer), THRONG_ERR_ARGUMENT, "takes no WebSockets");
-    more.transport = THRONG_TRANSPORT_AUTO;
-    OK(throng_join_start_with(&config, &more, 0, &peer));
-    throng_self self = THRONG_INIT(throng_self);
-    SOON(throng_get_self(peer, &self) == THRONG_OK);
-    uint8_t transport;
-    OK(throng_get_transport(peer, &transport));
-    CHECK(self.id == id && transport == THRONG_TRANSPORT_UDP);
+    config.identity = identity, config.transport = THRONG_TRANSPORT_WEBSOCKET, config.quick_corrections = 1;
+    FAILS(throng_join(&config, 0, &peer), THRONG_ERR_ARGUMENT, "takes no WebSockets");
+    config.transport = THRONG_TRANSPORT_AUTO;
+    OK(throng_join(&config, 0, &peer));
+    CHECK(self_of(peer).id == id);
     OK(throng_close(peer));
 }
 
@@ -310,6 +303,6 @@ int main(int argc, char **argv) {
     FAILS(throng_act(b, 0, "late", 4), THRONG_ERR_CLOSED, "as asked");
     OK(throng_close(b));
     OK(throng_close(a));
-    options();
+    own_identity();
     return 0;
 }

@@ -23,8 +23,11 @@ namespace Throng
     /// <summary>How a peer spends its packets.</summary>
     public enum Policy : byte
     {
+        /// <summary>Sends to the viewers whose picture of this player is most wrong.</summary>
         Adaptive = 0,
+        /// <summary>Sends to each viewer at the fixed rate of its tier.</summary>
         Ladder = 1,
+        /// <summary>Sends to all viewers at one rate.</summary>
         Uniform = 2,
     }
 
@@ -39,7 +42,7 @@ namespace Throng
     /// <summary>How a peer reaches its server.</summary>
     public enum Transport : byte
     {
-        /// <summary>UDP, or else a WebSocket if the URL names one.</summary>
+        /// <summary>UDP if that works, or else a WebSocket that the URL names.</summary>
         Auto = 0,
         Udp = 1,
         /// <summary>There are no direct links: everyone comes by the feed.</summary>
@@ -57,6 +60,7 @@ namespace Throng
         public string? IdentityFile { get; set; }
         /// <summary>From <see cref="Library.NewIdentity"/>, in place of a file.</summary>
         public string? Identity { get; set; }
+        /// <summary>An admission token, for a server that asks for one.</summary>
         public string? Token { get; set; }
         /// <summary>Must be the server's, if that has one.</summary>
         public string? GameVersion { get; set; }
@@ -128,16 +132,12 @@ namespace Throng
                     Url = Text(Url), IdentityFile = Text(IdentityFile), Token = Text(Token), GameVersion = Text(GameVersion),
                     Listen = Text(Listen), Stun = Text(string.Join(",", Stun)), RecordFile = Text(RecordFile),
                     Profile = Pin(Profile), ProfileSize = (nuint)(Profile?.Length ?? 0),
-                };
-                var options = new NativeOptions
-                {
-                    Size = (uint)sizeof(NativeOptions), Transport = Transport,
-                    QuickCorrections = Convert.ToByte(QuickCorrections), Identity = Text(Identity),
+                    Transport = Transport, QuickCorrections = Convert.ToByte(QuickCorrections), Identity = Text(Identity),
                 };
                 uint timeout = (uint)Math.Ceiling(Timeout.TotalMilliseconds);
                 ulong handle;
-                if (wait) Native.throng_join_with(&config, &options, timeout, &handle).Check();
-                else Native.throng_join_start_with(&config, &options, timeout, &handle).Check();
+                if (wait) Native.throng_join(&config, timeout, &handle).Check();
+                else Native.throng_join_start(&config, timeout, &handle).Check();
                 return handle;
             }
             finally
@@ -161,15 +161,10 @@ namespace Throng
         private fixed byte unused[3];
         public IntPtr Url, IdentityFile, Token, GameVersion, Listen, Stun, RecordFile, Profile;
         public nuint ProfileSize;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal unsafe struct NativeOptions
-    {
-        public uint Size;
+        private readonly uint unused2;
         public Transport Transport;
         public byte QuickCorrections;
-        private fixed byte unused[2];
+        private fixed byte unused3[2];
         public IntPtr Identity;
     }
 }

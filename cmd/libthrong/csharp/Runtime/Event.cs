@@ -34,7 +34,7 @@ namespace Throng
         Reconnected = 13,
         /// <summary>Turned away for good. <see cref="Peer.ThrowIfClosed"/> says why.</summary>
         Closed = 14,
-        /// <summary>The player gave CueCount cues, of which the newest was Data at Time.</summary>
+        /// <summary>The player sent CueCount cues, of which the newest was Data at Time.</summary>
         Cue = 15,
         /// <summary>The player or the server sent the unreliable message Data at Time.</summary>
         Unreliable = 16,
@@ -61,10 +61,10 @@ namespace Throng
         public State State => native.State;
         /// <summary>Valid until the next call of <see cref="Peer.TryNextEvent"/>. Copy it to keep it.</summary>
         public ReadOnlyMemory<byte> Data { get; }
-        /// <summary>Of an entity that exited: the server removed it, and it did not just go out of view.</summary>
-        public bool WasRemoved => (native.Unused & 1) != 0;
+        /// <summary>Whether an entity exited because the server removed it, as opposed to going out of view.</summary>
+        public bool WasRemoved => native.WasRemoved != 0;
         /// <summary>How many cues the event stands for.</summary>
-        public int CueCount => (int)(native.Unused >> 16);
+        public int CueCount => native.CueCount;
 
         /// <summary>Each read makes a new string, which <see cref="NameIs"/> avoids.</summary>
         public string Name
@@ -72,6 +72,7 @@ namespace Throng
             get { fixed (byte* text = native.Name) return Utf8.Decode(text); }
         }
 
+        /// <summary>Compares <see cref="Name"/> with a string, without allocating.</summary>
         public bool NameIs(string name)
         {
             ReadOnlySpan<byte> wanted = Utf8.Encode(name, stackalloc byte[Utf8.NameCapacity]);
@@ -88,8 +89,11 @@ namespace Throng
         public readonly Id Id;
         public readonly RoomTime Time;
         public readonly int DataSize;
-        public readonly uint Unused;
+        private readonly uint unused;
         public fixed byte Name[Utf8.NameCapacity];
         public readonly State State;
+        public readonly int CueCount;
+        public readonly byte WasRemoved;
+        private fixed byte unused2[3];
     }
 }

@@ -36,7 +36,7 @@ namespace Throng
             return (id, Utf8.Decode(key));
         }
 
-        /// <summary>Draws an identity, for a game that keeps it itself. Whoever has it is that player.</summary>
+        /// <summary>Generates an identity for a game that stores it itself. Whoever has it is that player.</summary>
         public static string NewIdentity()
         {
             byte* text = stackalloc byte[Limits.IdentitySize];

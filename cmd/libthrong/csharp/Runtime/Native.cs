@@ -29,15 +29,12 @@ namespace Throng
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_parse_identity(byte* identity, Id* id, byte* key, nuint capacity);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_join(NativeConfig* config, uint timeoutMs, ulong* peer);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_join_start(NativeConfig* config, uint timeoutMs, ulong* peer);
-        [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_join_with(NativeConfig* config, NativeOptions* options, uint timeoutMs, ulong* peer);
-        [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_join_start_with(NativeConfig* config, NativeOptions* options, uint timeoutMs, ulong* peer);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_check(ulong peer);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_close(ulong peer);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_get_self(ulong peer, NativeSelf* self);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_set_state(ulong peer, State* state, long at);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_teleport(ulong peer, State* state);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_set_state_on(ulong peer, ulong parent, State* offset, State* world);
-        [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_get_parent(ulong peer, ulong id, Id* parent);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_target(ulong peer, Id* ids, nuint count);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_set_weight(ulong peer, ulong id, double weight);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_set_camera(ulong peer, Camera* camera);
@@ -68,8 +65,6 @@ namespace Throng
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_next_event(ulong peer, NativeEvent* @event, byte* data, nuint capacity);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_get_link(ulong peer, ulong id, Link* link);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_get_stats(ulong peer, Stats* stats);
-        [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_get_transport(ulong peer, byte* transport);
-        [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_get_socket_stats(ulong peer, SocketStats* stats);
         [DllImport(Name, CallingConvention = Cdecl)] public static extern Status throng_next_log(ulong peer, byte* line, nuint capacity);
     }
 }

@@ -27,6 +27,8 @@ namespace Throng
         public readonly uint Updates;
         private readonly uint unused;
         public readonly State State;
+        /// <summary>What it is drawn riding on, or the default if it is on foot.</summary>
+        public readonly Id Parent;
     }
 
     /// <summary>One of the server's entities in view.</summary>
@@ -40,6 +42,9 @@ namespace Throng
         /// <summary>The seconds since the newest state was sampled.</summary>
         public readonly double Age;
         public readonly State State;
+        /// <summary>The states received so far. None come while it is still.</summary>
+        public readonly uint Updates;
+        private readonly uint unused;
     }
 
     /// <summary>Someone in the room, in view or not.</summary>

@@ -3,14 +3,14 @@ using System;
 
 namespace Throng
 {
-    // Actions, messages, fields and events. A method that sends and returns a bool
-    // returns false if the player has gone or the queue is full.
+    // Actions, messages, fields and events.
     public sealed unsafe partial class Peer
     {
         private readonly byte[] eventData = new byte[Limits.MaxMessage];
         private readonly byte[] fieldValue = new byte[Limits.MaxMessage];
 
         /// <summary>Sends something that is worth nothing late, such as a shot, to a player or <see cref="Id.Server"/>. It may be lost.</summary>
+        /// <returns>False if the player has gone or the queue is full.</returns>
         public bool Act(Id to, ReadOnlySpan<byte> data)
         {
             fixed (byte* bytes = &Native.First(data))
@@ -18,6 +18,7 @@ namespace Throng
         }
 
         /// <summary>Like <see cref="Act"/>, to the nearest 1,000 players within a radius.</summary>
+        /// <returns>False if the queue is full.</returns>
         public bool ActAround(double radius, ReadOnlySpan<byte> data)
         {
             fixed (byte* bytes = &Native.First(data))
@@ -25,6 +26,7 @@ namespace Throng
         }
 
         /// <summary>Sends a cosmetic event, such as a tracer, to those within a radius who see this player. It may be lost or merged.</summary>
+        /// <returns>False if the queue is full.</returns>
         public bool Cue(double radius, ReadOnlySpan<byte> data)
         {
             fixed (byte* bytes = &Native.First(data))
@@ -32,6 +34,7 @@ namespace Throng
         }
 
         /// <summary>Sends voice or input to a player or <see cref="Id.Server"/>. It may be lost, or overtaken by a later one.</summary>
+        /// <returns>False if the player has gone or the queue is full.</returns>
         public bool SendUnreliable(Id to, ReadOnlySpan<byte> data)
         {
             fixed (byte* bytes = &Native.First(data))
@@ -53,6 +56,7 @@ namespace Throng
                 return Native.throng_send(handle, to.Value, (uint)channel, bytes, (nuint)data.Length).Accepted();
         }
 
+        /// <summary>Like <see cref="Send"/>, to the server's game code.</summary>
         public void SendToServer(int channel, ReadOnlySpan<byte> data)
         {
             fixed (byte* bytes = &Native.First(data))
@@ -90,7 +94,7 @@ namespace Throng
             return found;
         }
 
-        /// <summary>Has each state that arrives of a player in view raise an event, or stops that.</summary>
+        /// <summary>Turns <see cref="EventKind.State"/> events on or off. They are off by default.</summary>
         public void SetStateEvents(bool on) => Native.throng_set_state_events(handle, on ? 1 : 0).Check();
 
         /// <summary>Takes the next event. Each frame, call it until it returns false.</summary>

@@ -62,15 +62,20 @@ namespace Throng
             Native.throng_set_camera(handle, &camera).Check();
         }
 
+        /// <summary>Goes back to ranking players from the body.</summary>
         public void ClearCamera() => Native.throng_set_camera(handle, null).Check();
 
+        /// <summary>Changes <see cref="PeerConfig.ViewRadius"/>.</summary>
         public void SetViewRadius(double radius) => Native.throng_set_view_radius(handle, radius).Check();
 
+        /// <summary>Changes <see cref="PeerConfig.BodySize"/>.</summary>
         public void SetBodySize(double size) => Native.throng_set_body_size(handle, size).Check();
 
+        /// <summary>Makes the player a camera that sees and is not seen, or brings it back.</summary>
         public void SetSpectator(bool spectator) => Native.throng_set_spectator(handle, spectator ? 1 : 0).Check();
 
-        /// <summary>Has distant players put right within 0.6 s, however fast they must fly.</summary>
+        /// <summary>Moves a distant player who was drawn in the wrong place to the right one within 0.6 s,
+        /// however fast that is. By default it keeps to a believable speed.</summary>
         public void SetQuickCorrections(bool quick) => Native.throng_set_quick_corrections(handle, quick ? 1 : 0).Check();
 
         /// <summary>Stops, or resumes, all direct traffic with a player, and its messages and actions.</summary>

@@ -50,12 +50,14 @@ namespace Throng
 
         private static bool Fits(Status status) => status != Status.Buffer && status.Found();
 
+        /// <summary>One player as it should be drawn now, if it is in view.</summary>
         public bool TryGetPlayer(Id id, out Player player)
         {
             player = Native.Sized<Player>();
             fixed (Player* result = &player) return Native.throng_get_player(handle, id.Value, result).Found();
         }
 
+        /// <summary>One entity as it should be drawn now, if it is in view.</summary>
         public bool TryGetEntity(Id id, out Entity entity)
         {
             entity = Native.Sized<Entity>();
@@ -69,13 +71,7 @@ namespace Throng
             fixed (State* result = &state) return Native.throng_drawn_at(handle, id.Value, at.Nanoseconds, result).Found();
         }
 
-        /// <summary>What a player in view is drawn riding on.</summary>
-        public bool TryGetParent(Id id, out Id parent)
-        {
-            parent = default;
-            fixed (Id* result = &parent) return Native.throng_get_parent(handle, id.Value, result).Found();
-        }
-
+        /// <summary>How the states of a player in view are arriving.</summary>
         public bool TryGetLink(Id id, out Link link)
         {
             link = Native.Sized<Link>();
@@ -89,22 +85,7 @@ namespace Throng
             return stats;
         }
 
-        /// <summary>How the server is reached now.</summary>
-        public Transport GetTransport()
-        {
-            byte transport;
-            Native.throng_get_transport(handle, &transport).Check();
-            return (Transport)transport;
-        }
-
-        public SocketStats GetSocketStats()
-        {
-            var stats = Native.Sized<SocketStats>();
-            Native.throng_get_socket_stats(handle, &stats).Check();
-            return stats;
-        }
-
-        /// <summary>Takes the oldest line of the log, which tells of the connection and the socket.</summary>
+        /// <summary>Takes the oldest line of the log, which reports changes to the connection and the socket.</summary>
         public bool TryNextLog([NotNullWhen(true)] out string? line)
         {
             const int capacity = 1024;

@@ -78,6 +78,16 @@ namespace Throng
         /// <summary>What was dropped: datagrams by cause, and events that were never read.</summary>
         public readonly ulong Malformed, Oversized, Forged, Replayed, Unknown, Limited, LostEvents;
         private fixed byte publicAddress[64];
+        /// <summary>How the server is reached now: by UDP or by a WebSocket.</summary>
+        public readonly Transport Transport;
+        private fixed byte unused2[7];
+        /// <summary>The datagrams that the system refused to send.</summary>
+        public readonly ulong SendErrors;
+        /// <summary>The datagrams that the system dropped before they were read. Only Linux reports them.</summary>
+        public readonly ulong KernelDrops;
+        /// <summary>The times that the system closed the socket, and another was opened.</summary>
+        public readonly ulong SocketReopens;
+        private fixed byte lastSendError[128];
 
         /// <summary>False while the server is silent.</summary>
         public readonly bool Connected => connected != 0;
@@ -87,21 +97,8 @@ namespace Throng
         {
             get { fixed (byte* text = publicAddress) return Utf8.Decode(text); }
         }
-    }
 
-    /// <summary>The troubles of the peer's socket. None of them ends the game.</summary>
-    [StructLayout(LayoutKind.Sequential)]
-    public unsafe struct SocketStats
-    {
-        private readonly uint size, unused;
-        /// <summary>The datagrams that the system refused to send.</summary>
-        public readonly ulong SendErrors;
-        /// <summary>The arrivals that it threw away unread. Only Linux tells.</summary>
-        public readonly ulong KernelDrops;
-        /// <summary>The times that it closed the socket, and another was opened.</summary>
-        public readonly ulong Reopened;
-        private fixed byte lastSendError[128];
-
+        /// <summary>Why the system last refused to send, or empty.</summary>
         public readonly string LastSendError
         {
             get { fixed (byte* text = lastSendError) return Utf8.Decode(text); }

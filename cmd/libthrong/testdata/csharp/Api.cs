@@ -21,7 +21,7 @@ static class Api
         });
         string identity = Library.NewIdentity();
         using var b = Peer.Join(new PeerConfig(url) { GameVersion = "1", Identity = identity });
-        Check(b.Id == Library.ParseIdentity(identity).Id && b.GetTransport() == Transport.Udp);
+        Check(b.Id == Library.ParseIdentity(identity).Id && b.GetStats().Transport == Transport.Udp);
         Check(a.Id == id && !id.IsEntity && !a.Resumed && Library.Version != "");
         Soon(() => a.Team == 3);
         Check(a.Act(Id.Server, Bytes("who")));
@@ -124,7 +124,7 @@ static class Api
         Soon(() => b.TryGetLink(a.Id, out var link) && link is { Path: PathKind.Direct, Reason: PathReason.Direct, ReasonText: "direct" });
         var stats = a.GetStats();
         Check(stats is { Connected: true, Shown: 1, BudgetPackets: <= 100 } && stats.PublicAddress.StartsWith("127.0.0.1:", StringComparison.Ordinal));
-        Check(a.GetSocketStats() is { SendErrors: 0, LastSendError: "" });
+        Check(a.GetStats() is { SendErrors: 0, LastSendError: "" });
         Soon(() => a.TryNextLog(out var line) && line.Contains("msg=joined", StringComparison.Ordinal));
     }
 
@@ -158,7 +158,7 @@ static class Api
         Id cart = a.Entities()[0].Id;
         Check(cart.IsEntity && a.TryGetEntity(cart, out var entity) && entity.Kind == 7);
         var seat = new State { Pos = new Vec3(1, 0, 0) };
-        Soon(() => a.TrySetStateOn(cart, seat, out var world) && Math.Abs(world.Pos.X - 3) < 0.1 && b.TryGetParent(a.Id, out var parent) && parent == cart);
+        Soon(() => a.TrySetStateOn(cart, seat, out var world) && Math.Abs(world.Pos.X - 3) < 0.1 && b.TryGetPlayer(a.Id, out var rider) && rider.Parent == cart);
         a.SendToServer(0, Bytes("slay"));
         Check(Await(a, EventKind.Exited).WasRemoved && !a.TrySetStateOn(cart, seat, out _));
         a.SetBlocked(b.Id, true);
