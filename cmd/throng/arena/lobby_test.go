@@ -176,8 +176,12 @@ func TestLongAFullHouse(t *testing.T) {
 	}
 	slices.Sort(names)
 	d := ada.display()
-	if t.Log(scorers, "have scored,", outer, "are in the outer half;", d.Net); len(d.Crowd) != FullHouse-1 || scorers < 100 || outer < 100 || len(slices.Compact(names)) != len(bots) {
-		t.Errorf("Ada sees %d others", len(d.Crowd))
+	if distinct := len(slices.Compact(names)); len(d.Crowd) != len(bots) || distinct != len(bots) || d.Net.UpKbps > 128 {
+		t.Errorf("Ada sees %d others, with %d names, and her traffic is %+v", len(d.Crowd), distinct, d.Net)
+	}
+	// The round is young, so these show only that the fight is on, all over the map.
+	if scorers < len(bots)/20 || outer < len(bots)/10 {
+		t.Errorf("%d have scored, and %d are in the outer half", scorers, outer)
 	}
 	if _, err := m.Join(m.config("One too many", false)); !mayPass(err) {
 		t.Errorf("one more got %v", err)
