@@ -46,16 +46,22 @@ const (
 // however stale that is, because that is what a human aims at.
 type crosshair struct {
 	due        time.Duration
-	places     []predict.Vec3 // where each player was drawn, up to a second ago
-	placings   []placing
+	places     []place     // where each player was drawn, up to a second ago
 	candidates []candidate // the longest dwell first
 }
 
-// placing is kept apart from its place, because every place is read at each sample.
-type placing struct {
-	at    time.Duration
-	speed float32
+// place is small, because every one is read at each sample. It only rules players out, for
+// which a metre's precision is enough.
+type place struct {
+	x, y, z float32
+	speed   uint16 // metres a second, rounded up
+	at      moment
 }
+
+// moment is a time in milliseconds that wraps around, after longer than any place is kept.
+type moment uint16
+
+func momentOf(t time.Duration) moment { return moment(t.Milliseconds()) }
 
 type candidate struct {
 	index          players.Index
@@ -81,21 +87,15 @@ type ray struct {
 	length    float64
 }
 
-// offset returns how far along the ray a point is, and the square of how far beside it.
-func (r *ray) offset(pos predict.Vec3) (along, besideSquared float64) {
-	to := pos.Sub(r.from)
-	along = to.Dot(r.dir)
-	return along, to.Dot(to) - along*along
-}
-
 // covers says, from 0 to 1, how squarely the ray meets a player.
 func (r *ray) covers(pos predict.Vec3) float64 {
-	along, beside := r.offset(pos)
+	to := pos.Sub(r.from)
+	along := to.Dot(r.dir)
 	if along <= 0 || along > r.length+tiers.AimSlack {
 		return 0
 	}
-	width := aimRadius + aimSpread*along
-	return math.Exp(-beside / (2 * width * width))
+	besideSquared, width := to.Dot(to)-along*along, aimRadius+aimSpread*along
+	return math.Exp(-besideSquared / (2 * width * width))
 }
 
 // sample updates each subject's Aimed, and reports whether any has changed.
@@ -108,8 +108,9 @@ func (c *crosshair) sample(now time.Duration, view tiers.View, subjects []tiers.
 	for i := range c.candidates {
 		k := &c.candidates[i]
 		was := k.dwell
-		c.place(now, k.index, shown.drawn(k.index))
-		k.covered = r.covers(c.places[k.index])
+		drawn := shown.drawn(k.index)
+		c.place(now, k.index, drawn)
+		k.covered = r.covers(drawn.Pos)
 		k.dwell += dwellGain * (k.covered - k.dwell)
 		k.fresh = was < releaseDwell && k.dwell >= releaseDwell
 	}
@@ -125,16 +126,16 @@ func (c *crosshair) sample(now time.Duration, view tiers.View, subjects []tiers.
 		if k.aimed && !k.settled && k.covered >= acquireDwell {
 			k.settled = now-k.aimedAt >= settleWithin || shown.doubt(k.index) <= settledDoubt
 		}
-		s, place := &subjects[k.index], tiers.BesideAim
+		s, aim := &subjects[k.index], tiers.BesideAim
 		switch {
 		case !k.aimed:
-			place = tiers.NotAimed
+			aim = tiers.NotAimed
 		case !k.settled:
-			place = tiers.StaleAim
+			aim = tiers.StaleAim
 		case i == 0:
-			place = tiers.AimedAt
+			aim = tiers.AimedAt
 		}
-		s.Aim, changed = place, changed || place != s.Aim
+		s.Aim, changed = aim, changed || aim != s.Aim
 	}
 	c.candidates = slices.DeleteFunc(c.candidates, func(k candidate) bool { return k.dwell < releaseDwell/10 })
 	return changed
@@ -150,15 +151,18 @@ func (c *crosshair) wait() time.Duration {
 
 // search adds the players who may be near the ray to the candidates.
 func (c *crosshair) search(now time.Duration, r *ray, subjects []tiers.Subject) {
-	known := c.candidates
-	for i, place := range c.places {
-		along, beside := r.offset(place)
-		if beside > searchRadius*searchRadius+4*aimSpread*aimSpread*along*along || along < -searchRadius {
-			continue
-		}
-		p := c.placings[i]
-		reach := nearRay + 2*aimSpread*along + float64(p.speed+spareSpeed)*(now-p.at).Seconds()
-		if beside > reach*reach || !subjects[i].Present {
+	known, at := c.candidates, momentOf(now)
+	x, y, z := float32(r.from.X), float32(r.from.Y), float32(r.from.Z)
+	dx, dy, dz := float32(r.dir.X), float32(r.dir.Y), float32(r.dir.Z)
+	for i := range c.places {
+		p := &c.places[i]
+		tx, ty, tz := p.x-x, p.y-y, p.z-z
+		along := tx*dx + ty*dy + tz*dz
+		beside := tx*tx + ty*ty + tz*tz - along*along
+		reach := nearRay + 2*aimSpread*along + (float32(p.speed)+spareSpeed)*float32(at-p.at)*0.001
+		// The first test rules out nearly everyone, so the processor predicts it well.
+		if beside > reach*reach || along < -searchRadius ||
+			beside > searchRadius*searchRadius+4*aimSpread*aimSpread*along*along || !subjects[i].Present {
 			continue
 		}
 		if index := players.Index(i); !slices.ContainsFunc(known, func(k candidate) bool { return k.index == index }) {
@@ -169,7 +173,8 @@ func (c *crosshair) search(now time.Duration, r *ray, subjects []tiers.Subject) 
 
 // place notes where a player is drawn.
 func (c *crosshair) place(now time.Duration, i players.Index, s *predict.State) {
-	c.places[i], c.placings[i] = s.Pos, placing{now, float32(s.Vel.Len())}
+	speed := uint16(min(math.Ceil(s.Vel.Len()), math.MaxUint16))
+	c.places[i] = place{float32(s.Pos.X), float32(s.Pos.Y), float32(s.Pos.Z), speed, momentOf(now)}
 }
 
 // forget drops a player who has gone out of view.

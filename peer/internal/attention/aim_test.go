@@ -24,8 +24,9 @@ func (r *firingRange) drawn(i players.Index) *predict.State {
 func (r *firingRange) doubt(players.Index) float64 { return r.off }
 
 func newFiringRange(places ...predict.Vec3) *firingRange {
-	r := &firingRange{crosshair: crosshair{places: places, placings: make([]placing, len(places))}}
-	for _, pos := range places {
+	r := &firingRange{crosshair: crosshair{places: make([]place, len(places))}}
+	for i, pos := range places {
+		r.place(0, players.Index(i), &predict.State{Pos: pos})
 		r.subjects = append(r.subjects, tiers.Subject{Present: true, Pos: pos})
 	}
 	return r

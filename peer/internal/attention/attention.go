@@ -53,7 +53,9 @@ type Ranking struct {
 	tiers    []tiers.Tier // the floor until a player is first ranked
 
 	due        time.Duration
-	round      int
+	round      int           // counts the rankings in which slow tiers have turns
+	roundDue   time.Duration // a ranking before this is an extra one, for a change of aim
+	extra      bool
 	refreshed  []players.Index
 	looksAhead bool // the camera is within 60° of where the body faces
 
@@ -79,8 +81,7 @@ func New(cfg Config) *Ranking {
 	k := &Ranking{cfg: cfg, ranker: tiers.Ranker{Policy: cfg.Policy, Packets: cfg.Packets}, weights: map[game.ID]float32{}}
 	players.Attach(cfg.Table, &k.subjects, tiers.Subject{})
 	players.Attach(cfg.Table, &k.tiers, tiers.Distant)
-	players.Attach(cfg.Table, &k.crosshair.places, predict.Vec3{})
-	players.Attach(cfg.Table, &k.crosshair.placings, placing{})
+	players.Attach(cfg.Table, &k.crosshair.places, place{})
 	return k
 }
 
@@ -172,7 +173,8 @@ func (k *Ranking) FieldsChanged(i players.Index, set *fields.Set) {
 
 // Teleported takes a player's new place, which cannot wait for its turn to be located.
 func (k *Ranking) Teleported(i players.Index, to predict.Vec3) {
-	k.subjects[i].Pos, k.crosshair.places[i] = to, to
+	k.subjects[i].Pos = to
+	k.crosshair.place(k.cfg.Clock.Now(), i, &predict.State{Pos: to})
 }
 
 // Interact raises a player's rank for a while. What we send displaces an older
@@ -260,7 +262,11 @@ var (
 )
 
 func (k *Ranking) hasTurn(i int, s *stagger) bool {
-	return uint8(i/8+k.round)&s[min(k.subjects[i].Tier, k.subjects[i].DistanceTier)] == 0
+	tier := min(k.subjects[i].Tier, k.subjects[i].DistanceTier)
+	if k.extra {
+		return tier <= tiers.Near
+	}
+	return uint8(i/8+k.round)&s[tier] == 0
 }
 
 // Rank sorts the players into tiers. It returns those whose results the scheduler
@@ -269,7 +275,9 @@ func (k *Ranking) hasTurn(i int, s *stagger) bool {
 func (k *Ranking) Rank(farFed bool) []players.Index {
 	now, own := k.cfg.Clock.Now(), k.cfg.Avatar.State()
 	k.due = now + rankEvery
-	k.round++
+	if k.extra = now < k.roundDue; !k.extra {
+		k.round, k.roundDue = k.round+1, max(k.roundDue+rankEvery, now)
+	}
 	stepped := k.cfg.Download.steer(&k.ranker.Throttle, k.cfg.View.Len(), farFed)
 	k.locate(now)
 	k.cfg.Riders.Locate(k.subjects)
