@@ -135,6 +135,20 @@ func TestShotsKillScoreAndRespawn(t *testing.T) {
 	}
 }
 
+func TestFarShotsAreAllDrawn(t *testing.T) {
+	m := newMatch(t, Rules{}, plainNet)
+	ada, bob := m.join("Ada", nil), m.join("Bob", nil)
+	m.Run(2 * time.Second)
+	ada.in.Fire = true
+	m.Run(3 * time.Second)
+	ada.in.Fire = false
+	m.Run(3 * time.Second)
+	fired, seen, apart := ada.tracers[ada.peer.ID()], bob.tracers[ada.peer.ID()], distance(ada.me.Pos, bob.me.Pos)
+	if seen != fired || fired < 15 || apart < shotRadius/2 {
+		t.Errorf("from %.0f m, Bob saw %d of Ada's %d shots", apart, seen, fired)
+	}
+}
+
 func TestRefereeRefusesFalseClaims(t *testing.T) {
 	m, ada, bob := duel(t)
 	aim := func() claim { return claim{Time: ada.peer.Now(), From: pointOf(ada.me.Pos)} }
@@ -243,7 +257,8 @@ func FuzzMessages(f *testing.F) {
 	f.Fuzz(func(t *testing.T, b []byte) {
 		c := client{level: levels[0], scene: scene{Bodies: []body{{ID: 1}}}}
 		c.hear(peer.Event{Kind: peer.EventAction, Data: b})
-		c.hear(peer.Event{Kind: peer.EventCue, ID: 1, Data: b})
+		c.hear(peer.Event{Kind: peer.EventCue, ID: 1, Data: b, Count: 255})
+		c.showBursts(0)
 		if _, err := json.Marshal(c.scene); err != nil {
 			t.Fatalf("the page could not be sent the result: %v", err)
 		}

@@ -30,6 +30,7 @@ type client struct {
 	firedAt, dashAt peer.RoomTime
 	host            hostStatus
 	lostAt          peer.RoomTime
+	bursts          []burst
 
 	// These are reused each frame.
 	events   []peer.Event
@@ -54,6 +55,9 @@ const (
 func configure(cfg peer.Config, who profile) peer.Config {
 	who.Name = cleanName(who.Name) // so that it fits
 	cfg.GameVersion, cfg.Space, cfg.Profile = version, space, toJSON(who)
+	if who.Bot {
+		return cfg // It draws nothing, and hundreds of bots share a processor.
+	}
 	// Prediction knows nothing of walls unless it is told. This applies to entities
 	// too, so it goes by the smallest. The largest level has the inner walls of all.
 	cfg.Constrain = func(_ vec, drawn predict.State) predict.State {
@@ -115,6 +119,7 @@ func (c *client) frame(in input) (*scene, error) {
 		c.entities = c.peer.Entities(c.entities)
 	}
 	c.compose(now)
+	c.showBursts(now)
 
 	// 4. Shoot at what we see.
 	if w := c.weapon(c.peer.ID()); in.Fire && now.Sub(c.firedAt) >= weapons[w].every {

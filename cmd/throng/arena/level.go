@@ -108,10 +108,10 @@ func (l *level) clearance(p vec) (gap float64, out vec) {
 	for _, w := range quarterWalls {
 		away := w.away(p)
 		if g := away.Len() - w.Radius; g < gap {
-			gap, out = g, unit(vec{X: away.X * signX, Y: away.Y * signY})
+			gap, out = g, vec{X: away.X * signX, Y: away.Y * signY}
 		}
 	}
-	return gap, out
+	return gap, unit(out)
 }
 
 // isClear reports whether there is room to put something at p.

@@ -8,7 +8,7 @@ import (
 )
 
 // shotRadius is how far shots are seen. Those within a third of it get each at once,
-// and those farther off only the latest, now and then.
+// and those farther off get a count of them about once a second.
 const shotRadius = screenRadius
 
 // fire tells the server what a shot hit, and shows it to those near.
@@ -60,15 +60,41 @@ func (c *client) trace(by peer.ID, from vec, s shot) (hits []hit) {
 	return hits
 }
 
+// burst is shots of another player that have yet to be drawn.
+type burst struct {
+	by     peer.ID
+	shot   shot
+	left   int
+	nextAt peer.RoomTime
+}
+
+// maxBurst is a second of the fastest weapon, whatever a cue may claim.
+const maxBurst = 7
+
+// showBursts draws shots at their weapon's pace, from where the shooter is drawn.
+func (c *client) showBursts(now peer.RoomTime) {
+	for i := range c.bursts {
+		b := &c.bursts[i]
+		at := slices.IndexFunc(c.scene.Bodies, func(shooter body) bool { return shooter.ID == b.by })
+		if at < 0 {
+			b.left = 0
+		} else if now >= b.nextAt {
+			shooter := &c.scene.Bodies[at]
+			c.trace(b.by, shooter.pos(), b.shot)
+			// The cue gave the aim of only one shot. The others go where the shooter faces.
+			b.left, b.nextAt, b.shot.Yaw = b.left-1, now.Add(weapons[b.shot.Weapon].every), int16(shooter.Yaw*1000)
+		}
+	}
+	c.bursts = slices.DeleteFunc(c.bursts, func(b burst) bool { return b.left <= 0 })
+}
+
 // hear turns another player's cue, which may hold anything, or the server's news into effects.
 func (c *client) hear(e peer.Event) {
 	switch {
 	case c.bot: // It has no screen.
 	case e.Kind == peer.EventCue:
-		// The tracers leave from where the shooter is drawn.
-		i := slices.IndexFunc(c.scene.Bodies, func(b body) bool { return b.ID == e.ID })
-		if s, _, ok := decode[shot](e.Data); ok && i >= 0 && int(s.Weapon) < len(weapons) {
-			c.trace(e.ID, c.scene.Bodies[i].pos(), s)
+		if s, _, ok := decode[shot](e.Data); ok && int(s.Weapon) < len(weapons) {
+			c.bursts = append(c.bursts, burst{by: e.ID, shot: s, left: min(e.Count, maxBurst)})
 		}
 	case e.ID == 0:
 		if n, _, ok := decode[news](e.Data); ok && int(n.Kind) < len(kinds) {
