@@ -2,12 +2,14 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -29,14 +31,26 @@ func readDoc(t *testing.T, path string) string {
 	return strings.ReplaceAll(string(text), "\r\n", "\n")
 }
 
-func TestDocsLinkToFilesThatExist(t *testing.T) {
+// anchors returns the names by which a link reaches each heading of a page.
+func anchors(page string) (names []string) {
+	punctuation := regexp.MustCompile(`[^\pL\pN_ -]`)
+	for _, m := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(page, -1) {
+		names = append(names, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(m[1]), ""), " ", "-"))
+	}
+	return names
+}
+
+func TestDocsLinkToFilesAndHeadingsThatExist(t *testing.T) {
 	pages, _ := filepath.Glob(moduleRoot + "/docs/*.md")
 	deeper, _ := filepath.Glob(moduleRoot + "/docs/*/*.md")
-	link := regexp.MustCompile(`\]\(([^):#\s]+)[^):\s]*\)`)
+	link := regexp.MustCompile(`\]\(([^):#\s]*)#?([^):\s]*)\)`)
 	for _, page := range append(append(pages, deeper...), moduleRoot+"/README.md") {
 		for _, m := range link.FindAllStringSubmatch(readDoc(t, page), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), m[1])); err != nil {
+			target, anchor := filepath.Join(filepath.Dir(page), cmp.Or(m[1], filepath.Base(page))), m[2]
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !slices.Contains(anchors(readDoc(t, target)), anchor) {
+				t.Errorf("%s: %s has no heading for #%s", page, target, anchor)
 			}
 		}
 	}
