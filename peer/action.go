@@ -35,15 +35,17 @@ func (p *Peer) ActAround(radius float64, data []byte) error {
 	return e.messenger.Actions.Queue(0, metres, data)
 }
 
-// Cue gives a cosmetic event, such as a tracer or a footstep, to those within a
-// radius who see the player. It arrives as an [EventCue], and may be lost. It rides
-// the direct links, and the server passes it on only to viewers whom it feeds.
+// Cue sends a cosmetic event, such as a tracer or a footstep, to those within a radius
+// who see the player. It arrives as an [EventCue], and may be lost. It costs the server
+// less than [Peer.ActAround], because it travels on the direct links, and the server
+// passes it on only to viewers who get the player by the feed.
 //
-// Listeners within 30% of the radius get each cue promptly. Those farther off
-// hear in about a second, and cues of the same radius and size that have gathered
-// meanwhile come as one event, with the newest data and their Count.
+// Listeners within 30% of the radius get each cue promptly. For those farther off, cues
+// of the same radius and size are gathered for about a second, and arrive as one event
+// with the newest data and a Count.
 //
-// The errors are [ErrTooLarge] beyond [MaxAction], and [ErrQueueFull] beyond 32 a second.
+// The errors are [ErrTooLarge] beyond [MaxAction], and [ErrQueueFull] beyond 32 a
+// second.
 func (p *Peer) Cue(radius float64, data []byte) error {
 	e := p.lock()
 	defer p.unlock()

@@ -1,7 +1,8 @@
 package peer
 
-// Block drops a player's actions, cues and messages, and closes the direct link to
-// it. It is still drawn, from the server's feed. What was unconfirmed comes back.
+// Block drops a player's actions, cues and messages, and closes the direct link to it.
+// The player is still drawn, from the server's feed. Messages to it that were not yet
+// confirmed come back as [EventUnconfirmed].
 func (p *Peer) Block(id ID) {
 	e := p.lock()
 	defer p.unlock()

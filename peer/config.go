@@ -41,7 +41,9 @@ type Config struct {
 	// IdentityFile keeps the player's identity, and so its ID, from one run to
 	// the next. It is made if missing. Without it the identity is new each time.
 	IdentityFile string
-	// Identity is the same as bytes, for places with no files: see [NewIdentity].
+	// Identity takes the place of IdentityFile where there are no files, as in a
+	// browser. The game gets it from [NewIdentity], and stores it itself. Set only one
+	// of the two.
 	Identity []byte
 	// Token is an admission token, for servers that ask for one.
 	Token string
@@ -83,8 +85,9 @@ type Config struct {
 	Predictor predict.Predictor
 	// Constrain, if set, corrects each state before it is drawn.
 	Constrain predict.Constraint
-	// QuickCorrections puts distant players right within 0.6 s, however fast they must
-	// fly. By default they keep to a believable speed, and their error is a little larger.
+	// QuickCorrections moves a distant player who was drawn in the wrong place to the
+	// right one within 0.6 s, however fast that is. By default it keeps to a believable
+	// speed, which looks better and leaves a slightly larger error.
 	QuickCorrections bool
 
 	// Spectator joins as a camera that sees and is not seen.
@@ -97,14 +100,15 @@ type Config struct {
 	// beyond the pool of 510 come by the feed. Zero is the pool alone.
 	Horizon int
 
-	// Record, if set, gets the player's own movement as a trace that `throng
-	// swarm --trace` replays. Another goroutine writes to it until Close returns,
-	// so a slow writer stalls nothing. One that falls 8 MiB behind loses states.
-	// Close writes the rest, and returns any error and the count of lost states.
+	// Record, if set, gets the player's own movement as a trace that `throng swarm
+	// --trace` replays. It is written from another goroutine until Close returns, so a
+	// slow writer does not stall the peer, but one that falls 8 MiB behind loses states.
+	// Close writes the rest, and its error reports a failed write or lost states.
 	Record io.Writer
-	// Logger, if set, is told of the connection and the socket: joining, a silent
-	// server, a new public address, congestion and failed sends. Another goroutine
-	// calls it until Close returns, so a slow one stalls nothing. It must not call Close.
+	// Logger, if set, gets changes to the connection and the socket: joining, a silent
+	// server, a new public address, congestion and failed sends. It is called from
+	// another goroutine until Close returns, so a slow handler does not stall the peer.
+	// The handler must not call Close.
 	Logger *slog.Logger
 }
 

@@ -53,7 +53,7 @@ const (
 	EventReconnected
 	// EventClosed: the server has turned this peer away for good. See [Peer.Err].
 	EventClosed
-	// EventCue: ID gave Count cues, of which the newest was Data at Time.
+	// EventCue: ID sent Count cues, of which the newest was Data at Time.
 	EventCue
 	// EventUnreliable: ID sent Data at Time, by SendUnreliable. ID is zero for the server.
 	EventUnreliable
@@ -90,8 +90,8 @@ type Event struct {
 	// Data is the game's to keep.
 	Data  []byte
 	State predict.State
-	// Removed says, in the EventExited of an entity, that the server removed it
-	// and that it did not just go out of view.
+	// Removed is set in the EventExited of an entity that the server removed, as opposed
+	// to one that went out of view.
 	Removed bool
 	// Count is how many cues an EventCue stands for, from 1 to 255.
 	Count int
@@ -99,12 +99,15 @@ type Event struct {
 
 // Events appends what has happened since the last call to dst, and returns it.
 //
-// A game that keeps its objects by events is right after a pause of any length.
-// Changes to one field between two calls are one event. Once thousands of events
-// wait, those that cancel out are left out, such as the entry and exit of a
-// player whom the game never heard of, and only the newest 4,096 actions and
-// reports of misbehaviour are kept, and as many cues, states and unreliable
-// messages together. Reliable messages wait for as long as it takes.
+// A game that creates and destroys its objects by these events stays correct after a
+// pause of any length, because the queue is compacted rather than cut off:
+//
+//   - Changes to one field between two calls are one event.
+//   - Once thousands of events wait, those that cancel out are dropped, such as the
+//     entry and exit of a player whom the game never heard of.
+//   - Only the newest 4,096 actions and reports of misbehaviour are kept, and only the
+//     newest 4,096 cues, states and unreliable messages.
+//   - Reliable messages are never dropped.
 func (p *Peer) Events(dst []Event) []Event {
 	e := p.lock()
 	defer p.unlock()
@@ -141,9 +144,9 @@ func (p *Peer) Events(dst []Event) []Event {
 	return dst
 }
 
-// SetStateEvents has each state that arrives of a player in view raise an
-// [EventState], or stops that. These are where the player really was, with no
-// prediction or smoothing, and so are what a trail should be drawn through.
+// SetStateEvents turns [EventState] on or off; it is off by default. While it is on,
+// each state that arrives from a player in view raises one. These states are not
+// predicted or smoothed, so they are the ones to draw a trail through.
 func (p *Peer) SetStateEvents(on bool) {
 	e := p.lock()
 	defer p.unlock()

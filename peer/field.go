@@ -29,10 +29,10 @@ func (p *Peer) SetField(name string, value []byte) error {
 	return e.messenger.Fields.Set(name, value)
 }
 
-// AppendField adds data to the end of one of the player's own fields, and then trims
-// its start so that at most keep bytes remain: a trail, or a snake's body. Only what
-// is new is sent, both to the server and to the viewers who have the rest. In all
-// else it is [Peer.SetField].
+// AppendField adds data to the end of one of the player's own fields, and then trims its
+// start so that at most keep bytes remain. It suits a trail or a snake's body, because
+// only the new bytes are sent, both to the server and to viewers who have the rest. The
+// limits and errors are those of [Peer.SetField].
 func (p *Peer) AppendField(name string, data []byte, keep int) error {
 	e := p.lock()
 	defer p.unlock()
@@ -48,12 +48,12 @@ func (p *Peer) AppendField(name string, data []byte, keep int) error {
 	return e.messenger.Fields.Append(name, data, keep)
 }
 
-// Field returns a copy of a field of this player, of a player or an entity in
-// view or, for ID zero, of the room. Of a player who is only on the roster, it has
-// the fields that the room's rules put there.
+// Field returns a copy of a field of this player, of a player or an entity in view or,
+// for ID zero, of the room. For a player who is on the roster but out of view, only the
+// fields that the room's rules put on the roster can be read.
 //
-// An entity's last fields can be read until
-// the call of [Peer.Events] after the one that gave its [EventExited].
+// The fields of an entity that has exited can still be read while the game handles its
+// [EventExited], until the next call of [Peer.Events].
 func (p *Peer) Field(id ID, name string) ([]byte, bool) {
 	e := p.lock()
 	defer p.unlock()

@@ -13,8 +13,9 @@ import (
 // and in JSON, it is 43 characters of URL-safe base64.
 type PublicKey = keys.Public
 
-// LoadPublicKey returns the key of a [Config.IdentityFile], and makes the file if
-// it is missing. A game sends it to its backend for a token that is bound to it.
+// LoadPublicKey returns the public key of a [Config.IdentityFile], and makes the file if
+// it is missing. A game sends the key to its backend to get a token that only this
+// player can use.
 func LoadPublicKey(identityFile string) (PublicKey, error) {
 	identity, err := keys.LoadOrCreateIdentity(identityFile, rand.Reader)
 	if err != nil {
@@ -33,11 +34,12 @@ func LoadID(identityFile string) (ID, error) {
 	return key.ID(), nil
 }
 
-// NewIdentity draws an identity for [Config.Identity]. It is one line of text, the same
-// as an identity file holds. Keep it secret: whoever has it is that player.
+// NewIdentity generates an identity for [Config.Identity]. It is one line of text, the
+// same as an identity file holds. Keep it secret: whoever has it is that player.
 func NewIdentity() ([]byte, error) { return keys.NewIdentityText(rand.Reader) }
 
-// PublicKeyOf is [LoadPublicKey] for a [Config.Identity].
+// PublicKeyOf returns the public key of an identity that [NewIdentity] made, as
+// [LoadPublicKey] does for a file.
 func PublicKeyOf(identity []byte) (PublicKey, error) {
 	parsed, err := keys.ParseIdentity(identity)
 	if err != nil {

@@ -51,8 +51,8 @@ type Player struct {
 	Team Team
 	// Updates counts the states that have come since it entered the view.
 	Updates uint32
-	// Age is the time since the newest of them was sampled. Neither counts the states
-	// that other players forward.
+	// Age is the time since the newest of them was sampled. States that other players
+	// forward count towards neither Updates nor Age.
 	Age time.Duration
 	// State is predicted and smoothed. It jumps only at a teleport.
 	predict.State

@@ -4,7 +4,6 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/tiers"
 )
 
@@ -31,13 +30,13 @@ type Stats struct {
 	Socket  SocketStats
 }
 
-// SocketStats counts the troubles of the peer's socket, none of which ends the game:
-//
-//	SendErrors    uint64 // datagrams that the system refused to send
-//	LastSendError error  // why it refused the latest, such as a firewall's EPERM
-//	KernelDrops   uint64 // arrivals that the system threw away unread; Linux only
-//	Reopened      uint64 // times that the system closed the socket, and it was opened again
-type SocketStats = host.SocketStats
+// SocketStats counts the failures of the peer's UDP socket. None of them ends the game.
+type SocketStats struct {
+	SendErrors    uint64 // datagrams that the system refused to send
+	LastSendError error  // why it refused the latest, such as a firewall's EPERM
+	KernelDrops   uint64 // datagrams that the system dropped before they were read; Linux only
+	Reopened      uint64 // times that the system closed the socket, and it was opened again
+}
 
 // Traffic counts datagrams, with their IP and UDP headers.
 type Traffic struct {
@@ -77,7 +76,7 @@ func (p *Peer) Stats() Stats {
 	s := Stats{
 		Connected: e.uplink.Connected(), Public: e.uplink.Observed(), Budget: e.socket.Budget(),
 		Up: Traffic(e.socket.Up()), Down: Traffic(e.socket.Down()), Shown: e.view.Len(), Population: e.population,
-		Queued: e.messenger.Streams.Queued(), Dropped: Drops(e.socket.Drops), Socket: e.host.SocketStats(),
+		Queued: e.messenger.Streams.Queued(), Dropped: Drops(e.socket.Drops), Socket: SocketStats(e.host.SocketStats()),
 	}
 	s.RTT, s.Loss = e.uplink.Path()
 	s.Dropped.Events = e.events.Dropped()

@@ -21,9 +21,10 @@ const (
 	// TransportAuto is UDP where that gets an answer, and otherwise a WebSocket, if the
 	// join URL names one. The peer goes back to UDP when that works again.
 	TransportAuto Transport = iota
+	// TransportUDP never falls back to a WebSocket.
 	TransportUDP
-	// TransportWebSocket allows no direct links: everyone comes and goes by the feed.
-	// A browser has no other.
+	// TransportWebSocket never uses UDP, so the peer has no direct links, and sees and
+	// is seen through the server's feed. It is the only transport in a browser.
 	TransportWebSocket
 )
 

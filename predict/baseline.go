@@ -41,10 +41,9 @@ func (m *Model) Extrapolate(b Baseline, at time.Duration) Baseline {
 	return b
 }
 
-// PredictionError returns how far from the truth, at the truth's time, a viewer
-// draws a player whom it predicts from sent. The result is in metres. A turn
-// counts by how far it moves a hand or a gun, and a change of the flags or the
-// extra bytes counts as half a metre.
+// PredictionError returns the error, in metres, of a viewer who predicts a player from
+// sent, at the time of truth. A difference in yaw or pitch counts by how far it moves a
+// hand or a gun, and a change of the flags or the extra bytes counts as half a metre.
 func (m *Model) PredictionError(sent, truth *Baseline) float32 {
 	const arm, step = 0.3, 0.5
 	d := narrow(m.position(sent, truth.at).Sub(truth.pos))

@@ -8,8 +8,8 @@ import (
 	"github.com/throngnet/throng/internal/curve"
 )
 
-// Model is a game's choice of predictor and constraint, which its [Source] and its
-// [Track]s share. The zero value is [Auto] with no constraint.
+// Model is a game's choice of predictor and constraint, which its [Source] and every
+// [Track] share. The zero value is [Auto] with no constraint.
 type Model struct {
 	builtin   Builtin
 	custom    Predictor

@@ -54,9 +54,9 @@ func catchUpTime(off, vel vec, speed, never float32) float32 {
 	return (sqrt(along*along+spare*off.dot(off)) - along) / spare
 }
 
-// Hurry makes a correction that is under way a quick one, for a player who has just
-// come to matter more. See [Update.Quick] and [Update.Distance].
-func (t *Track) Hurry(m *Model, now time.Duration, distance float64) {
+// Expedite makes a correction that is under way a quick one, for a player who has just
+// become important to the viewer. See [Update.Quick] and [Update.Distance].
+func (t *Track) Expedite(m *Model, now time.Duration, distance float64) {
 	if t.now.ramp == 0 {
 		return
 	}

@@ -50,7 +50,7 @@ func TestASlowPlayerDoesNotLagForEver(t *testing.T) {
 func TestAPacedCorrectionCanBeCutShort(t *testing.T) {
 	const now = 2100 * ms
 	for name, cut := range map[string]func(*Track){
-		"by Hurry": func(track *Track) { track.Hurry(linear, now, 80) },
+		"by Expedite": func(track *Track) { track.Expedite(linear, now, 80) },
 		"by a quick update": func(track *Track) {
 			s := State{Pos: track.Position(linear, now), Vel: Vec3{X: 40}}
 			track.Update(linear, &Update{State: s, Sampled: now, Arrived: now, Distance: 80, Quick: true})

@@ -38,9 +38,10 @@ type Update struct {
 	// after that, the drawn player comes to rest. Zero means that it is estimated
 	// from the gap between this update and the last.
 	NextWithin time.Duration
-	// Quick has the correction made within 0.6 s, however fast the player must fly. Set
-	// it where accuracy matters more than looks, as for a player who is near or aimed at.
-	// Otherwise the player keeps to a speed that is believable from its own movement.
+	// Quick finishes the correction within 0.6 s, however fast the drawn player must
+	// move. Set it where accuracy matters more than looks, as for a player who is near
+	// or aimed at. Otherwise the player keeps to a speed that is believable from its own
+	// movement.
 	Quick bool
 }
 
@@ -75,7 +76,8 @@ func (t *Track) Known() bool { return t.known }
 // Sampled returns when the newest state was true.
 func (t *Track) Sampled() time.Duration { return t.now.at }
 
-// Newest returns the newest state, as it came but for rounding.
+// Newest returns the state of the newest update, with no prediction. It may have been
+// rounded for storage.
 func (t *Track) Newest() State {
 	b := &t.now.Baseline
 	return State{Pos: b.pos, Vel: b.vel.wide(), Yaw: float64(b.yaw), Pitch: float64(b.pitch), Flags: b.flags, Extra: t.extra}
@@ -87,8 +89,8 @@ func (t *Track) Position(m *Model, at time.Duration) Vec3 {
 	return m.position(&t.now.Baseline, at)
 }
 
-// Uncertainty returns how far from Position the player may well be, or is still being
-// drawn, in metres.
+// Uncertainty estimates how far from [Track.Position] the player may really be, or is
+// still being drawn, in metres.
 func (t *Track) Uncertainty(at time.Duration) float64 {
 	drift := t.errorRate * seconds(min(max(at-t.now.at, 0), 4*time.Second))
 	if t.now.ramp == 0 {
@@ -98,10 +100,9 @@ func (t *Track) Uncertainty(at time.Duration) float64 {
 	return float64(drift + left.len())
 }
 
-// Update takes a state that has arrived. The first one is shown at once, and
-// later ones bend the drawn path without a jump in position or velocity. The
-// caller must drop a state that is older than [Track.Sampled], unless it trusts that
-// state more than the last.
+// Update takes a state that has arrived. The first one is shown at once, and later ones
+// bend the drawn path without a jump in position or velocity. The caller should drop a
+// state that is older than [Track.Sampled]; one that it passes replaces the newer state.
 func (t *Track) Update(m *Model, u *Update) {
 	s, sampled := &u.State, u.Sampled
 	next := segment{Baseline: NewBaseline(sampled, s, u.Hint), start: u.Arrived}

@@ -10,7 +10,7 @@ import (
 type Ask struct {
 	// Tier is the viewer's [Subject.Tier] for the sender.
 	Tier Tier
-	// Muted asks for only the floor of one packet in 8 s, because the viewer gets
+	// Muted asks for only the floor, which is one packet in 8 s, because the viewer gets
 	// the sender's states some other way, or is short of bandwidth.
 	Muted bool
 }

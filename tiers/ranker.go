@@ -13,24 +13,25 @@ type View struct {
 	Dir predict.Vec3 // of any length; zero for a view with no direction
 	FOV float64      // the full angle in radians; 0 means 120°
 	// Range is where the line of sight ends, as at a wall, in metres. Nobody more than
-	// [AimSlack] beyond it counts as aimed at. Zero is no end.
+	// [RangeSlack] beyond it counts as aimed at. Zero is no end.
 	Range float64
 }
 
-// AimSlack, in metres, allows for a line of sight that ends on a player's own body.
-const AimSlack = 2
+// RangeSlack is how many metres beyond [View.Range] a player can still count as aimed
+// at. It allows for a ray that ends on that player's own body.
+const RangeSlack = 2
 
-// Aim is how a player stands to the viewer's crosshair. A caller that follows the
-// crosshair more closely than it ranks can say so. Where it names nobody, the ranker
-// takes the nearest player in a wide cone.
+// Aim says where a player is in relation to the viewer's crosshair. It is optional, for
+// a caller that tracks the crosshair itself between rankings. If no subject has one, the
+// ranker takes the nearest player in a wide cone to be aimed at.
 type Aim uint8
 
 // The values of an [Aim].
 const (
-	NotAimed  Aim = iota
-	AimedAt       // ranks next after the targets
-	BesideAim     // may be the one aimed at, and ranks after that one
-	StaleAim      // is drawn under the crosshair, but needs a fresh state to tell whether it is there
+	AimNone   Aim = iota // not near the crosshair, or not known
+	AimOn                // under the crosshair; ranks next after the targets
+	AimBeside            // close enough to be the real aim; ranks after AimOn
+	AimStale             // drawn under the crosshair from an old state, so a fresh one is needed to tell
 )
 
 // Subject is one player to be ranked. The caller sets the inputs, and
@@ -51,7 +52,7 @@ type Subject struct {
 	Tier         Tier    // what to ask of the player
 	DistanceTier Tier    // its tier by distance alone, which estimates what it asks of the viewer
 	Distance     float32 // metres from the viewer
-	Throttled    bool    // [Ranker.Throttle] has put it at the floor, so set [Ask.Muted]
+	Throttled    bool    // [Ranker.Throttle] has muted it, so set [Ask.Muted]
 	Changed      bool    // Tier or Throttled differs from the last ranking
 	NearAim      bool    // it is within 15° of the view's direction, so keep its Pos fresh
 
@@ -66,8 +67,9 @@ type Ranker struct {
 	Policy Policy
 	// Packets is the budget, in packets a second, that [Plan] sizes the tiers by.
 	Packets int
-	// Throttle, from 0 to 1, puts more and more players at the floor, to hold down the
-	// viewer's download. The lowest ranks go first, and the highest never does.
+	// Throttle, from 0 to 1, holds down the viewer's download by muting more and more
+	// players: see [Subject.Throttled]. The lowest ranked are muted first, and the
+	// highest never is.
 	Throttle float64
 
 	counts           Counts
@@ -142,7 +144,7 @@ func (r *Ranker) Rank(view View, subjects []Subject) {
 		}
 		if throttled {
 			tier = Distant
-		} else if (s == uncertain || s.Aim == StaleAim) && r.Policy != Uniform {
+		} else if (s == uncertain || s.Aim == AimStale) && r.Policy != Uniform {
 			// One fresh state shows whether it is really aimed at. In a crowd some stale
 			// player is always in the cone, so tier 0 would be wasted on finding out.
 			tier = min(tier, Near)
@@ -166,7 +168,7 @@ func assignKeys(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (
 	}
 	edge := float32(math.Cos(min(fov/2, math.Pi)))
 	var aim *Subject
-	best, named, reach := float32(math.MaxFloat32), false, float32(cmp.Or(view.Range, math.Inf(1))+AimSlack)
+	best, named, reach := float32(math.MaxFloat32), false, float32(cmp.Or(view.Range, math.Inf(1))+RangeSlack)
 	for i := range subjects {
 		s := &subjects[i]
 		if !s.Present {
@@ -193,9 +195,9 @@ func assignKeys(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (
 		switch {
 		case s.Target:
 			s.key = keyTarget + last
-		case s.Aim == AimedAt:
+		case s.Aim == AimOn:
 			s.key, named = keyAimed, true
-		case s.Aim == BesideAim:
+		case s.Aim == AimBeside:
 			s.key = keyBesideAim + last
 		case s.Interacted:
 			s.key = keyInteracted + last
@@ -203,7 +205,7 @@ func assignKeys(view View, subjects []Subject, byKey, byDist *[keyCount]int32) (
 
 		s.NearAim = ahead > cosNearAim*s.Distance
 		cone, miss := bodyRadius+aimCone*ahead+s.Uncertainty, squared-ahead*ahead
-		if ahead <= 0 || miss > cone*cone || s.Aim == StaleAim || ahead-s.Uncertainty > reach {
+		if ahead <= 0 || miss > cone*cone || s.Aim == AimStale || ahead-s.Uncertainty > reach {
 			s.aimed = 0
 		} else if s.aimed = min(s.aimed+1, 2); s.aimed == 2 && !s.Target {
 			// Of those in the cone, the nearest and most central hides the rest.

@@ -24,14 +24,16 @@ type Grant struct {
 	// Pace promises the next packet within this tier's period. Send it along, so that
 	// the viewer can tell a slow link from a dead one.
 	Pace Tier
-	// Refer says that the budget cannot cover this viewer's ask. The viewer should get
-	// the sender's states from a relay, such as Throng's server feed, and set
-	// [Ask.Muted]. With no relay, it gets only the floor until there is room.
+	// Refer says that the sender's budget cannot cover this viewer's [Ask]. Tell the
+	// viewer, which should then get the sender's states from a relay, such as Throng's
+	// server feed, and set [Ask.Muted]. With no relay, it gets one packet in 8 s until
+	// there is room.
 	Refer bool
 	// Horizon is the expected time to the next packet. Give it to
 	// [predict.Source.Outgoing].
 	Horizon time.Duration
-	// Spare says that no promise, fast tier or ask was waiting, so the policy chose this link.
+	// Spare says that no packet was due on any link, so the policy was free to choose
+	// this one.
 	Spare bool
 }
 
@@ -117,8 +119,9 @@ func NewScheduler(cfg SchedulerConfig) *Scheduler {
 	}
 }
 
-// SetRate sets the state packets a second that the caller's other traffic leaves.
-// It decides who is referred, so it should be a smoothed figure.
+// SetRate sets how many state packets a second are left after the caller's other
+// traffic. It decides which viewers get [Grant.Refer], so it should be a smoothed
+// figure.
 func (s *Scheduler) SetRate(packets float64) {
 	s.stale = s.stale || packets != s.rate
 	s.rate = packets
@@ -168,9 +171,9 @@ func (s *Scheduler) Remove(slot Slot) {
 	s.stale = true
 }
 
-// Asked takes the ask in a packet from the viewer. An ask for more than the
-// distance warrants expires unless it is repeated within two periods of its tier,
-// or half a second if that is longer.
+// Asked takes the [Ask] in a packet from the viewer. An ask for a faster tier than the
+// viewer's distance warrants expires unless it is repeated within two periods of that
+// tier, or half a second if that is longer.
 func (s *Scheduler) Asked(now time.Duration, slot Slot, a Ask) {
 	l := s.link(slot)
 	if l == nil {
@@ -202,10 +205,10 @@ func (s *Scheduler) Asked(now time.Duration, slot Slot, a Ask) {
 	s.stale = s.stale || l.listed && (changed || ask != was)
 }
 
-// Ranked takes our own ranking of the player at the other end of a link. Our
-// packets carry our ask, so when it has risen to a fast tier one is scheduled at
-// once, and more follow to renew it. fed says that we get that player's states
-// from a relay, so that our ask need not reach it.
+// Ranked takes the sender's own ranking of the player at the other end of a link. Each
+// packet to that player also carries the sender's [Ask] of it, so when the ask rises to
+// a fast tier a packet is scheduled at once, and more follow to renew it. Set fed if the
+// sender gets that player's states from a relay, so that its ask need not be delivered.
 func (s *Scheduler) Ranked(slot Slot, sub *Subject, fed bool) {
 	l := s.link(slot)
 	if l == nil {
@@ -213,7 +216,7 @@ func (s *Scheduler) Ranked(slot Slot, sub *Subject, fed bool) {
 	}
 	resumed := l.fed && !fed
 	l.distance, l.estimate, l.ownAsk, l.fed = sub.Distance, sub.DistanceTier, sub.Tier, fed
-	l.boosted = sub.Weight > 1 || sub.Interacted || sub.Target || sub.Aim != NotAimed
+	l.boosted = sub.Weight > 1 || sub.Interacted || sub.Target || sub.Aim != AimNone
 	// One packet to withdraw a fast ask saves the several sent until it expires. If we
 	// were referred it does not expire, and would have others referred after us.
 	dropped := l.sentAsk <= Close && l.ownAsk > Close
@@ -221,7 +224,7 @@ func (s *Scheduler) Ranked(slot Slot, sub *Subject, fed bool) {
 		return
 	}
 	raised := l.ownAsk <= Close && (l.ownAsk < l.sentAsk || resumed)
-	if raised && (sub.Target || sub.Aim != NotAimed) || sub.Aim == StaleAim && l.ownAsk < l.sentAsk {
+	if raised && (sub.Target || sub.Aim != AimNone) || sub.Aim == AimStale && l.ownAsk < l.sentAsk {
 		s.targets.push(s, slot)
 	}
 	if l.served {
@@ -232,17 +235,17 @@ func (s *Scheduler) Ranked(slot Slot, sub *Subject, fed bool) {
 	}
 }
 
-// SetFacing takes the cosine of the angle between where the viewer looked, in its
-// latest packet, and the direction to us. It is optional: [Adaptive] uses it to
-// favour the viewers who have us on screen.
+// SetFacing takes the cosine of the angle between where the viewer looked, in its latest
+// packet, and the direction from it to the sender. It is optional: [Adaptive] uses it to
+// favour the viewers who have the sender on screen.
 func (s *Scheduler) SetFacing(slot Slot, cosine float32) {
 	if l := s.link(slot); l != nil {
 		l.facing = cosine
 	}
 }
 
-// Expedite asks for a packet on a link soon, whatever its tier: to carry a changed
-// muted bit, for example.
+// Expedite schedules a packet on a link soon, whatever its tier, for example to carry a
+// change of [Ask.Muted].
 func (s *Scheduler) Expedite(slot Slot) {
 	if s.link(slot) != nil {
 		s.expedited.push(s, slot)
@@ -275,8 +278,9 @@ func (s *Scheduler) Teleported() {
 func (s *Scheduler) Next(now time.Duration) (Grant, bool) { return s.next(now, false) }
 
 // NextUrgent is [Scheduler.Next] for a caller that is saving its budget for something
-// else. It grants only promised packets, referrals, tier 0 and the asks for it, tier 1
-// at 4 Hz, and other asks once a second.
+// else. It grants only what cannot wait: packets promised by [Grant.Pace], those with
+// [Grant.Refer], tier 0 and the sender's own asks for it, tier 1 at 4 Hz, and its other
+// asks once a second.
 func (s *Scheduler) NextUrgent(now time.Duration) (Grant, bool) { return s.next(now, true) }
 
 func (s *Scheduler) next(now time.Duration, urgent bool) (Grant, bool) {

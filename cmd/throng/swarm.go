@@ -73,7 +73,7 @@ against true positions.`,
 	f.StringVar(&o.cfg.TraceFormat, "trace-format", "", "the trace's axes and units, as `WORDS` such as unity,cm,ms,rad (default z-up,m,s,deg)")
 	f.TextVar(&o.policy, "policy", o.policy, "how senders spend packets: `adaptive|ladder|uniform`")
 	f.TextVar(&o.predictor, "predictor", o.predictor, "how states are carried forward: `auto|linear|hold`")
-	f.BoolVar(&o.quick, "quick-corrections", false, "put distant players right at once, however fast they must fly")
+	f.BoolVar(&o.quick, "quick-corrections", false, "correct distant players within 0.6 s, however fast they must move")
 	f.IntVar(&o.maxDirect, "max-direct", 0, "keep only `N` links of each peer direct (default all)")
 	f.BoolVar(&o.private, "private", false, "make every peer Private, so that all goes through the server")
 	f.Float64Var(&o.cfg.Server.Room.FarFeedRate, "far-feed", 0, "have the server feed tiers 5 to 7 at `HZ`, 1 or 2 (default off)")

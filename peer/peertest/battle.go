@@ -25,9 +25,11 @@ func BattleConditions() Conditions {
 	return Conditions{Latency: 30 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: 0.01, NAT: true}
 }
 
-// HitReport is about the shots that hit a living enemy on the shooter's screen.
+// HitReport says how the server judged the shots that hit a living enemy on the
+// shooter's screen, at one range.
 type HitReport struct {
-	// RangeM is the distance at which the shooter looked for that enemy.
+	// RangeM is the distance at which the shooters looked for enemies, and Claims is how
+	// many hits they claimed.
 	RangeM float64 `json:"range_m"`
 	Claims int     `json:"claims"`
 	// Accepted is the share that the server accepts with no tolerance.

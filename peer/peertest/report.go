@@ -111,7 +111,7 @@ type Report struct {
 	WallSeconds float64 `json:"-"`
 
 	// Unmeasured lists the JSON keys, such as "tiers[7].got_hz", of the figures for
-	// which there was nothing to measure. They are zero, which says nothing.
+	// which there was nothing to measure. Those figures are zero, and should be ignored.
 	Unmeasured []string `json:"unmeasured"`
 
 	timeline []live.Second
@@ -137,8 +137,9 @@ type Waits struct {
 	Unfinished int     `json:"unfinished"`
 }
 
-// TierReport is per viewer and shown player, while it is in that viewer's tier.
-// A tier with under 0.05 players counts as empty, and only they and WantHz are given.
+// TierReport is per viewer and shown player, while it is in that viewer's tier. A tier
+// with under 0.05 players on average counts as empty: only its Players and WantHz are
+// set.
 type TierReport struct {
 	WantHz float64 `json:"want_hz"`
 	// GotHz counts only states newer than the last.

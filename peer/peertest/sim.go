@@ -131,8 +131,8 @@ func (s *Sim) SetConditions(p *peer.Peer, own Conditions) error {
 	return nil
 }
 
-// Outage loses all that is sent by one peer or to it in the next d. It returns at
-// once. Outages may overlap.
+// Outage drops every datagram to or from one peer for the next d of virtual time. It
+// returns at once. Outages may overlap.
 func (s *Sim) Outage(p *peer.Peer, d time.Duration) error {
 	l, err := s.lineOf(p)
 	if err != nil {
@@ -160,8 +160,8 @@ func (s *Sim) lineOf(p *peer.Peer) (*line, error) {
 // Elapsed is the time that has passed on the network.
 func (s *Sim) Elapsed() time.Duration { return s.net.now() }
 
-// Every calls f once in each period as time passes, as a game's loop would.
-// The methods that join and run may not be called from f.
+// Every calls f once in each period as time passes, as a game's loop would. f must not
+// call a method that lets time pass, such as [Sim.Join] or [Sim.Run].
 func (s *Sim) Every(period time.Duration, f func()) {
 	if period <= 0 {
 		panic("peertest: Every needs a period above zero")

@@ -91,7 +91,7 @@ type ray struct {
 func (r *ray) covers(pos predict.Vec3) float64 {
 	to := pos.Sub(r.from)
 	along := to.Dot(r.dir)
-	if along <= 0 || along > r.length+tiers.AimSlack {
+	if along <= 0 || along > r.length+tiers.RangeSlack {
 		return 0
 	}
 	besideSquared, width := to.Dot(to)-along*along, aimRadius+aimSpread*along
@@ -126,14 +126,14 @@ func (c *crosshair) sample(now time.Duration, view tiers.View, subjects []tiers.
 		if k.aimed && !k.settled && k.covered >= acquireDwell {
 			k.settled = now-k.aimedAt >= settleWithin || shown.doubt(k.index) <= settledDoubt
 		}
-		s, aim := &subjects[k.index], tiers.BesideAim
+		s, aim := &subjects[k.index], tiers.AimBeside
 		switch {
 		case !k.aimed:
-			aim = tiers.NotAimed
+			aim = tiers.AimNone
 		case !k.settled:
-			aim = tiers.StaleAim
+			aim = tiers.AimStale
 		case i == 0:
-			aim = tiers.AimedAt
+			aim = tiers.AimOn
 		}
 		s.Aim, changed = aim, changed || aim != s.Aim
 	}

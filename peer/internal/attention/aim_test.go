@@ -46,10 +46,10 @@ func TestTheCrosshairChoosesByAngle(t *testing.T) {
 		reach float64
 		want  [2]tiers.Aim
 	}{
-		"a far player past a near one": {far, predict.Vec3{X: 30, Y: 1.2}, 0, [2]tiers.Aim{tiers.AimedAt}},
-		"the edge of a near body":      {predict.Vec3{X: 5, Y: 0.25}, predict.Vec3{X: 150, Y: 3}, 0, [2]tiers.Aim{tiers.AimedAt}},
-		"two nearly in line":           {far, predict.Vec3{X: 100, Y: 0.4}, 0, [2]tiers.Aim{tiers.AimedAt, tiers.BesideAim}},
-		"a ray that ends on a body":    {far, near, 9.6, [2]tiers.Aim{1: tiers.AimedAt}},
+		"a far player past a near one": {far, predict.Vec3{X: 30, Y: 1.2}, 0, [2]tiers.Aim{tiers.AimOn}},
+		"the edge of a near body":      {predict.Vec3{X: 5, Y: 0.25}, predict.Vec3{X: 150, Y: 3}, 0, [2]tiers.Aim{tiers.AimOn}},
+		"two nearly in line":           {far, predict.Vec3{X: 100, Y: 0.4}, 0, [2]tiers.Aim{tiers.AimOn, tiers.AimBeside}},
+		"a ray that ends on a body":    {far, near, 9.6, [2]tiers.Aim{1: tiers.AimOn}},
 		"behind and above":             {predict.Vec3{X: -5}, predict.Vec3{X: 50, Z: 5}, 0, [2]tiers.Aim{}},
 	} {
 		r := newFiringRange(c.a, c.b)
@@ -75,14 +75,14 @@ func TestAnUnsteadyAimHoldsUntilItLeaves(t *testing.T) {
 	r.look(0, 0)
 	r.look(0, 0)
 	for range 200 {
-		if r.look(0.3*rng.NormFloat64(), 0); r.subjects[0].Aim != tiers.AimedAt {
+		if r.look(0.3*rng.NormFloat64(), 0); r.subjects[0].Aim != tiers.AimOn {
 			t.Fatal("the target was lost")
 		}
 	}
 	for range 12 {
 		r.look(90, 0)
 	}
-	if r.subjects[0].Aim != tiers.NotAimed || len(r.candidates) > 0 {
+	if r.subjects[0].Aim != tiers.AimNone || len(r.candidates) > 0 {
 		t.Errorf("after looking away: %+v", r.candidates)
 	}
 }
@@ -94,10 +94,10 @@ func TestAStalePlayerIsAimedAtOnceItIsFreshOrHasBeenFollowed(t *testing.T) {
 		samples int
 		want    tiers.Aim
 	}{
-		"still stale":           {off: 3, samples: 3, want: tiers.StaleAim},
-		"fresh":                 {samples: 1, want: tiers.AimedAt},
-		"fresh, and elsewhere":  {moves: true, samples: 1, want: tiers.StaleAim},
-		"followed, never fresh": {off: 3, samples: 6, want: tiers.AimedAt},
+		"still stale":           {off: 3, samples: 3, want: tiers.AimStale},
+		"fresh":                 {samples: 1, want: tiers.AimOn},
+		"fresh, and elsewhere":  {moves: true, samples: 1, want: tiers.AimStale},
+		"followed, never fresh": {off: 3, samples: 6, want: tiers.AimOn},
 	} {
 		r := newFiringRange(predict.Vec3{X: 150})
 		r.off = 3

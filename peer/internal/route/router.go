@@ -120,7 +120,7 @@ func (r *Router) Rank() bool {
 	c.Links.Reranked(ranked)
 	for _, i := range ranked {
 		if view.Sharp(c.Ranking.Tier(i)) {
-			c.View.Hurry(i, c.Ranking.Subjects()[i].Distance)
+			c.View.Expedite(i, c.Ranking.Subjects()[i].Distance)
 		}
 	}
 	return true

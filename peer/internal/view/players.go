@@ -107,9 +107,9 @@ func (v *Players) SetQuick(quick bool) { v.quick = quick }
 // the tier of a player who may be under the aim, so that one is in place by tier 0.
 func Sharp(t tiers.Tier) bool { return t <= tiers.Near }
 
-// Hurry finishes the correction of a player who is now in a sharp tier.
-func (v *Players) Hurry(i players.Index, distance float32) {
-	v.all[i].track.Hurry(v.model, v.clock.Now(), float64(distance))
+// Expedite finishes the correction of a player who is now in a sharp tier.
+func (v *Players) Expedite(i players.Index, distance float32) {
+	v.all[i].track.Expedite(v.model, v.clock.Now(), float64(distance))
 }
 
 // Viewing is how the viewer stands to a player when one of its states comes.
