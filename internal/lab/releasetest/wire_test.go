@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/lab/releasetest/driver"
 	"github.com/throngnet/throng/peer"
 	"github.com/throngnet/throng/rendezvous"
@@ -43,6 +44,17 @@ func TestLongOneServer(t *testing.T) {
 				m.end(m.a, m.b)
 			})
 		}
+	})
+}
+
+func TestLongAReleasesPeerIgnoresTheWebSocketInAURL(t *testing.T) {
+	eachRelease(t, func(t *testing.T, release *tree) {
+		s := listen(t, ours, driver.ListenArgs{})
+		url, err := keys.ParseURL(s.URL)
+		check(t, err)
+		url.Web = []string{"ws://127.0.0.1:1/path?a=b&c"}
+		s.URL = url.String()
+		join(t, release, s, driver.JoinArgs{})
 	})
 }
 
