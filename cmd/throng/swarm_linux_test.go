@@ -78,7 +78,10 @@ func checkOutputs(t *testing.T, dir string, replaced bool) {
 }
 
 func TestASignalLosesNothingWhenThePipelineHasGone(t *testing.T) {
-	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGHUP} {
+	for _, c := range []struct {
+		signal     os.Signal
+		readerGone bool // or else still dying
+	}{{os.Interrupt, true}, {os.Interrupt, false}, {syscall.SIGHUP, true}} {
 		dir := t.TempDir()
 		cmd := swarmProcess(t, dir, "true", "swarm --net sim --players 4 --warmup 0s --duration 100h --json")
 		stdout, _ := cmd.StdoutPipe()
@@ -93,13 +96,15 @@ func TestASignalLosesNothingWhenThePipelineHasGone(t *testing.T) {
 				break
 			}
 		}
-		stdout.Close()
-		if err := cmd.Process.Signal(signal); err != nil {
+		if c.readerGone {
+			stdout.Close()
+		}
+		if err := cmd.Process.Signal(c.signal); err != nil {
 			t.Fatal(err)
 		}
 		log, _ := io.ReadAll(stderr)
 		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != exitFailure || !bytes.Contains(log, []byte(`"interrupted": true`)) {
-			t.Errorf("%v: %v, after\n%s", signal, cmd.ProcessState, log)
+			t.Errorf("%v: %v, after\n%s", c, cmd.ProcessState, log)
 		}
 		checkOutputs(t, dir, true)
 	}

@@ -64,8 +64,9 @@ func (o *swarmOptions) run(ctx context.Context, stdout, stderr io.Writer) error 
 	if recordErr := record.keep(); !errors.Is(err, recordErr) {
 		errs = append(errs, recordErr)
 	}
-	if err := o.print(stdout, result); err != nil {
-		errs = append(errs, err)
+	printErr := o.print(stdout, result)
+	// A reader that the same Ctrl+C is ending may still take the report, and drop it.
+	if errs = append(errs, printErr); printErr != nil || ctx.Err() != nil && isPipe(stdout) {
 		_ = o.print(stderr, result) // There is nowhere else to put it.
 	}
 	if !result.KeptUp && o.cfg.Sim == nil {
@@ -83,6 +84,15 @@ func outliveReaders(ctx context.Context) (context.Context, context.CancelFunc) {
 		return context.WithCancel(ctx)
 	}
 	return signal.NotifyContext(ctx, syscall.SIGHUP)
+}
+
+func isPipe(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := f.Stat()
+	return err == nil && info.Mode()&os.ModeNamedPipe != 0
 }
 
 // interruption is the error of a run that a signal ended.
