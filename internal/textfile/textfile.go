@@ -41,17 +41,30 @@ func Read(path string, limit int64) (string, error) {
 		size = info.Size()
 	}
 	var text string
-	rest := &io.LimitedReader{R: f, N: limit + 1}
 	if size <= limit {
-		text, err = decode(rest, int(size))
+		text, err = decode(&bounded{f, limit}, int(size))
 	}
 	switch {
-	case size > limit || rest.N == 0:
+	case size > limit || errors.Is(err, ErrTooLarge):
 		return "", fmt.Errorf("%s: %w: the limit is %d MiB", path, ErrTooLarge, limit/MiB)
 	case err != nil && !errors.As(err, new(*fs.PathError)):
 		return "", fmt.Errorf("%s: %w", path, err)
 	}
 	return text, err
+}
+
+// bounded fails beyond its limit, where an [io.LimitedReader] would seem to end.
+type bounded struct {
+	r    io.Reader
+	left int64
+}
+
+func (b *bounded) Read(p []byte) (int, error) {
+	n, err := b.r.Read(p)
+	if b.left -= int64(n); b.left < 0 {
+		return 0, ErrTooLarge
+	}
+	return n, err
 }
 
 // Decode returns text that has no byte order mark and whose lines end in "\n".
@@ -68,6 +81,7 @@ func decode(r io.Reader, size int) (string, error) {
 	}
 	var text strings.Builder
 	text.Grow(size)
+	var parts []string // of a pipe, whose text would otherwise be copied again and again as it grew
 	pieces := bufio.NewScanner(transform.NewReader(raw, unicode.BOMOverride(transform.Nop)))
 	pieces.Split(scanPiece)
 	for pieces.Scan() {
@@ -75,11 +89,19 @@ func decode(r io.Reader, size int) (string, error) {
 		_, _ = tidy.WriteString(&text, piece) // a Builder never fails
 		if binary {
 			return "", fmt.Errorf("%w: line %d holds a zero byte: if the file is UTF-32, or UTF-16 with no byte order mark, save it as UTF-8",
-				ErrNotText, 1+strings.Count(text.String(), "\n"))
+				ErrNotText, 1+strings.Count(strings.Join(append(parts, text.String()), ""), "\n"))
+		}
+		if size == 0 && text.Len() >= MiB {
+			parts = append(parts, text.String())
+			text.Reset()
+			text.Grow(MiB + bufio.MaxScanTokenSize)
 		}
 	}
+	if err := pieces.Err(); err != nil {
+		return "", err
+	}
 	// DOS tools end a file with Ctrl+Z.
-	return strings.TrimRight(text.String(), "\x1a"), pieces.Err()
+	return strings.TrimRight(strings.Join(append(parts, text.String()), ""), "\x1a"), nil
 }
 
 // scanPiece takes all that has been read, except the start of something that tidy

@@ -123,3 +123,17 @@ func TestReadGivesUpOnEndlessText(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAPipeIsReadWholeAndInProportion(t *testing.T) {
+	want := strings.Repeat("0123456789abcde\n", MiB)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	got, err := decode(strings.NewReader(want), 0)
+	runtime.ReadMemStats(&after)
+	if got != want || err != nil {
+		t.Fatalf("got %d of %d bytes, and %v", len(got), len(want), err)
+	}
+	if times := float64(after.TotalAlloc-before.TotalAlloc) / float64(len(want)); times > 4.5 {
+		t.Errorf("it allocated %.1f times its size", times)
+	}
+}

@@ -32,9 +32,9 @@ func (c column) String() string { return columnNames[c] }
 var aliases = map[string]column{
 	"time": colT, "timestamp": colT, "seconds": colT,
 	"track": colID, "track id": colID, "trackid": colID, "player": colID, "player id": colID, "playerid": colID,
-	"pos x": colX, "posx": colX, "position x": colX,
-	"pos y": colY, "posy": colY, "position y": colY,
-	"pos z": colZ, "posz": colZ, "position z": colZ,
+	"pos x": colX, "posx": colX, "position x": colX, "positionx": colX, "location x": colX, "locationx": colX, "tx": colX,
+	"pos y": colY, "posy": colY, "position y": colY, "positiony": colY, "location y": colY, "locationy": colY, "ty": colY,
+	"pos z": colZ, "posz": colZ, "position z": colZ, "positionz": colZ, "location z": colZ, "locationz": colZ, "tz": colZ,
 }
 
 const degree = math.Pi / 180
@@ -134,6 +134,7 @@ func parseHeader(line string, sep rune) (h header, err error) {
 }
 
 // heads reports whether h is all words, and the next row is as wide and has numbers.
+// One number will do below a column's name, as when a whole position is in one cell.
 func (h *header) heads(below []string) bool {
 	i := slices.IndexFunc(below, func(line string) bool { return !h.isFiller(line) })
 	if i < 0 {
@@ -141,7 +142,7 @@ func (h *header) heads(below []string) bool {
 	}
 	names, _ := split(nil, h.text, h.sep)
 	cells, _ := split(nil, below[i], h.sep)
-	return len(cells) == h.width && countNumbers(names) == 0 && countNumbers(cells) >= 2
+	return len(cells) == h.width && countNumbers(names) == 0 && countNumbers(cells) >= 2-min(h.known, 1) && h.width > 1
 }
 
 func countNumbers(cells []string) (n int) {
