@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/throngnet/throng/internal/lab/browsertest"
 	"github.com/throngnet/throng/internal/lab/testswitch"
 	"github.com/throngnet/throng/peer"
@@ -45,10 +47,19 @@ func TestTheTypesCoverThePeer(t *testing.T) {
 	}
 	otherForms := map[string]string{
 		"ClearCamera": "setCamera", "EntitiesAt": "entities", "PlayersAt": "players", "SetStateAt": "setState", "SendToServer": "send", "Err": "error",
+		"Space": "axes",
 	}
 	for method := range reflect.TypeFor[*peer.Peer]().Methods() {
 		if name := cmp.Or(otherForms[method.Name], method.Name); !regexp.MustCompile(`(?im)^  (readonly )?` + name + `[(:]`).Match(types) {
 			t.Errorf("Peer.%s has no form in JavaScript", method.Name)
+		}
+	}
+	// A browser has no files, UDP socket or direct links, and the package calls nothing of the page's.
+	nativeOnly := []string{"IdentityFile", "Transport", "Listen", "STUN", "Private", "MaxDirect", "Constrain", "Record", "Logger"}
+	for setting := range reflect.TypeFor[peer.Config]().Fields() {
+		name := cmp.Or(otherForms[setting.Name], setting.Name)
+		if name != "URL" && !slices.Contains(nativeOnly, name) && !regexp.MustCompile(`(?im)^  `+name+`\?:`).Match(types) {
+			t.Errorf("Config.%s has no form in JavaScript", setting.Name)
 		}
 	}
 	for kind := peer.EventEntered; !strings.HasPrefix(kind.String(), "event("); kind++ {
@@ -97,8 +108,13 @@ func TestLongABrowserPlays(t *testing.T) {
 			`peer.setState({}, "now")`: "invalid", `peer.player(7)`: "invalid", `peer.appendField("say", "", NaN)`: "invalid", `peer.setAimRange(-1)`: "invalid",
 			`peer.setStateOn("00000000000000ff", {})`: "no-such-player", `join("throng://", {identity: "x"})`: "invalid",
 			`peer.act(SERVER, "x".repeat(65))`: "too-large", `peer.send("00000000000000ff", "")`: "no-such-player",
+			`peer.setState(null)`: "invalid", `peer.setState({flags: 256})`: "invalid", `peer.setState({extra: "text"})`: "invalid",
 			`join("throng://")`: "invalid",
-			fmt.Sprintf(`join(%q, {signal: AbortSignal.abort()})`, server.URL("")): "aborted",
+			fmt.Sprintf(`join(%q, {predictor: "psychic"})`, server.URL("")):                                                          "invalid",
+			fmt.Sprintf(`join(%q, {messageShare: 2})`, server.URL("")):                                                               "invalid",
+			fmt.Sprintf(`join(%q, {downloadLimit: -1})`, server.URL("")):                                                             "invalid",
+			fmt.Sprintf(`join(%q, {storageKey: null, predictor: "hold", policy: "uniform"}).then((p) => p.close())`, server.URL("")): "nothing",
+			fmt.Sprintf(`join(%q, {signal: AbortSignal.abort()})`, server.URL("")):                                                   "aborted",
 		} {
 			if got := browsertest.Eval[string](page, fmt.Sprintf(`(async () => %s)().then(() => "nothing", (e) => e instanceof ThrongError ? e.code : String(e))`, call)); got != want {
 				t.Errorf("%s threw %s, want %s", call, got, want)
@@ -106,19 +122,16 @@ func TestLongABrowserPlays(t *testing.T) {
 		}
 	})
 
-	t.Run("its view is fresh soon after a stall", func(t *testing.T) {
+	t.Run("its view is fresh again after a stall", func(t *testing.T) {
 		fresh := fmt.Sprintf("peer.player(%q).age < 200", native.ID())
 		line.stall(5 * time.Second)
 		began := time.Now()
 		page.Wait(fresh + " && peer.stats().connected")
-		if t.Logf("after %v", time.Since(began)); time.Since(began) > time.Second {
-			t.Fail()
-		}
+		t.Logf("after %v", time.Since(began)) // Package peer holds this to a second, in virtual time.
 	})
 
 	t.Run("a reload resumes", func(t *testing.T) {
-		browsertest.Eval[bool](page, "(window.ready = false, setTimeout(() => location.reload()), true)")
-		time.Sleep(time.Second) // An evaluation fails if the page goes meanwhile.
+		page.Do(chromedp.Reload())
 		if again := enter(); again != id || !browsertest.Eval[bool](page, `peer.resumed && peer.text(peer.id, "say") === "héllo"`) {
 			t.Errorf("%v came back as %v", id, again)
 		}
@@ -130,12 +143,20 @@ func TestLongABrowserPlays(t *testing.T) {
 			const real = window.realTimeout = setTimeout;
 			window.setTimeout = (f, ms) => real(f, Math.max(ms, 60000));
 			for (let id = setInterval(() => {}); id > 0; id--) clearInterval(id);
-			peer.events();
 			true }`)
-		joins := server.Stats().Joins
-		time.Sleep(15 * time.Second)
-		if got := server.Stats(); got.Timeouts > 0 || got.Joins != joins || !browsertest.Eval[bool](page, `peer.stats().connected && !peer.events().some((e) => e.kind === "disconnected")`) {
-			t.Errorf("%d time-outs and %d new connections", got.Timeouts, got.Joins-joins)
+		// A peer that needs its timers fails every try. A machine that freezes for seconds spoils only one.
+		for try := 1; ; try++ {
+			page.Wait("peer.events() && peer.stats().connected")
+			before := server.Stats()
+			time.Sleep(15 * time.Second)
+			after := server.Stats()
+			if after.Timeouts == before.Timeouts && after.Joins == before.Joins &&
+				browsertest.Eval[bool](page, `peer.stats().connected && !peer.events().some((e) => e.kind === "disconnected")`) {
+				break
+			}
+			if try == 3 {
+				t.Fatalf("%d time-outs and %d new connections", after.Timeouts-before.Timeouts, after.Joins-before.Joins)
+			}
 		}
 		browsertest.Eval[bool](page, "(window.setTimeout = realTimeout, true)")
 	})

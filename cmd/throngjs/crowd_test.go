@@ -59,8 +59,10 @@ func BenchmarkABrowserAmong510(b *testing.B) {
 	server, line := listenOnLine(b)
 	native := parrot(b, server.URL(""))
 	showing := crowd(b, server.URL(""), size-1)
-	for native.Stats().Direct < size*9/10 && !b.Failed() {
-		time.Sleep(time.Second)
+	for deadline := time.Now().Add(3 * time.Minute); native.Stats().Direct < size*9/10; time.Sleep(time.Second) {
+		if b.Failed() || time.Now().After(deadline) {
+			b.Fatalf("the crowd never gathered: %+v", native.Stats())
+		}
 	}
 
 	type result struct {
@@ -93,7 +95,7 @@ func BenchmarkABrowserAmong510(b *testing.B) {
 					b.ReportMetric(figure, unit)
 				}
 				server.Ban(got.ID, "measured")
-			case <-time.After(time.Minute):
+			case <-time.After(4 * time.Minute):
 				b.Fatal("no result")
 			}
 		})

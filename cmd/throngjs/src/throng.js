@@ -154,13 +154,21 @@ export async function whoAmI(options = {}) {
   return unwrap(module.describeIdentity(identityOf(module, options)));
 }
 
-const AXES = ["z-up", "z-up-left", "y-up", "y-up-left", "screen"];
+/**
+ * The number that Go has for a name. The names are in Go's order, and the first is the default.
+ * @param {string | undefined} name
+ * @param {string[]} names
+ * @param {string} what
+ */
+function oneOf(name, names, what) {
+  const index = names.indexOf(name ?? names[0]);
+  if (index < 0) throw new ThrongError(`${what} is ${name}, and must be one of ${names.join(", ")}`);
+  return index;
+}
 
 /** @type {typeof API.join} */
 export async function join(url, options = {}) {
   const module = await load(options);
-  const axes = AXES.indexOf(options.axes ?? "z-up");
-  if (axes < 0) throw new ThrongError(`axes is ${options.axes}, and must be one of ${AXES.join(", ")}`);
   if (options.signal !== undefined && !(options.signal instanceof AbortSignal)) throw new ThrongError("signal must be an AbortSignal");
   const config = {
     url: typed(url, "string", "the join URL"),
@@ -168,10 +176,14 @@ export async function join(url, options = {}) {
     token: typed(options.token ?? "", "string", "token"),
     gameVersion: typed(options.gameVersion ?? "", "string", "gameVersion"),
     profile: bytesOf(options.profile ?? ""),
-    axes,
+    axes: oneOf(options.axes, ["z-up", "z-up-left", "y-up", "y-up-left", "screen"], "axes"),
+    predictor: oneOf(options.predictor, ["auto", "linear", "hold"], "predictor"),
+    policy: oneOf(options.policy, ["adaptive", "ladder", "uniform"], "policy"),
     unit: typed(options.unit ?? 1, "number", "unit"),
     packets: whole(options.budget?.packets ?? 0, "budget.packets"),
     bytes: whole(options.budget?.bytes ?? 0, "budget.bytes"),
+    downloadLimit: whole(options.downloadLimit ?? 0, "downloadLimit"),
+    messageShare: typed(options.messageShare ?? 0, "number", "messageShare"),
     viewRadius: typed(options.viewRadius ?? 0, "number", "viewRadius"),
     size: typed(options.size ?? 0, "number", "size"),
     horizon: whole(options.horizon ?? 0, "horizon"),
@@ -203,6 +215,10 @@ function wrap(methods) {
   const row = new StateRow();
   /** @param {Partial<API.State>} state */
   function rowOf(state) {
+    if (typeof state !== "object" || state === null) throw new ThrongError("a state must be an object");
+    const { flags = 0, extra } = state;
+    if ((flags & 0xff) !== flags) throw new ThrongError(`flags is ${flags}, and must be from 0 to 255`);
+    if (extra !== undefined && !(extra instanceof Uint8Array)) throw new ThrongError("extra must be a Uint8Array");
     const bytes = row.write(state);
     if (!bytes) throw new ThrongError("a state may have 16 extra bytes", "too-large");
     return bytes;

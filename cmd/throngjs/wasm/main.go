@@ -39,8 +39,10 @@ func configOf(o js.Value) peer.Config {
 	return peer.Config{
 		URL: o.Get("url").String(), Identity: []byte(o.Get("identity").String()), Token: o.Get("token").String(),
 		GameVersion: o.Get("gameVersion").String(), Profile: goBytes(o.Get("profile")),
-		Space:     predict.Space{Axes: predict.Axes(o.Get("axes").Int()), Unit: o.Get("unit").Float()},
-		Budget:    tiers.Budget{Packets: o.Get("packets").Int(), Bytes: o.Get("bytes").Int()},
+		Space:  predict.Space{Axes: predict.Axes(o.Get("axes").Int()), Unit: o.Get("unit").Float()},
+		Budget: tiers.Budget{Packets: o.Get("packets").Int(), Bytes: o.Get("bytes").Int()},
+		Policy: tiers.Policy(o.Get("policy").Int()), Predictor: predict.Builtin(o.Get("predictor").Int()),
+		DownloadLimit: o.Get("downloadLimit").Int(), MessageShare: o.Get("messageShare").Float(),
 		Spectator: o.Get("spectator").Bool(), QuickCorrections: o.Get("quickCorrections").Bool(),
 		ViewRadius: o.Get("viewRadius").Float(), Size: o.Get("size").Float(), Horizon: o.Get("horizon").Int(),
 	}
