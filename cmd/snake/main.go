@@ -51,7 +51,8 @@ func run(ctx context.Context, listen string, bots int, built string) error {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	defer listener.Close()
-	server, err := rendezvous.Listen(ctx, new(referee).config())
+	game := &referee{wall: arenaRadius, rest: maxRest}
+	server, err := rendezvous.Listen(ctx, game.config())
 	if err != nil {
 		return err
 	}

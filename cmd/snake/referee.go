@@ -30,6 +30,10 @@ const (
 
 // referee is the server's part of the game. It runs only in hooks, so it needs no lock.
 type referee struct {
+	// A snake dies farther than wall from the middle, or when it has stood still for longer than rest.
+	wall float64
+	rest time.Duration
+
 	snakes    []*snake // the living
 	leadersAt rendezvous.RoomTime
 }
@@ -42,6 +46,9 @@ type snake struct {
 	from    predict.Vec3 // where the head was a tick ago
 	movedAt rendezvous.RoomTime
 	body    spine // nil while its player is not to be seen
+	// before is the player's last report from before this life. It stays the server's
+	// newest until the player has obeyed the teleport, and is not where this snake is.
+	before predict.State
 }
 
 // leader is a line of the leaderboard. Its place lets a spectator find the snake.
@@ -67,7 +74,7 @@ type death struct {
 func (r *referee) config() rendezvous.Config {
 	return rendezvous.Config{
 		// Only the bots use UDP, and they are on this machine.
-		Listen: "127.0.0.1:0", STUNPort: -1, Space: space, Grace: maxRest,
+		Listen: "127.0.0.1:0", STUNPort: -1, Space: space, Grace: r.rest,
 		Room: rendezvous.RoomConfig{
 			MaxPlayers: maxPlayers, TickRate: 20, MinReportRate: 16, SpeedLimit: 1.2 * boostSpeed, MaxSize: maxLength,
 			Fields: map[string]rendezvous.FieldRule{
@@ -108,6 +115,7 @@ func (r *referee) spawn(p *rendezvous.Player, _ rendezvous.Channel, name []byte)
 	}
 	pos := r.quietPlace()
 	s := &snake{player: p, name: cleanName(string(name)), head: predict.State{Pos: pos, Yaw: headingOf(pos.Scale(-1))}, movedAt: p.Room().Now()}
+	s.before, _ = p.State()
 	r.snakes = append(r.snakes, s)
 	report(errors.Join(p.SetField(fieldBody, nil), p.SetField(fieldName, []byte(s.name)), p.SetField(fieldSize, sizeOf(0).encode()), p.Teleport(s.head)))
 }
@@ -176,7 +184,7 @@ func (r *referee) tick(room *rendezvous.Room, elapsed time.Duration) {
 func (s *snake) follow(now rendezvous.RoomTime) {
 	s.from, s.body = s.head.Pos, nil
 	head, ok := s.player.State()
-	if !ok || s.player.Spectator() {
+	if !ok || s.player.Spectator() || head == s.before {
 		return
 	}
 	if head.Pos.Sub(s.from).Len() > 0.1 {
@@ -190,9 +198,9 @@ func (r *referee) judge(s *snake, now rendezvous.RoomTime) (d death, died bool) 
 	d = death{ID: s.player.ID(), Name: s.name, Score: int(s.score)}
 	if i := slices.IndexFunc(r.snakes, s.runsInto); i >= 0 {
 		d.Cause, d.Killer, d.KillerName = "snake", r.snakes[i].player.ID(), r.snakes[i].name
-	} else if s.head.Pos.Len() > arenaRadius {
+	} else if s.head.Pos.Len() > r.wall {
 		d.Cause = "wall"
-	} else if now.Sub(s.movedAt) > maxRest {
+	} else if now.Sub(s.movedAt) > r.rest {
 		d.Cause = "rest"
 	}
 	return d, d.Cause != ""

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/peer"
+	"github.com/throngnet/throng/peer/peertest"
 	"github.com/throngnet/throng/predict"
 	"github.com/throngnet/throng/rendezvous"
 )
@@ -20,8 +21,9 @@ type testGame struct {
 	server  *rendezvous.Server
 }
 
-func newTestGame(t *testing.T) *testGame {
-	g := &testGame{t: t}
+// newTestGame lets snakes stand still for as long as a busy machine makes them.
+func newTestGame(t *testing.T, wall float64) *testGame {
+	g := &testGame{t: t, referee: referee{wall: wall, rest: 5 * time.Minute}}
 	var err error
 	if g.server, err = rendezvous.Listen(t.Context(), g.referee.config()); err != nil {
 		t.Fatal(err)
@@ -112,8 +114,40 @@ func TestTheInvitationHasLinksThatWork(t *testing.T) {
 	}
 }
 
+func TestANewSnakeIsNotJudgedWhereTheLastOneDied(t *testing.T) {
+	sim, err := peertest.NewSim(1, peertest.Conditions{Latency: 100 * time.Millisecond})
+	if err != nil {
+		t.Fatal(err)
+	}
+	game := &referee{wall: arenaRadius, rest: maxRest}
+	server, err := sim.Listen(game.config())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	p, err := sim.Join(peer.Config{URL: server.URL(""), Space: space})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+	if err := p.SetState(predict.State{Pos: predict.Vec3{X: arenaRadius + 1}}); err != nil {
+		t.Fatal(err)
+	}
+	sim.Run(time.Second)
+	if err := p.SendToServer(0, []byte("Ada")); err != nil {
+		t.Fatal(err)
+	}
+	sim.Run(time.Second)
+	if len(game.snakes) != 1 || game.snakes[0].body == nil {
+		t.Fatalf("the snakes are %v", game.snakes)
+	}
+	if sim.Run(maxRest); len(game.snakes) != 0 {
+		t.Error("it outlived its rest")
+	}
+}
+
 func TestABotEatsGrowsAndDiesAtTheWall(t *testing.T) {
-	g := newTestGame(t)
+	g := newTestGame(t, arenaRadius)
 	watcher, err := peer.Join(t.Context(), peer.Config{URL: g.server.URL(""), Listen: "127.0.0.1:0", Space: space, Spectator: true})
 	if err != nil {
 		t.Fatal(err)

@@ -33,7 +33,9 @@ export class Controls {
     boostButton.onpointerdown = () => this.#held.add("button");
     boostButton.onpointerup = boostButton.onpointercancel = () => this.#held.delete("button");
     onkeydown = (event) => {
-      if (event.code === "Space") this.#held.add("key");
+      if (event.code !== "Space") return;
+      this.#held.add("key");
+      if (event.repeat) event.preventDefault(); // A boost that is held through a death must not press Play.
     };
     onkeyup = (event) => {
       if (event.code === "Space") this.#held.delete("key");

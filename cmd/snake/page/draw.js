@@ -11,10 +11,10 @@ import { BOOSTING } from "./body.js";
 const GRID = 5;
 const GULP_MS = 120;
 
-const PALETTE = [0, 22, 42, 58, 95, 145, 175, 200, 224, 262, 295, 330].map((hue) => ({
+const PALETTE = [0, 16, 30, 44, 58, 80, 130, 165, 185, 200, 216, 234, 256, 276, 298, 320, 342].map((hue) => ({
   dark: `hsl(${hue} 75% 34%)`,
   main: `hsl(${hue} 85% 60%)`,
-  light: `hsl(${hue} 90% 78%)`,
+  band: `hsl(${hue} 75% 44%)`,
   glow: `hsl(${hue} 90% 65% / 0.2)`,
 }));
 
@@ -143,7 +143,7 @@ function smooth(points) {
  * @param {Snake} snake
  */
 function drawSnake(pen, { id, head, spine, size: { radius } }) {
-  const path = smooth(spine), { dark, main, light, glow } = coloursOf(id);
+  const path = smooth(spine), { dark, main, band, glow } = coloursOf(id);
   /** @type {(width: number, colour: string) => void} */
   const coat = (width, colour) => {
     pen.lineWidth = width * radius;
@@ -152,11 +152,17 @@ function drawSnake(pen, { id, head, spine, size: { radius } }) {
   };
   pen.save();
   pen.lineCap = pen.lineJoin = "round";
-  if (head.flags & BOOSTING) coat(3.4, glow);
+  coat(head.flags & BOOSTING ? 3.6 : 2.5, head.flags & BOOSTING ? glow : "#00000040");
   coat(2, dark);
-  coat(1.65, main);
-  pen.setLineDash([0.3 * radius, 1.7 * radius]);
-  coat(0.8, light);
+  coat(1.7, main);
+  // Bands across the body, and then a shine along it that makes it look round.
+  pen.lineCap = "butt";
+  pen.setLineDash([0.7 * radius, 1.5 * radius]);
+  coat(1.7, band);
+  pen.lineCap = "round";
+  pen.setLineDash([]);
+  coat(1, "#ffffff1c");
+  coat(0.4, "#ffffff24");
 
   pen.translate(head.x, head.y);
   pen.rotate(head.yaw);

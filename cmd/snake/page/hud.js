@@ -50,8 +50,10 @@ export class Hud {
   constructor(ownID, { play, watchNext }) {
     this.ownID = ownID;
     const name = /** @type {HTMLInputElement} */ (element("name"));
+    name.value = sessionStorage.getItem("name") ?? "";
     element("menu").onsubmit = (event) => {
       event.preventDefault();
+      sessionStorage.setItem("name", name.value);
       play(name.value);
     };
     element("next").onclick = watchNext;
@@ -73,12 +75,14 @@ export class Hud {
   /** @param {{ score: number | undefined, watched: string | undefined, leaders: Leader[], connected: boolean }} state the score is undefined while spectating */
   update({ score, watched, leaders, connected }) {
     const playing = score !== undefined;
+    const died = !playing && element("menu").hidden;
     element("menu").hidden = playing;
+    if (died) element("play").focus(); // Enter plays again.
     element("boost").hidden = !playing;
     element("watching").hidden = watched === undefined;
     show("watched", watched);
     show("score", score?.toString());
-    show("notice", connected ? undefined : "Reconnecting…");
+    show("notice", connected ? undefined : "The host does not answer. Reconnecting…");
     if (leaders === this.#leaders) return;
     this.#leaders = leaders;
     element("board").hidden = leaders.length === 0;

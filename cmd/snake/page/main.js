@@ -12,10 +12,14 @@ import { World } from "./world.js";
 
 /** A longer frame is cut short, so that a snake does not leap after a pause. */
 const MAX_STEP = 0.25;
+/** How often a page that has lost its server looks for a new one, in milliseconds. */
+const RESTART_POLL = 2000;
+
+/** @returns {Promise<Arena>} */
+const fetchArena = async () => (await fetch("arena.json")).json();
 
 async function start() {
-  /** @type {Arena} */
-  const arena = await (await fetch("arena.json")).json();
+  const arena = await fetchArena();
   // The socket is wherever this page came from, by whichever name its visitor knows that.
   const socket = new URL("socket", location.href).href.replace(/^http/, "ws");
   // Each tab is a player of its own, which outlasts a reload.
@@ -30,6 +34,13 @@ async function start() {
   const controls = new Controls(canvas, element("boost"));
   const hud = new Hud(peer.id, { play: (name) => peer.send(SERVER, name), watchNext: () => camera.watchNext() });
   let connected = true, last = performance.now();
+
+  // A host that was restarted has a new key, so the peer cannot reconnect to it by itself.
+  setInterval(async () => {
+    if (connected && !peer.error) return;
+    const current = await fetchArena().catch(() => arena);
+    if (current.url !== arena.url) location.reload();
+  }, RESTART_POLL);
 
   function readEvents() {
     for (const event of peer.events()) {
