@@ -13,15 +13,17 @@ import (
 type AdmissionConfig struct {
 	// RequireToken refuses players without a token from a [TokenSigner].
 	RequireToken bool
-	// Authorize is for a check that must wait, as for a database. It runs on a goroutine
-	// of its own, so it holds up only this player, and up to 4,096 may run at once. It
-	// follows the checks of the token and the limits, and precedes [Hooks.Admit]. It may
-	// call any method of [Server]. A player whom it admits may still never arrive.
+	// Authorize is for a check that has to wait, such as a database query. It runs after
+	// the token and the limits are checked, and before [Hooks.Admit]. Each call has a
+	// goroutine of its own, so it holds up only that player, and up to 4,096 may run at
+	// once. It may call any method of [Server]. A player whom it admits may still never
+	// arrive.
 	//
-	// The value that it returns becomes [Player.Data], unless the player has some. An
-	// error refuses the player for good, who gets its text. But if the error wraps
-	// [context.DeadlineExceeded], or ctx ends first, which it does after 15 s, the
-	// refusal is for now: a peer that was already playing keeps trying.
+	// The value that it returns becomes [Player.Data], unless a resuming player already
+	// has some. An error refuses the player for good, and the player gets the error's
+	// text. The refusal is only temporary if the error wraps [context.DeadlineExceeded],
+	// or if ctx ends first, which it does after 15 s: a peer that was already playing
+	// then keeps trying.
 	Authorize func(ctx context.Context, r Request) (data any, err error)
 	// Banned is the bans to start with, each with the reason that its player is
 	// shown. See [Server.Ban].
@@ -69,7 +71,7 @@ func requestOf(r admission.Request) Request {
 // JSON, it is 43 characters of URL-safe base64.
 type PublicKey = keys.Public
 
-// ParsePublicKey reads what a [PublicKey]'s String method gave.
+// ParsePublicKey reads a [PublicKey] from the text that its String method gives.
 func ParsePublicKey(text string) (PublicKey, error) { return keys.ParsePublic(text) }
 
 // TokenSigner returns what makes this server's admission tokens.

@@ -53,13 +53,18 @@ type Config struct {
 	// Under it, far players slow down first. Zero means 48,000.
 	FeedLimit int
 
-	// ConcurrentHooks lets the hooks of different rooms run at the same time, on all the
-	// server's cores. That goes for Tick, Message, Unconfirmed, Action, Unreliable, CheckAction
-	// and CheckMove; any other still runs alone. These must then keep to their own room, and
-	// guard whatever rooms share. A Kick or Ban in them may take effect only after they return,
-	// and a call of a [Server] method that needs the server, such as Do, may panic.
+	// ConcurrentHooks lets these hooks of different rooms run at the same time, on all
+	// the server's cores: Tick, Message, Unconfirmed, Action, Unreliable, CheckAction
+	// and CheckMove. The others still run alone.
+	//
+	// A concurrent hook must touch only its own room, and lock whatever the game shares
+	// between rooms. A Kick or Ban in one may take effect only after it returns. It must
+	// not call the methods of [Server] that reach into rooms, such as Do, which may
+	// panic.
+	//
 	// CanSee then runs for several viewers at once, even in one room, and may only read
-	// its two players. Without this, a server with CanSee serves all viewers on one core.
+	// its two players. Without ConcurrentHooks, a server with CanSee serves all viewers
+	// on one core.
 	ConcurrentHooks bool
 
 	// Room is the settings of every room. [Hooks.Configure] can vary them.
@@ -91,7 +96,8 @@ type RoomConfig struct {
 	FarFeedRate float64
 	// Forward has peers pass on their neighbours' states to distant viewers, who then
 	// draw them closer to the truth at no cost to the server. Those states are
-	// second-hand: see docs/security.md. It cannot go with [Hooks.CanSee].
+	// second-hand, so a cheat could alter them: see docs/security.md. It cannot be used
+	// with [Hooks.CanSee].
 	Forward bool
 	// SpeedLimit, in the game's units a second, refuses movement that is faster
 	// over time, at the server and on direct links. Zero is no limit.

@@ -38,8 +38,9 @@ type drain struct {
 // no other node it only waits for the messages under way. If ctx ends first, the
 // server closes at once, and those who are left fail over as after [Server.Close].
 //
-// It returns within a second of the end of ctx, even if a hook does not. The closing
-// then goes on behind it, and Close waits for that. From inside a hook it only fails.
+// It returns within a second of the end of ctx, even if a hook is stuck. The closing
+// then continues in the background, and Close waits for it. Called from inside a hook,
+// Shutdown returns an error and does nothing.
 func (s *Server) Shutdown(ctx context.Context) error {
 	if err := s.checkOutsideHook("Shutdown"); err != nil {
 		return err

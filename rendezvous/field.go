@@ -31,12 +31,14 @@ type FieldRule struct {
 	// AddOnly sends the field as it is when its owner comes into view, and no
 	// changes after that: a snake's body, which viewers then extend themselves.
 	AddOnly bool
-	// Interval is the least time between two changes of the field at a viewer, up
-	// to a minute. Those in between are merged, and the latest value always follows.
+	// Interval is the least time, up to a minute, between two changes of the field that
+	// are sent to a viewer. Changes in between are merged, and the latest value is
+	// always sent in the end. Zero sends each change at once.
 	Interval time.Duration
-	// Radius, in the game's units, spares viewers within it that wait, and those who
-	// target the owner or have it in tier 0 or 1. With a Radius, an Interval of zero
-	// means 8 s. A room may have 7 different pairs of the two.
+	// Radius, in the game's units, limits the Interval to distant viewers. Those within
+	// it, and those who target the owner or have it in tier 0 or 1, get each change at
+	// once. With a Radius, an Interval of zero means 8 s. A room's rules may have up to
+	// 7 different pairs of Interval and Radius.
 	Radius float64
 	// Roster lets everyone who has the roster read the field, whether its owner is
 	// in view or not, and whatever [Hooks.CanSee] says: a name, or a score.

@@ -7,16 +7,17 @@ import (
 	"github.com/throngnet/throng/predict"
 )
 
-// Hooks is a game's own code in the server. Any may be nil. They run one at a
-// time and hold up the whole server, so they must not block: see
-// [AdmissionConfig.Authorize] for a check that has to wait. They may call the methods of
-// [Server], but for Close and Shutdown. In a cluster, a player's hooks run on the node
-// that it is connected to. [Config.ConcurrentHooks] lets rooms run theirs side by side.
+// Hooks is a game's own code in the server. Any may be nil. They run one at a time and
+// hold up the whole server, so they must not block: see [AdmissionConfig.Authorize] for
+// a check that has to wait. They may call every method of [Server] except Close and
+// Shutdown. In a cluster, a player's hooks run on the node that it is connected to.
+// [Config.ConcurrentHooks] lets different rooms run theirs at the same time.
 //
 // A panic ends only that call of the hook. It is counted in [Stats.Panics], and logged
-// with its stack, by [slog.Default] if [Config.Logger] is nil. What the hook had done
-// stands, one that decides has refused, and Configure has changed nothing. The same goes
-// for every other function that the server is given.
+// with its stack, by [slog.Default] if [Config.Logger] is nil. What the hook had already
+// done is not undone, except that Configure's changes are discarded. A hook that allows
+// or refuses something counts as having refused. Panics in the other functions that the
+// server is given are handled in the same way.
 type Hooks struct {
 	// Configure may change a room's settings before it opens. It must not change
 	// the map that it is given, but may replace it.

@@ -63,9 +63,11 @@ type Connection struct {
 	Loss float64
 }
 
-// Connection returns the latest measurements, and has the round trip measured again,
-// at most twice a second. It is false unless the player is connected to this node. Until
-// one round trip after it has connected, RTT is a guess. A cheat can make both look worse.
+// Connection returns the latest measurements of the player's path. Calling it also
+// starts a new measurement of the round trip, at most twice a second. It is false unless
+// the player is connected to this node. RTT is only an estimate until one round trip
+// after the player has connected. A cheat can make both figures look worse than they
+// are.
 func (p *Player) Connection() (Connection, bool) {
 	if p.session == nil {
 		return Connection{}, false
@@ -90,10 +92,10 @@ func (p *Player) SetTeam(t Team) { p.member.SetTeam(t) }
 // other anywhere. A viewer has room for 50 such players beyond its pool.
 func (p *Player) SetAlwaysVisible(always bool) { p.member.SetAlwaysVisible(always) }
 
-// SetImportant has everyone who shows the player get it more often, as suits a vehicle or
-// a flag carrier: about as if it were twice as near, and at up to 4 Hz. Those states
-// come by the feed. The mark is kept among the player's fields, so the error is
-// [ErrTooLarge] if they are full.
+// SetImportant makes everyone who shows the player get its states more often, as suits a
+// vehicle or a flag carrier: about as often as if it were twice as near, up to 4 Hz. The
+// extra states come by the feed. The setting is stored with the player's fields, so the
+// error is [ErrTooLarge] if they are full.
 func (p *Player) SetImportant(important bool) error {
 	var mark []byte
 	if important {
@@ -136,10 +138,10 @@ func (p *Player) Teleport(s predict.State) error {
 // Parent returns the player or entity that this player rides on, or zero.
 func (p *Player) Parent() ID { return room.ParentOf(p.state) }
 
-// SetSpeedLimit gives the player a limit of its own in place of
-// [RoomConfig.SpeedLimit], such as a driver's. Zero goes back to the room's, and
-// infinity is no limit. Riders need none: they are held to their seats. It takes 10
-// of the bytes that the player's fields may have.
+// SetSpeedLimit gives the player, such as a driver, its own limit in place of
+// [RoomConfig.SpeedLimit]. Zero goes back to the room's, and infinity is no limit.
+// Riders need none, because they are checked against their seats. The setting is stored
+// with the player's fields, and takes 10 of their bytes.
 func (p *Player) SetSpeedLimit(limit float64) error {
 	var value []byte
 	if !(limit >= 0) {

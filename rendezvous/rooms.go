@@ -38,9 +38,10 @@ func (s *Server) Do(room string, f func(*Room)) bool {
 // Open opens a room unless it is open, and then runs f as [Server.Do] does. A room
 // that it opens has no player of this node's until f has returned. f may be nil.
 //
-// The room stays open for hold from now, even while it is empty, and after that closes
-// like any other. Each call replaces the hold of the one before, and math.MaxInt64
-// never runs out. In a cluster, Open first waits until the node has caught up.
+// The room stays open for at least hold from now, even while it is empty, and after
+// that closes like any other. Each call replaces the hold of the one before, and a hold
+// of math.MaxInt64 is for ever. In a cluster, Open first waits until the node has
+// caught up.
 //
 // It fails for a name that [Server.URL] does not allow, at [AdmissionConfig.MaxRooms],
 // once the server has begun to stop, and from the room's own Configure or Closed hook.

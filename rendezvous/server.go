@@ -160,7 +160,8 @@ func (s *Server) URL(room string) string {
 // Close stops the server at once. Its players are told to connect again, which
 // they keep trying while they play on over their direct links. Waiting messages
 // get one try and go to [Hooks.Unconfirmed]; [Server.Shutdown] delivers them.
-// From inside a hook it only fails: use "go server.Close()" there.
+// Called from inside a hook, Close returns an error and does nothing: use
+// "go server.Close()" there.
 func (s *Server) Close() error {
 	if err := s.checkOutsideHook("Close"); err != nil {
 		return err

@@ -21,12 +21,13 @@ type Sighting struct {
 	Tolerance float64
 }
 
-// SeenBy returns where the player was when a shooter fired at it, and how far off the
-// shooter's picture may honestly have been. That follows from the two players' delays and
-// from how the player had just moved, and holds for a shooter who had been aiming at it.
+// SeenBy is lag compensation for refereeing a hit. It returns where this player was at
+// the time of a shot, and a tolerance for how far from there an honest shooter may have
+// drawn it. The tolerance follows from the two players' delays and from this player's
+// recent movement, and assumes that the shooter had been aiming at it.
 //
 // The room needs a [RoomConfig.MinReportRate]. The result is false for a time that is
-// over a second ago or in the future, and otherwise as for [Player.StateAt].
+// over a second ago or in the future, and wherever [Player.StateAt] is false.
 func (p *Player) SeenBy(shooter *Player, at RoomTime) (Sighting, bool) {
 	state, known := p.StateAt(at)
 	if age := p.room.Now().Sub(at); !known || age > maxShotAge || age < -maxShotLead {

@@ -3,7 +3,6 @@ package rendezvous
 import (
 	"time"
 
-	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/rendezvous/internal/session"
 )
 
@@ -19,12 +18,15 @@ type Stats struct {
 	Dropped                   Drops
 	// Refused splits Refusals by their cause, such as "token_expired".
 	Refused map[string]uint64
-	// Panics counts those in the game's own code: see [Hooks].
+	// Panics counts the panics in the game's own code that the server has recovered
+	// from: see [Hooks].
 	Panics uint64
-	// LogDropped counts the lines that [Config.Logger] failed to write, or was too far behind for.
+	// LogDropped counts the lines that were lost because [Config.Logger] failed or fell
+	// too far behind.
 	LogDropped uint64
-	// Busy is the time spent in the protocol and in hooks, on one core or on several at
-	// once. It cannot grow faster than the clock.
+	// Busy is the wall time during which the server was working on the protocol or
+	// running hooks, on any number of cores. When it grows as fast as the clock, the
+	// server has no time to spare.
 	Busy time.Duration
 	// RoundLag is how late pools are being worked out. It is near zero unless the
 	// server has more to do than its cores can.
@@ -34,18 +36,25 @@ type Stats struct {
 	Socket   SocketStats
 }
 
-// SocketStats counts the troubles of the players' socket, like peer.SocketStats.
-type SocketStats = host.SocketStats
+// SocketStats counts the failures of the UDP socket that players use. None of them
+// stops the server.
+type SocketStats struct {
+	SendErrors    uint64 // datagrams that the system refused to send
+	LastSendError error  // why it refused the latest, such as a firewall's EPERM
+	KernelDrops   uint64 // datagrams that the system dropped before they were read; Linux only
+	Reopened      uint64 // times that the system closed the socket, and it was opened again
+}
 
 // EntityStats shows whether the limits of [EntityConfig] are hiding or slowing
 // entities just now. Its counts are sums over this node's viewers, and all of it
 // is zero while no limit binds.
 type EntityStats struct {
-	// Hidden counts the entities in range that MaxShown leaves out.
+	// Hidden counts the entities in range that [EntityConfig.MaxShown] leaves out.
 	Hidden int
-	// Delayed counts the entities with news that FeedLimit is holding back.
+	// Delayed counts the entities with updates that [EntityConfig.FeedLimit] is holding
+	// back.
 	Delayed int
-	// Lag is the longest that any of that news has waited.
+	// Lag is the longest that any of those updates has waited.
 	Lag time.Duration
 }
 
@@ -82,7 +91,7 @@ func (s *Server) Stats() Stats {
 		Players: sh.pace.Local, Rooms: len(sh.rooms), Ready: sh.cluster.Ready() && !sh.closed,
 		Joins: sh.joins, Refusals: front.Refusals, Timeouts: sh.timeouts, Refused: map[string]uint64{},
 		Sent: Traffic(front.Sent), Received: Traffic(front.Received), Dropped: Drops(front.Dropped),
-		Panics: s.guard.Panics(), LogDropped: s.log.Dropped(), Busy: sh.busy, Socket: s.host.SocketStats(),
+		Panics: s.guard.Panics(), LogDropped: s.log.Dropped(), Busy: sh.busy, Socket: SocketStats(s.host.SocketStats()),
 		Cluster: ClusterStats{
 			Nodes: node.Nodes, Differing: node.Differing, Players: sh.pace.Local + sh.pace.Remote,
 			BytesSent: node.BytesSent, BytesReceived: node.BytesReceived, Resent: node.Resent, LinksLost: node.Resets,

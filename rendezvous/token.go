@@ -46,8 +46,9 @@ func (t *TokenSigner) Sign(id ID, room string, expiry time.Time) (string, error)
 	return t.signer.Sign(id, room, expiry)
 }
 
-// SignKey is Sign for a token that only the holder of one key can use, and not
-// another whose key has the same ID. Servers of the first release refuse it.
+// SignKey is like [TokenSigner.Sign], but names the player by its whole public key, so
+// that no other key with the same ID can use the token. Servers of the first release
+// refuse such a token.
 func (t *TokenSigner) SignKey(key PublicKey, room string, expiry time.Time) (string, error) {
 	return t.signer.SignKey(key, room, expiry)
 }

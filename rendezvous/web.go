@@ -17,10 +17,11 @@ import (
 	"github.com/throngnet/throng/rendezvous/internal/admission"
 )
 
-// WebConfig lets players connect by WebSocket: browsers, and native peers whose
-// network blocks UDP. They see and are seen through the feed. The protocol inside is
-// encrypted as ever, so TLS is needed only for pages that come by HTTPS. With the
-// zero value, they can come only through [Server.WebHandler].
+// WebConfig lets players connect by WebSocket: browsers, and native peers whose network
+// blocks UDP. They see and are seen through the feed. The protocol inside is encrypted
+// as it is over UDP, so TLS is needed only for pages that are served by HTTPS. With the
+// zero value, the server opens no TCP port, and WebSockets can come only through
+// [Server.WebHandler].
 type WebConfig struct {
 	// Listen is the TCP HOST:PORT. Empty opens none.
 	Listen string
@@ -35,8 +36,8 @@ type WebConfig struct {
 	Origins []string
 	// TrustedProxies are the addresses whose X-Forwarded-For header is believed.
 	TrustedProxies []netip.Prefix
-	// MaxConnections bounds WebSockets, those that have not joined included. Zero means
-	// 10,000. [AdmissionConfig.MaxPerAddress] bounds those from one address.
+	// MaxConnections is the most WebSockets, including those that have not yet joined.
+	// Zero means 10,000. One address may have twice [AdmissionConfig.MaxPerAddress].
 	MaxConnections int
 }
 
