@@ -152,7 +152,9 @@ func (s *Session) mayBeQuiet() bool {
 func (s *Session) beginPacket() []byte {
 	b := s.appendPong(secure.Begin(s.lane.Out.Buffer()), s.lane.Pace)
 	if t := s.player.ReportTier(); t < room.HeartbeatTier {
-		b = wire.AppendDemand(b, t)
+		if s.demand.due(s.lane.Pace.Now, t) {
+			b = wire.AppendDemand(b, t)
+		}
 	} else if s.mayBeQuiet() {
 		b = append(b, byte(wire.TypeQuiet), 0)
 	}

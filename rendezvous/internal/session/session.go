@@ -84,6 +84,7 @@ type Session struct {
 	roaming    roaming
 	candidates candidates
 	nodes      nodeNotices
+	demand     demandNotices
 	outbox     messaging.Outbox
 	view       room.View
 	feed       feed.Feed
