@@ -37,8 +37,10 @@ const (
 
 	// A player whose picture may be off by more than settledDoubt, in metres, is first
 	// asked for one fresh state. Most often it then moves out from under the crosshair,
-	// unless the aim follows it. One that is followed for settleWithin counts regardless.
+	// unless the aim follows it. One that is followed counts regardless: either for
+	// settleWithin, or until the first line of sight covers it less than leftBehind.
 	settledDoubt = 0.3
+	leftBehind   = 0.02
 	settleWithin = 350 * time.Millisecond
 )
 
@@ -68,9 +70,11 @@ type candidate struct {
 	covered, dwell float64
 	fresh          bool // the crosshair has just come to it
 
-	aimed   bool
-	aimedAt time.Duration
-	settled bool // since then, its picture has been good enough to be sure
+	aimed    bool
+	aimedAt  time.Duration
+	aimedBy  predict.Vec3 // the ray's direction at that time
+	followed bool         // the ray has had to turn since, to stay on it
+	settled  bool         // since then, its picture has been good enough to be sure
 }
 
 // scene is the players as the viewer has them now.
@@ -110,7 +114,8 @@ func (c *crosshair) sample(now time.Duration, view tiers.View, subjects []tiers.
 		was := k.dwell
 		drawn := shown.drawn(k.index)
 		c.place(now, k.index, drawn)
-		k.covered = r.covers(drawn.Pos)
+		first := ray{r.from, k.aimedBy, r.length}
+		k.covered, k.followed = r.covers(drawn.Pos), k.aimed && first.covers(drawn.Pos) < leftBehind
 		k.dwell += dwellGain * (k.covered - k.dwell)
 		k.fresh = was < releaseDwell && k.dwell >= releaseDwell
 	}
@@ -120,11 +125,11 @@ func (c *crosshair) sample(now time.Duration, view tiers.View, subjects []tiers.
 		if k.aimed {
 			least *= releaseDwell / acquireDwell
 		} else {
-			k.aimedAt, k.settled = now, false
+			k.aimedAt, k.aimedBy, k.settled = now, r.dir, false
 		}
 		k.aimed = i < maxAimed && k.dwell >= least
 		if k.aimed && !k.settled && k.covered >= acquireDwell {
-			k.settled = now-k.aimedAt >= settleWithin || shown.doubt(k.index) <= settledDoubt
+			k.settled = k.followed || now-k.aimedAt >= settleWithin || shown.doubt(k.index) <= settledDoubt
 		}
 		s, aim := &subjects[k.index], tiers.AimBeside
 		switch {

@@ -114,3 +114,14 @@ func TestAStalePlayerIsAimedAtOnceItIsFreshOrHasBeenFollowed(t *testing.T) {
 		}
 	}
 }
+
+func TestAStalePlayerIsAimedAtAsSoonAsTheAimTurnsAfterIt(t *testing.T) {
+	r := newFiringRange(predict.Vec3{X: 150})
+	r.off = 3
+	r.look(0, 0)
+	r.look(0, 0)
+	r.subjects[0].Pos.Y = 150 * math.Tan(2*math.Pi/180)
+	if r.look(2, 0); r.subjects[0].Aim != tiers.AimOn {
+		t.Errorf("got %v", r.subjects[0].Aim)
+	}
+}
