@@ -8,7 +8,7 @@ const (
 	// burstMemory is how long after a burst another is expected.
 	burstMemory = 4 * time.Second
 	// Bursts come in runs, as shots and footsteps do, so room is kept for several.
-	burstsAhead = 4
+	burstsAhead = 3
 )
 
 // bursts follows the runs of packets that could not wait to be paced. The budget holds

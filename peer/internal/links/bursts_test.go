@@ -13,10 +13,10 @@ func TestTheReserveFollowsTheLastBursts(t *testing.T) {
 		sent, reserve int
 	}{
 		{0, 0, 0},
-		{time.Second, 100, 400},
-		{time.Second + 20*time.Millisecond, 100, 800}, // the same burst
-		{2 * time.Second, 50, 800},                    // The larger of the last two counts.
-		{3 * time.Second, 50, 200},
+		{time.Second, 100, 300},
+		{time.Second + 20*time.Millisecond, 100, 600}, // the same burst
+		{2 * time.Second, 50, 600},                    // The larger of the last two counts.
+		{3 * time.Second, 50, 150},
 		{4 * time.Second, 9000, budget / 3},
 		{9 * time.Second, 0, 0},
 	} {
