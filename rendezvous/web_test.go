@@ -84,7 +84,7 @@ func TestWebSocketsOverTLS(t *testing.T) {
 	noError(t, err)
 	defer s.Close()
 	_, url, _ := strings.Cut(s.URL(""), "&web=")
-	ws, _, err := websocket.Dial(t.Context(), url, &websocket.DialOptions{HTTPClient: donor.Client()}) //nolint:bodyclose // The library closes it.
+	ws, _, err := websocket.Dial(t.Context(), url, &websocket.DialOptions{HTTPClient: donor.Client()}) //nolint:bodyclose,nolintlint // The library closes it, and the linter does not always ask.
 	if err != nil || !strings.HasPrefix(url, "wss://") {
 		t.Fatalf("%s: %v", url, err)
 	}

@@ -48,8 +48,8 @@ were refused or never joined.`,
 	}
 	flags := cmd.Flags()
 	flags.IntVar(&f.cfg.Players, "players", 0, "number of clients (required)")
-	flags.IntVar(&f.cfg.Rooms, "rooms", 1, "spread the clients evenly over this many rooms")
-	flags.StringVar((*string)(&f.cfg.Workload), "workload", string(load.Walk), "walk, or game for clients with fields, flags and stops")
+	flags.IntVar(&f.cfg.Rooms, "rooms", 1, "spread the clients evenly over `N` rooms")
+	flags.StringVar((*string)(&f.cfg.Workload), "workload", string(load.Walk), "what the clients do, `walk|game`: in game they also have fields, flags and stops")
 	flags.DurationVar(&f.plan.Warmup, "warmup", 15*time.Second, "unmeasured time, from the last join")
 	flags.DurationVar(&f.plan.Duration, "duration", 15*time.Second, "measured time")
 	flags.Float64Var(&f.cfg.Area, "area", load.DefaultArea, "square metres per player")
