@@ -102,16 +102,22 @@ func TestPlayersLearnThatTheHostIsGone(t *testing.T) {
 }
 
 func TestPlayersRejoinARestartedHost(t *testing.T) {
-	for _, pause := range []time.Duration{0, time.Minute} {
+	for _, c := range []struct {
+		orderly bool
+		pause   time.Duration
+	}{{true, 0}, {true, time.Minute}, {false, 0}, {false, time.Minute}} {
 		m := newMatch(t, Rules{Monsters: true}, plainNet)
 		cfg := rendezvous.Config{KeyFile: filepath.Join(t.TempDir(), "key"), Listen: m.server.Addr().String()}
 		ok(t, m.server.Close())
 		m.host(cfg)
 		ada := m.join("Ada", nil)
 		m.Run(5 * time.Second)
-		ok(t, m.server.Shutdown(t.Context()))
-		m.until("the farewell", func() bool { return ada.scene.Host == hostStopped })
-		m.Run(pause)
+		if c.orderly {
+			ok(t, m.server.Shutdown(t.Context()))
+			m.until("the farewell", func() bool { return ada.scene.Host == hostStopped })
+		}
+		ok(t, m.server.Close())
+		m.Run(c.pause)
 		m.host(cfg)
 		m.until("a new round", func() bool {
 			return ada.scene.Host == hostHere && ada.scene.Seconds > roundTime.Seconds()-2 && ada.sees(ada).Health == fullHealth
