@@ -17,8 +17,14 @@ import (
 // its methods, so a minute's play takes milliseconds, and one seed gives one
 // run. Use it, and all that it makes, from one goroutine.
 type Sim struct {
-	net     *simulated
-	made    int
+	net *simulated
+	// The maps are behind a pointer, so that a Sim stays comparable, as it was released.
+	*machines
+}
+
+// machines is what a Sim has put on its network.
+type machines struct {
+	made    int // peers
 	lines   map[*peer.Peer]*line
 	servers map[string]*simnet.Host // by address
 }
@@ -43,7 +49,7 @@ func NewSim(seed uint64, c Conditions) (*Sim, error) {
 	if err := c.validate(); err != nil {
 		return nil, err
 	}
-	return &Sim{net: newSimulated(seed, c, 1), lines: map[*peer.Peer]*line{}, servers: map[string]*simnet.Host{}}, nil
+	return &Sim{newSimulated(seed, c, 1), &machines{lines: map[*peer.Peer]*line{}, servers: map[string]*simnet.Host{}}}, nil
 }
 
 // Listen is [rendezvous.Listen] on the network, at an address of its choosing. To restart
