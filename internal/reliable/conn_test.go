@@ -230,3 +230,24 @@ func BenchmarkSendFrameAck(b *testing.B) {
 		b.Fatal("the messages were not confirmed")
 	}
 }
+
+func TestAFarEndThatIsHeardIsProbedOften(t *testing.T) {
+	probes := func(heard bool) int {
+		l := newLink(t, 1)
+		l.loss = 1
+		if err := l.ends[0].Send(0, numbered(0, 100)); err != nil {
+			t.Fatal(err)
+		}
+		l.run(10 * time.Second)
+		before := l.frames[0]
+		for range 100 {
+			if l.run(100 * ms); heard {
+				l.ends[0].Heard(l.now)
+			}
+		}
+		return l.frames[0] - before
+	}
+	if silent, heard := probes(false), probes(true); silent > 5 || heard < 2*silent {
+		t.Errorf("in 10 s, %d probes to a silent end and %d to one that is heard", silent, heard)
+	}
+}

@@ -15,6 +15,7 @@ const (
 	initialRTT     = 200 * time.Millisecond
 	maxRTT         = 5 * time.Second
 	maxBackoff     = 2 * time.Second
+	firstBackoff   = 3 // timeouts in a row
 	// losslessTimeout outlasts the stall after which a connection is replaced anyway.
 	losslessTimeout = 8 * time.Second
 	// The loss that Seed is given counts as seedFrames frames. The counts are halved when they
@@ -72,8 +73,8 @@ func (e *pathStats) reorderTime() time.Duration {
 // often causes two timeouts in a row, so only later ones back off.
 func (e *pathStats) timeout(inARow uint8) time.Duration {
 	t := e.rtt.Timeout() + max(ackSlack, time.Duration(e.ackDelay)*time.Millisecond+ackSlack/2)
-	if inARow > 2 {
-		t = max(t, min(t<<(inARow-2), maxBackoff))
+	if inARow >= firstBackoff {
+		t = max(t, min(t<<(1+inARow-firstBackoff), maxBackoff))
 	}
 	return t
 }

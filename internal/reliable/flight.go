@@ -65,6 +65,15 @@ func (c *Conn) Retry() {
 	}
 }
 
+// Heard says that some other packet has come from the far end. Timeouts then back off only
+// once: the path is lossy rather than dead, and a long wait would hold up all that follows.
+func (c *Conn) Heard(now time.Duration) {
+	if s := c.out; s != nil && s.timeouts > firstBackoff && !s.remoteFull {
+		s.timeouts = firstBackoff
+		c.detectLosses(now)
+	}
+}
+
 func (s *sender) markLost(f *sentChunk) {
 	if f.lost {
 		return

@@ -197,7 +197,7 @@ func (c *Conn) span() uint16 {
 // only takes room that nothing else wants.
 func (c *Conn) pick() *message {
 	s, span := c.out, c.span()
-	if span >= frameWindow || span > 0 && (s.remoteFull || s.timeouts > 2) {
+	if span >= frameWindow || span > 0 && (s.remoteFull || s.timeouts >= firstBackoff) {
 		return nil // a far end that is full or silent gets one frame at a time
 	}
 	small, large := s.pickUnsent(c.paused)

@@ -112,6 +112,7 @@ func (u *Uplink) receivePacket(at time.Duration, records []byte) {
 	revived := now-n.heard > serverSilence
 	n.heard = now
 	n.control.AwaitLazyAcks(0)
+	n.control.Heard(now)
 	if n.stale {
 		if revived {
 			u.dialer.cancel() // Its retries have backed off.

@@ -81,6 +81,8 @@ func (s *Session) read(a *arrival) {
 		gap, s.heard = now-s.heard, now
 	}
 	s.received++
+	s.control.Heard(now)
+	s.mailbox.Heard(now)
 	if d.Endpoint != s.endpoint && a.Newest {
 		s.challenge(d)
 	}
