@@ -18,6 +18,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/throngnet/throng/internal/hugepages"
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/logqueue"
 	"github.com/throngnet/throng/rendezvous"
@@ -209,6 +210,7 @@ func (o *serveOptions) run(ctx context.Context, stdout io.Writer) (err error) {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	helpers.Go(func() { hugepages.Keep(ctx) })
 	if o.banFile != "" {
 		file := &banFile{path: o.banFile, server: server, log: log, applied: o.server.Admission.Banned}
 		helpers.Go(func() { file.watch(ctx) })

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/throngnet/throng/internal/hugepages"
 	"github.com/throngnet/throng/internal/udp"
 	"github.com/throngnet/throng/internal/wire"
 )
@@ -83,6 +84,9 @@ func Run(ctx context.Context, cfg Config, plan Plan) (Result, error) {
 		return Result{}, err
 	}
 	defer h.Close()
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	go hugepages.Keep(running)
 	c, err := Start(ctx, h, cfg)
 	if err != nil {
 		return Result{}, err
