@@ -150,8 +150,12 @@ func (ls *lanes) beginStep() {
 // endStep hands over what the lanes have sent, and returns when they next want to run.
 func (ls *lanes) endStep(out *host.Outbox) time.Duration {
 	next := host.Never
-	for _, l := range ls.all {
-		out.Datagrams, next = append(out.Datagrams, l.Out.Datagrams...), min(next, l.Timers.Next())
+	for i, l := range ls.all {
+		for _, d := range l.Out.Datagrams {
+			d.Lane = uint8(i)
+			out.Datagrams = append(out.Datagrams, d)
+		}
+		next = min(next, l.Timers.Next())
 	}
 	return next
 }

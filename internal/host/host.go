@@ -30,6 +30,8 @@ type Datagram struct {
 	Data []byte        // inbound: cut to MaxDatagram+1 bytes, which reveals one that is too long
 	At   time.Duration // inbound: when it arrived
 	TTL  uint8         // outbound: the hop limit, or 0 for the system's
+	// Lane is which of a server's cores made it. A host keeps the order only within a lane.
+	Lane uint8
 }
 
 // WireSize is what a payload of n bytes to or from addr weighs with its IP and

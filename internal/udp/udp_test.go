@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"net/netip"
+	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -288,4 +290,32 @@ func TestABusyPortIsAnError(t *testing.T) {
 	if _, err := Listen(taken, ForPeer); err == nil || !strings.Contains(err.Error(), taken+": bind") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestEachLaneIsSentWholeAndInOrder(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	lengths := []int{40, 3, 35, 0, 33, 36}
+	drivers(t, func(t *testing.T, open func(string) *Host) {
+		h := open("127.0.0.1:0")
+		h.Start(stepFunc(func(_ time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
+			for _, d := range in {
+				for lane, n := range lengths {
+					for i := range n {
+						out.Send(d.Endpoint, []byte{byte(lane), byte(i)})
+						out.Datagrams[len(out.Datagrams)-1].Lane = uint8(lane)
+					}
+				}
+			}
+			return host.Never
+		}))
+		conn, got := dial(t, "127.0.0.1", h.LocalAddr().Port()), make([]int, len(lengths))
+		if _, err := conn.Write(nil); err != nil {
+			t.Fatal(err)
+		}
+		for buf := make([]byte, 2); !slices.Equal(got, lengths); got[buf[0]]++ {
+			if _, err := conn.Read(buf); err != nil || int(buf[1]) != got[buf[0]] {
+				t.Fatalf("after %v came %v, %v", got, buf, err)
+			}
+		}
+	})
 }

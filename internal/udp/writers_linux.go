@@ -36,14 +36,18 @@ func newWriters(s *linuxSocket) *writers {
 }
 
 func (w *writers) write(out []host.Datagram) (failed int, last error) {
-	shares := w.shares[:min(len(w.shares), len(out)/leastShare)]
-	for i := range shares {
-		// A run to one address stays in order, and can go as GSO batches.
-		end := len(out) / (len(shares) - i)
-		for end > 0 && end < len(out) && out[end].Addr == out[end-1].Addr {
+	shares := w.shares[:0]
+	for len(out) > 0 {
+		// A share is of whole lanes, and the last takes all that is left.
+		end := leastShare
+		if len(shares) == len(w.shares)-1 || len(out) < 2*leastShare {
+			end = len(out)
+		}
+		for end < len(out) && out[end].Lane <= out[end-1].Lane {
 			end++
 		}
-		shares[i].out, out = out[:end], out[end:]
+		shares = shares[:len(shares)+1]
+		shares[len(shares)-1].out, out = out[:end], out[end:]
 	}
 	w.crew.Run(len(shares), w.job)
 	for i := range shares {
