@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"hash/fnv"
 	"log/slog"
+	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -207,4 +209,50 @@ func TestAnOpenRoomLetsGoOfThePlayersWhoHaveLeft(t *testing.T) {
 		t.Errorf("%d are still in memory", len(held))
 	}
 	w.Meet(stayer, w.Join(peer.Config{}, predict.Vec3{X: 5}))
+}
+
+func TestARushOfJoinsSendsAnIdleViewerThePopulationOnlyWithItsRounds(t *testing.T) {
+	w := simtest.New(t, simtest.Config{Server: rendezvous.Config{Admission: manyFromOneAddress}})
+	w.Server.PaceAsIf(60_000)
+	viewer := w.Join(peer.Config{ViewRadius: 10}, predict.Vec3{X: 1e6})
+	populate(t, w, load.Config{Players: 70, Area: 1e4}) // or the room would count as small
+	w.Run(10 * time.Second)
+	changes, last := 0, viewer.Stats().Population
+	for i := range 20 {
+		w.Join(peer.Config{}, predict.Vec3{Y: 1000 * float64(i)})
+		w.Run(time.Second)
+		if n := viewer.Stats().Population; n != last {
+			changes, last = changes+1, n
+		}
+	}
+	if w.Run(6 * time.Second); changes > 10 || viewer.Stats().Population != 91 {
+		t.Errorf("it was told %d times, and lastly of %d", changes, viewer.Stats().Population)
+	}
+}
+
+func TestViewersConvergeOnFieldsWrittenInAnyMix(t *testing.T) {
+	atBothPaces(t, simtest.Config{}, func(t *testing.T, w *simtest.World) {
+		populate(t, w, load.Config{Players: 70, Area: 1e6}) // or each change would go at once
+		viewer, subject := w.Join(peer.Config{}, predict.Vec3{}), w.Join(peer.Config{}, predict.Vec3{X: 100})
+		for i := range 8 { // These fill the fast tiers.
+			w.Join(peer.Config{}, predict.Vec3{Y: float64(i) / 4})
+		}
+		w.Meet(viewer, subject)
+		random, want := rand.New(rand.NewPCG(1, 2)), map[string]string{}
+		for turn := range 12 {
+			w.Server.Do("", func(r *rendezvous.Room) {
+				for range 1 + random.IntN(2) {
+					name := []string{"hat", "hp"}[random.IntN(2)]
+					want[name] = strings.Repeat(string(rune('a'+turn)), []int{1, 31, 32}[random.IntN(3)])
+					noError(t, r.Player(subject.ID()).SetField(name, []byte(want[name])))
+				}
+			})
+			w.Run(4 * time.Second)
+			for name, value := range want {
+				if !hasField(viewer, subject.ID(), name, value)() {
+					t.Fatalf("in turn %d, %s is not %q", turn, name, value)
+				}
+			}
+		}
+	})
 }

@@ -13,33 +13,25 @@ import (
 // It takes minutes and wants two idle cores. The server's CPU is over the
 // measured time, with the kernel's; its memory is the peak since it started.
 func BenchmarkWorld(b *testing.B) {
-	var last struct{ cores, bytes, kbps float64 } // of the even world of 60,000
 	for _, world := range []struct {
-		name     string
-		players  int
-		hotShare float64
-	}{{"60000", 60_000, 0}, {"6000", 6000, 0}, {"60000-hot", 60_000, 0.5}} {
+		name string
+		load.Config
+	}{
+		{"game", load.Config{Players: 60_000, Workload: load.Game}},
+		{"walk", load.Config{Players: 60_000}},
+		{"hot", load.Config{Players: 60_000, HotShare: 0.5}},
+		{"rooms", load.Config{Players: 60_000, Rooms: 6000, Workload: load.Game}},
+	} {
 		b.Run(world.name, func(b *testing.B) {
 			f := newFarm(b)
-			for b.Loop() {
-				r, cores, bytes := loadChild(b, f.serve(), load.Config{Players: world.players, HotShare: world.hotShare, Seed: 1})
-				switch {
-				case world.name == "60000":
-					last.cores, last.bytes, last.kbps = cores, bytes, r.Server.Kbps
-				case last.cores == 0:
-				case world.hotShare > 0:
-					b.ReportMetric(cores/last.cores, "cpu-ratio")
-					b.ReportMetric(r.Server.Kbps/last.kbps, "bytes-ratio")
-				default:
-					b.ReportMetric(last.cores/cores, "cpu-growth")
-					b.ReportMetric(last.bytes/bytes, "memory-growth")
-				}
+			for world.Seed = 1; b.Loop(); {
+				loadChild(b, f.serve(), world.Config)
 			}
 		})
 	}
 }
 
-func loadChild(b *testing.B, server *process, cfg load.Config) (r load.Result, cores, peakBytes float64) {
+func loadChild(b *testing.B, server *process, cfg load.Config) {
 	var phase load.Phase
 	var serverCPU, lag float64
 	var ownCPU time.Duration
@@ -60,7 +52,7 @@ func loadChild(b *testing.B, server *process, cfg load.Config) (r load.Result, c
 		b.Fatal(err)
 	}
 	_ = server.stop(syscall.SIGKILL) // which is the error that it returns
-	cores, peakBytes = serverCPU/r.Seconds, float64(server.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)*1024
+	cores, peakBytes := serverCPU/r.Seconds, float64(server.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)*1024
 	if !r.KeptUp {
 		b.Error("the clients did not keep up, so the server had too little to do")
 	}
@@ -73,5 +65,4 @@ func loadChild(b *testing.B, server *process, cfg load.Config) (r load.Result, c
 	b.ReportMetric(lag, "round-lag-s")
 	b.ReportMetric(peakBytes/1e6, "server-MB")
 	b.ReportMetric(ownCPU.Seconds()/r.Seconds, "client-cores")
-	return r, cores, peakBytes
 }

@@ -29,6 +29,17 @@ func (s *Set) HeavySize(viewer Audience) (size int) {
 // Prefetch hints that the set is about to be read.
 func (s *Set) Prefetch() { prefetch.Slice(s.entries[:min(len(s.entries), 8)]) }
 
+// NewestForAll returns a field's value if the set's newest change was to it, and if every
+// viewer is to be sent that value whole and at once.
+func (s *Set) NewestForAll(name string) (value []byte, ok bool) {
+	i, found := s.find(name)
+	if !found {
+		return nil, false
+	}
+	e := &s.entries[i]
+	return e.value, e.version == s.Version() && e.rule.updates(All) && e.rule.Pace == 0 && !e.deleted && len(e.appends) == 0
+}
+
 // Delta describes a receiver whose position is known exactly, as on an ordered stream.
 type Delta struct {
 	Viewer Audience

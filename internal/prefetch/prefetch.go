@@ -5,7 +5,10 @@
 // read nothing, cannot fault, and do nothing on processors other than amd64.
 package prefetch
 
-import "unsafe"
+import (
+	"reflect"
+	"unsafe"
+)
 
 // Value fetches *p. It accepts nil.
 func Value[T any](p *T) {
@@ -21,5 +24,12 @@ func Head[T any](p *T, n uintptr) { fetch(unsafe.Pointer(p), n) }
 func Slice[T any](s []T) {
 	if len(s) > 0 {
 		fetch(unsafe.Pointer(&s[0]), uintptr(len(s))*unsafe.Sizeof(s[0]))
+	}
+}
+
+// Target fetches what an interface's pointer points to, for a type that another package hides.
+func Target(pointer any) {
+	if v := reflect.ValueOf(pointer); v.Kind() == reflect.Pointer {
+		fetch(v.UnsafePointer(), v.Type().Elem().Size())
 	}
 }

@@ -173,3 +173,19 @@ func reuse[T any](spares *[]*T) *T {
 	(*spares)[n], *spares = nil, (*spares)[:n]
 	return v
 }
+
+// Prefetch hints that an acknowledgement may be coming. Each of three steps follows the pointers that
+// the one before has fetched.
+func (c *Conn) Prefetch(step int) {
+	switch s := c.out; {
+	case s == nil:
+	case step == 0:
+		prefetch.Value(s)
+	case step == 1:
+		prefetch.Slice(s.flight[:min(len(s.flight), 4)])
+	case step == 2:
+		for i := range min(len(s.flight), 4) {
+			prefetch.Value(s.flight[i].m)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/throngnet/throng/internal/host"
+	"github.com/throngnet/throng/internal/prefetch"
 )
 
 // A transport packet is its type, the connection id, the low 24 bits of a 64-bit
@@ -131,3 +132,9 @@ func (s *Session) IsReset(datagram []byte) bool {
 func appendReset(dst, packet []byte) []byte {
 	return append(append(append(dst, typeReset), packet[1:5]...), packet[len(packet)-8:]...)
 }
+
+// PrefetchOpen hints that Open is coming.
+func (s *Session) PrefetchOpen() { prefetch.Target(s.open) }
+
+// PrefetchSeal hints that Seal is coming.
+func (s *Session) PrefetchSeal() { prefetch.Target(s.seal) }

@@ -21,6 +21,7 @@ import (
 	"github.com/throngnet/throng/internal/host"
 	"github.com/throngnet/throng/internal/keys"
 	"github.com/throngnet/throng/internal/lab/bots"
+	"github.com/throngnet/throng/internal/prefetch"
 	"github.com/throngnet/throng/internal/ratelimit"
 	"github.com/throngnet/throng/internal/reliable"
 	"github.com/throngnet/throng/internal/secure"
@@ -156,6 +157,7 @@ type Crowd struct {
 	pool     reliable.Pool
 	sampler  recallSampler
 	scratch  []byte
+	batch    []*client // scratch
 	unsorted host.Outbox
 }
 
@@ -283,16 +285,44 @@ func (s *stepper) Step(now time.Duration, in []host.Datagram, out *host.Outbox) 
 }
 
 func (c *Crowd) receiveAll(now time.Duration, in []host.Datagram, out *host.Outbox) {
+	c.batch = c.batch[:0]
 	for i := range in {
+		route, _ := secure.RouteOf(in[i].Data)
+		c.batch = append(c.batch, c.routes[route])
+	}
+	for i := range in {
+		prefetchAhead(c.batch[i:])
 		route, ok := secure.RouteOf(in[i].Data)
 		if !ok {
 			continue // a real peer trying its link
 		}
 		c.status.Datagrams++
 		c.status.Bytes += uint64(host.WireSize(in[i].Addr, len(in[i].Data)))
-		if cl := c.routes[route]; cl != nil {
+		if cl := c.routes[route]; cl != nil { // An earlier datagram may have changed the routes.
 			c.receive(cl, now, &in[i])
 			c.serve(cl, now, out)
+		}
+	}
+}
+
+// prefetchAhead asks for the memory of the clients after the first, each a pointer further than
+// the one behind it. The server shares the machine, and needs the time that this saves.
+func prefetchAhead(clients []*client) {
+	for ahead, cl := range clients[:min(len(clients), 4)] {
+		switch {
+		case ahead == 0 || cl == nil || cl == clients[ahead-1]:
+		case ahead == 3:
+			prefetch.Value(cl)
+		case cl.session == nil:
+		case ahead == 2:
+			prefetch.Value(cl.session)
+			prefetch.Slice(cl.slots)
+			prefetch.Slice(cl.asks[:min(cap(cl.asks), 32)])
+			cl.control.Prefetch(0)
+		default:
+			cl.session.PrefetchOpen()
+			cl.session.PrefetchSeal()
+			cl.control.Prefetch(1)
 		}
 	}
 }
@@ -302,7 +332,13 @@ func (c *Crowd) receiveAll(now time.Duration, in []host.Datagram, out *host.Outb
 func (c *Crowd) serveDue(now time.Duration, out *host.Outbox) {
 	for sent := len(out.Datagrams); c.wheel.Now() < timerwheel.Tick(now/tick) && len(out.Datagrams) < sent+512; {
 		c.wheel.Advance(c.wheel.Now() + 1)
-		for _, timer := range c.wheel.Take(c.wheel.Expired()) {
+		timers := c.wheel.Take(c.wheel.Expired())
+		c.batch = c.batch[:0]
+		for _, timer := range timers {
+			c.batch = append(c.batch, timer.Value)
+		}
+		for i, timer := range timers {
+			prefetchAhead(c.batch[i:])
 			if cl := timer.Value; cl.tick == timer.Due {
 				cl.tick = 0
 				c.serve(cl, now, out)

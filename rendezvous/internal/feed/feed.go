@@ -244,7 +244,7 @@ func (f *Feed) flush(whole bool) {
 	now, r, b := f.lane.Pace.Now, f.player.Room(), f.lane.batch.begin(f)
 	if windowOpen(f.conn.Control) {
 		b.bytes = f.view.AppendTeleport(f.conn.Notices.AppendAddress(b.bytes))
-		b.bytes = f.conn.Notices.AppendNodesAndDrain(f.own.appendNews(b.bytes, r))
+		b.bytes = f.conn.Notices.AppendNodesAndDrain(f.own.appendNews(b.bytes, r, whole))
 		b.spill()
 	}
 	finished := f.pass.run(b, whole)

@@ -180,7 +180,9 @@ func (b *batch) appendFields(slot interest.Slot, p *room.Player, heavy bool) {
 		}
 	}
 	if k.compact {
-		b.appendCompact(slot, set, &d)
+		for c := range set.Changes(&d) {
+			b.appendCompact(slot, &c)
+		}
 		return
 	}
 	before := len(b.bytes)
@@ -191,6 +193,23 @@ func (b *batch) appendFields(slot interest.Slot, p *room.Player, heavy bool) {
 	}
 	if b.bytes = record[:before]; len(record) > empty {
 		b.bytes = wire.End(record, start)
+	}
+}
+
+// appendLatest is appendFields for a viewer who lacks at most the change that l has kept. It
+// reports false, and does nothing, for any other.
+func (b *batch) appendLatest(slot interest.Slot, l *room.Latest) bool {
+	k := &b.feed.fields
+	switch told := k.at(slot); {
+	case !k.compact || slices.Min(told) != slices.Max(told):
+		return false
+	case told[0] == fieldsVersion(l.From):
+		c, _ := l.Change()
+		b.appendCompact(slot, &c)
+		k.toldAll(slot, fieldsVersion(l.To))
+		return true
+	default:
+		return told[0] == fieldsVersion(l.To)
 	}
 }
 
@@ -216,17 +235,13 @@ type compactRecord struct {
 	owner      int // the last slot in it
 }
 
-// appendCompact adds changes to the FieldChanges record that ends the batch, or to a new one.
-func (b *batch) appendCompact(slot interest.Slot, set *fields.Set, d *fields.Delta) {
+// appendCompact adds a change to the FieldChanges record that ends the batch, or to a new one.
+func (b *batch) appendCompact(slot interest.Slot, c *fields.Change) {
 	r := &b.compact
-	if r.end == 0 || r.end != len(b.bytes) || int(slot) <= r.owner {
+	if r.end == 0 || r.end != len(b.bytes) || int(slot) < r.owner {
 		*r = compactRecord{body: r.body[:0], start: len(b.bytes), owner: -1}
 	}
-	for c := range set.Changes(d) {
-		r.body, r.owner = b.feed.fields.handles.Append(r.body, int(slot)-r.owner, &c), int(slot)
-	}
-	if r.owner == int(slot) {
-		b.bytes = wire.AppendRecord(b.bytes[:r.start], wire.TypeFieldChanges, r.body)
-		r.end = len(b.bytes)
-	}
+	r.body, r.owner = b.feed.fields.handles.Append(r.body, int(slot)-r.owner, c), int(slot)
+	b.bytes = wire.AppendRecord(b.bytes[:r.start], wire.TypeFieldChanges, r.body)
+	r.end = len(b.bytes)
 }

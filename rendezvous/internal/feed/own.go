@@ -36,10 +36,11 @@ func (o *own) addGone(id game.ID) bool {
 	return true
 }
 
-// appendNews appends the population, and the players who have left.
-func (o *own) appendNews(b []byte, r *room.Room) []byte {
-	// In a large room the number changes all the time, and only roughly matters.
-	if n := r.Len(); max(n-o.population, o.population-n) > n>>10 {
+// appendNews appends the players who have left and, if whole is set, the population.
+func (o *own) appendNews(b []byte, r *room.Room, whole bool) []byte {
+	// In a large room the number changes all the time, and only roughly matters. In a rush of
+	// joins, a packet for it alone would go to every idle viewer in every second.
+	if n := r.Len(); whole && max(n-o.population, o.population-n) > n>>10 {
 		b, o.population = wire.AppendPopulation(b, n), n
 	}
 	for _, id := range o.gone {

@@ -115,30 +115,45 @@ func (p *pass) reviseAll(b *batch, mayGoOn func() bool) bool {
 // on the way to their fields, so that the processor waits for all their memory at once.
 func (p *pass) due(b *batch) []interest.Slot {
 	f, log := b.feed, b.room.Log()
-	members, summaries := f.known.set.Entries(), b.room.Summaries()
+	members := f.known.set.Entries()
+	prefetch.Slice(members)
 	suspects := log.AppendSuspects(f.lane.slots[:0], members, int(p.nextSlot), p.sent, p.refreshing != 0 || f.fields.reviewing)
 	for _, slot := range suspects {
-		prefetch.Value(&summaries[members[slot].Handle()].Revision)
+		prefetch.Value(log.Latest(members[slot].Handle()))
+		f.fields.prefetch(slot)
 	}
 	due := suspects[:0]
 	for _, slot := range suspects {
 		h := members[slot].Handle()
-		changed := p.refreshing != 0 || summaries[h].Revision.Within(p.sent, log.Revision()) || f.fields.reviews(slot)
+		changed := p.refreshing != 0 || log.Latest(h).Revision.Within(p.sent, log.Revision()) || f.fields.reviews(slot)
 		if changed && members[slot].State() != 0 && b.room.World().Present(h) {
-			due = append(due, slot)
-			b.room.At(h).PrefetchChanges()
-			f.fields.prefetch(slot)
+			if due = append(due, slot); !p.lacksOnly(log.Latest(h)) {
+				b.room.At(h).PrefetchChanges()
+			}
 		}
 	}
 	for _, slot := range due {
-		b.room.At(members[slot].Handle()).Fields().Prefetch()
+		if h := members[slot].Handle(); !p.lacksOnly(log.Latest(h)) {
+			b.room.At(h).Fields().Prefetch()
+		}
 	}
 	return due
 }
 
+// lacksOnly reports whether the viewer has been sent all about a player but the change that
+// its latest revision has kept.
+func (p *pass) lacksOnly(l *room.Latest) bool {
+	_, kept := l.Change()
+	return kept && p.refreshing == 0 && !l.Previous.Within(p.sent, l.Revision)
+}
+
 // revise tells the viewer what has changed about one player, whose state in its set is the same.
 func (p *pass) revise(b *batch, known interest.Change) {
-	subject, shown := b.room.At(known.Handle), known.Is&interest.Shown != 0
+	shown := known.Is&interest.Shown != 0
+	if l := b.room.Log().Latest(known.Handle); shown && p.lacksOnly(l) && b.appendLatest(known.Slot, l) {
+		return
+	}
+	subject := b.room.At(known.Handle)
 	described, readdressed := subject.Revisions()
 	if described.Within(p.sent, p.sending) || p.refreshing&room.TeamFields != 0 && shown && b.room.Summaries()[known.Handle].Team != 0 {
 		b.appendAdd(known, b.pairKeys([]interest.Change{known}), false)

@@ -2,7 +2,6 @@ package room
 
 import (
 	"math/bits"
-	"slices"
 	"time"
 	"unsafe"
 
@@ -32,8 +31,9 @@ func (r Revision) Within(after, upTo Revision) bool { return r-after-1 < upTo-af
 // ChangeLog says which players have changed since a revision.
 type ChangeLog struct {
 	revision Revision
+	latest   []Latest // by handle
 	// Each generation has a bit for every player changed after some revision. They are
-	// small enough to stay in the cache, which the summaries are not. Every few seconds
+	// small enough to stay in the cache, which latest is not. Every few seconds
 	// the newer takes the place of the older.
 	older, newer generation
 	rotatedAt    time.Duration
@@ -53,8 +53,11 @@ type generation struct {
 // Revision returns the newest revision.
 func (l *ChangeLog) Revision() Revision { return l.revision }
 
+// Latest returns a player's newest revision.
+func (l *ChangeLog) Latest(h interest.Handle) *Latest { return &l.latest[h] }
+
 // AppendSuspects appends the slots, from first on, whose players may have changed since a
-// revision, or else everyone's. [Summary.Revision] has the exact answer. They lie at random,
+// revision, or else everyone's. [ChangeLog.Latest] has the exact answer. They lie at random,
 // so it finds them without a branch for each.
 func (l *ChangeLog) AppendSuspects(dst []interest.Slot, entries []interest.Entry, first int, since Revision, everyone bool) []interest.Slot {
 	g := &l.newer
@@ -78,10 +81,11 @@ func (l *ChangeLog) AppendSuspects(dst []interest.Slot, entries []interest.Entry
 // among returns a bit for each of up to 64 entries that the generation has.
 func (g *generation) among(entries []interest.Entry) (found uint64) {
 	changed := g.bits
-	for _, e := range slices.Backward(entries) {
-		found = found<<1 | changed[e.Handle()/64]>>(e.Handle()%64)&1
+	for _, e := range entries {
+		h := uint(e.Handle())
+		found = found>>1 | changed[h/64]>>(h%64)<<63
 	}
-	return found
+	return found >> (64 - len(entries))
 }
 
 // NearbySince reports whether a player near a viewer may have changed since a revision.
@@ -92,13 +96,13 @@ func (l *ChangeLog) NearbySince(viewer interest.Handle, since Revision) bool {
 
 // fit makes room for a new handle.
 func (l *ChangeLog) fit(h interest.Handle) {
-	if l.nearby = append(l.nearby, 0); h%64 == 0 {
+	if l.nearby, l.latest = append(l.nearby, 0), append(l.latest, Latest{}); h%64 == 0 {
 		l.older.bits, l.newer.bits = append(l.older.bits, 0), append(l.newer.bits, 0)
 	}
 }
 
 // add logs a change. Life should be longer than a viewer waits between its passes.
-func (l *ChangeLog) add(now, life time.Duration, h interest.Handle) Revision {
+func (l *ChangeLog) add(now, life time.Duration, h interest.Handle) {
 	if now-l.rotatedAt > life {
 		l.older, l.newer, l.rotatedAt = l.newer, generation{l.revision, l.older.bits}, now
 		clear(l.newer.bits)
@@ -106,27 +110,30 @@ func (l *ChangeLog) add(now, life time.Duration, h interest.Handle) Revision {
 	l.revision++
 	l.older.bits[h/64] |= 1 << (h % 64)
 	l.newer.bits[h/64] |= 1 << (h % 64)
-	return l.revision
+	l.latest[h] = Latest{Revision: l.revision, Previous: l.latest[h].Revision}
 }
 
-// revise has viewers look at a player again, each at its next pass. It returns the
-// player's revision.
-func (r *Room) revise(p *Player) Revision {
-	s := &r.summaries[p.handle]
-	if r.players[p.handle] == p { // The game may hold on to one whose handle is another's by now.
+// revise has viewers look at a player again, each at its next pass. If only fields
+// have changed, it is given their names. It returns the player's revision.
+func (r *Room) revise(p *Player, changed ...string) Revision {
+	latest, current := r.log.Latest(p.handle), r.players[p.handle] == p
+	if current { // The game may hold on to one whose handle is another's by now.
 		r.summarise(p)
 	}
 	// Nobody knows a joiner yet, so a rush of them costs the others nothing.
-	if r.world.Known(p.handle) {
+	if current && r.world.Known(p.handle) {
 		delay := r.Pace().RoundDelay()
-		if s.Revision = r.log.add(r.pace.Now, 2*wire.Heartbeat+delay, p.handle); delay > 0 {
+		if r.log.add(r.pace.Now, 2*wire.Heartbeat+delay, p.handle); delay > 0 {
 			r.logNearby(p)
+		}
+		if len(changed) == 1 {
+			latest.keep(&p.fields, changed[0])
 		}
 	}
 	if p.local {
 		r.observer.Changed(p)
 	}
-	return s.Revision
+	return latest.Revision
 }
 
 // logNearby notes the newest revision for the viewers near p or, when changes are too many
@@ -150,5 +157,5 @@ func (p *Player) Revisions() (described, readdressed Revision) { return p.descri
 
 // PrefetchChanges asks for the memory of Revisions and Fields.
 func (p *Player) PrefetchChanges() {
-	prefetch.Head(&p.describedAt, unsafe.Offsetof(p.hadFields)-unsafe.Offsetof(p.describedAt))
+	prefetch.Head(&p.describedAt, unsafe.Offsetof(p.forTeam)-unsafe.Offsetof(p.describedAt))
 }

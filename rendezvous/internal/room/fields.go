@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/throngnet/throng/internal/fields"
+	"github.com/throngnet/throng/internal/wire"
 )
 
 // Pace is how the changes of a group of fields are held back from viewers.
@@ -91,12 +92,12 @@ func (r *Room) fieldsChanged(p *Player, names ...string) {
 	if p == nil {
 		return
 	}
-	p.hadFields = true
+	p.movement.limit = wire.SpeedLimitOf(&p.fields, r.cfg.SpeedLimit)
 	if p.listing.fields != p.fields.ListedVersion() {
 		r.relist(p)
 	}
 	r.seatChanged(p)
-	r.revise(p)
+	r.revise(p, names...)
 	var watching []*Player
 	if v := p.view; v != nil {
 		watching = v.watching[:]

@@ -27,6 +27,7 @@ type movement struct {
 	pending  bool  // the last order has yet to be obeyed
 	announce bool  // the next teleport that stands is one that viewers need the server's word for
 	to       wire.Sample
+	limit    float64 // of speed: its own or else the room's, or zero for none
 	speed    referee.Speed
 	history  referee.History // only in a room with a MinReportRate
 }
@@ -64,7 +65,7 @@ func (v *View) judge(report *wire.Report) {
 	if s.Stamp.Sub(now) > maxLead {
 		s.Stamp = now
 	}
-	checked := speedLimit(p) > 0 || r.cfg.CheckMove != nil
+	checked := p.movement.limit > 0 || r.cfg.CheckMove != nil
 	switch {
 	case report.Moves != p.movement.moves || s.Stamp <= p.sample.Stamp || now.Sub(s.Stamp) > wire.MaxSkew:
 		// It is from before a teleport by the server, or overtaken, or too old to judge.
@@ -81,7 +82,7 @@ func (v *View) judge(report *wire.Report) {
 
 // checkMove reports whether a state stands, and otherwise puts the player back.
 func (r *Room) checkMove(p *Player, s *wire.Sample) bool {
-	m, limit := &p.movement, speedLimit(p)
+	m, limit := &p.movement, p.movement.limit
 	speed, moves, free := m.speed, m.moves, p.placed && !m.pending
 	move := Move{State: s.State(), At: s.Stamp.Time(), Teleport: free && s.Teleports != p.sample.Teleports}
 	if limit > 0 {

@@ -63,7 +63,6 @@ type Player struct {
 	// of its last change of candidates.
 	describedAt, readdressedAt Revision
 	fields                     fields.Set
-	hadFields                  bool
 	forTeam                    wire.Description // only in a room with fields for teams
 	listing                    listing
 

@@ -27,14 +27,6 @@ type ride struct {
 	until   game.RoomTime
 }
 
-// speedLimit is a player's own limit or else the room's, or zero for none.
-func speedLimit(p *Player) float64 {
-	if !p.hadFields {
-		return p.room.cfg.SpeedLimit
-	}
-	return wire.SpeedLimitOf(&p.fields, p.room.cfg.SpeedLimit)
-}
-
 // ParentOf returns what a player rides on, or zero.
 func ParentOf(p *Player) game.ID {
 	if p.ride == nil {
@@ -124,7 +116,7 @@ func (r *Room) maySit(p *Player, seat *wire.Seat) bool {
 		}
 		parent = r.byID[parent.ride.seat.Parent]
 	}
-	k, limit, now := p.ride, speedLimit(p), r.pace.RoomTime()
+	k, limit, now := p.ride, p.movement.limit, r.pace.RoomTime()
 	if limit == 0 || !p.placed {
 		return true // After a restart, its parent may not have returned yet.
 	}

@@ -198,6 +198,7 @@ func (r *Room) Add(id game.ID) *Player {
 		r.log.fit(p.handle)
 	}
 	r.players[p.handle], r.summaries[p.handle], r.byID[id] = p, Summary{}, p
+	r.log.latest[p.handle], p.movement.limit = Latest{}, r.cfg.SpeedLimit
 	r.world.SetLinkable(p.handle, false)
 	p.fields.UseRules(r.cfg.Fields)
 	p.fields.TrackAppends()

@@ -18,7 +18,6 @@ import (
 type Summary struct {
 	// A scan needs only the first line, and an update the first two.
 	Compact     wire.Compact
-	Revision    Revision
 	Error       Odometer
 	Samples     uint8 // counts its states
 	LinkVersion uint8

@@ -43,6 +43,9 @@ func (s *Session) Serve(round bool) {
 		s.timer.Set(now + streamPoll)
 		return
 	}
+	if round {
+		s.secure.PrefetchSeal()
+	}
 	updates := s.feed.Serve(round)
 	entitiesDue := s.sendEntities()
 	s.prompt = s.prompt || s.needsHeartbeat()

@@ -193,10 +193,14 @@ func (s *Session) prefetch(step int) {
 	case step == 0:
 		prefetch.Head(s, unsafe.Sizeof(*s)-interest.MaxSlots/8) // all but the known set's map of slots
 	case s.player != nil:
-		if step == 1 {
+		switch step {
+		case 1:
 			prefetch.Value(s.secure)
 			prefetch.Value(s.mailbox)
+		case 3:
+			s.secure.PrefetchOpen()
 		}
+		s.control.Prefetch(step - 1)
 		s.player.Prefetch(step - 1)
 	}
 }
