@@ -324,12 +324,15 @@ func (f *Feed) frame() wire.Frame {
 	return wire.Frame{Stamp: f.lane.Pace.Stamp(), Origin: wire.PointOf(f.view.Viewpoint())}
 }
 
-// Prefetch asks for the memory that a flush and its round will touch.
+// Prefetch asks for the memory that a flush and its round will touch. Most flushes of a viewer
+// with fast players have no round, and touch little.
 func (f *Feed) Prefetch() {
 	k := &f.known
+	if prefetch.Slice(k.wants); f.roundAt > f.lane.Pace.Now+min(f.flushEvery, wire.Heartbeat)/2 {
+		return
+	}
 	k.set.Prefetch()
 	prefetch.Slice(k.deleted)
-	prefetch.Slice(k.wants)
 	prefetch.Slice(k.sent)
 	prefetch.Slice(k.samples)
 	prefetch.Slice(f.fields.told)

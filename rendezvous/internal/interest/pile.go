@@ -2,6 +2,7 @@ package interest
 
 import (
 	"math"
+	"slices"
 
 	"github.com/throngnet/throng/rendezvous/internal/grid"
 )
@@ -17,6 +18,8 @@ const (
 	// until it is down to the second share.
 	pileAbove = 0.16
 	pileBelow = 0.07
+	// pileSample is about how many of a pile are enough to find the edge of the true pool.
+	pileSample = 600
 )
 
 // pile is the state of a viewer in a crowd so dense and so restless, as on a spawn point,
@@ -30,13 +33,15 @@ type pile struct {
 	probes   [16]Handle
 	probed   int
 	turnover float64
+	// ties is a bound on the tie bits that left a few more than enough at the last round.
+	ties traits
 }
 
 // gatherPile is gather for a viewer in a pile. It reports false for any other.
 func (r *round) gatherPile() bool {
 	s, edge := r.set, min(r.Radius, pileRadius)
 	if turnover := s.inflow / float64(r.keep); s.pile == nil && turnover > pileAbove && s.search < pileRadius*3/4 {
-		s.pile = &pile{turnover: turnover}
+		s.pile = &pile{turnover: turnover, ties: tieMask + 1}
 	}
 	if s.pile == nil || r.jumped {
 		s.pile = nil
@@ -45,33 +50,46 @@ func (r *round) gatherPile() bool {
 	r.collect(edge*radiusSlack, math.MaxInt32)
 	r.filter()
 	r.markOneWay()
-	nearest, pool := rankEdges(r.hits, pileNearest+1, r.size())
-	if s.pile.probe(r, pool); s.pile.turnover < pileBelow || !r.tie(nearest, float32(edge*edge)) {
+	stride := max(len(r.hits)/pileSample, 1)
+	_, pool := rankEdges(r.hits, stride, r.size()/stride)
+	r.spare = nearerThan(r.spare, r.hits, pool)
+	nearest, _ := rankEdges(r.spare, 1, pileNearest+2)
+	if s.pile.probe(r, r.spare, pool); s.pile.turnover < pileBelow || !s.pile.tie(r, nearest, float32(edge*edge)) {
 		s.pile, s.inflow, r.jumped = nil, 0, true // What enters now says nothing of the crowd's pace.
 	}
 	return s.pile != nil
 }
 
-// rankEdges returns two squared distances, to within a tenth: fewer than the first rank are
-// nearer than the first, and at least the second rank are nearer than the second.
-func rankEdges(hits []grid.Hit, first, second int) (below, above float32) {
+// rankEdges takes one hit in every stride, and returns two squared distances that are a tenth
+// apart: fewer than rank are nearer than the first, and at least rank nearer than the second.
+func rankEdges(hits []grid.Hit, stride, rank int) (below, above float32) {
 	const shift = 20
 	var counts [1 << (31 - shift)]int32
-	for _, hit := range hits {
-		counts[math.Float32bits(hit.Dist2)>>shift%uint32(len(counts))]++
+	taken := 0
+	for i := 0; i < len(hits); i, taken = i+stride, taken+1 {
+		counts[math.Float32bits(hits[i].Dist2)>>shift%uint32(len(counts))]++
 	}
-	nearer := 0
-	for bin := uint32(0); nearer < min(second, len(hits)); bin++ {
-		if nearer <= first {
-			below = math.Float32frombits(bin << shift)
-		}
-		nearer, above = nearer+int(counts[bin]), math.Float32frombits((bin+1)<<shift)
+	bin := uint32(0)
+	for nearer := counts[0]; int(nearer) < min(rank, taken); nearer += counts[bin] {
+		bin++
 	}
-	return below, above
+	return math.Float32frombits(bin << shift), math.Float32frombits((bin + 1) << shift)
 }
 
-// probe measures the turnover of the true pool, which ends at a squared distance.
-func (p *pile) probe(r *round, pool float32) {
+// nearerThan fills dst with the hits within a squared distance. Like the other loops over a
+// whole pile, it has no branch to mispredict.
+func nearerThan(dst, hits []grid.Hit, dist2 float32) []grid.Hit {
+	dst = slices.Grow(dst[:0], len(hits))[:len(hits)]
+	n := uint32(0)
+	for _, hit := range hits {
+		dst[n] = hit
+		n += below(math.Float32bits(hit.Dist2), math.Float32bits(dist2))
+	}
+	return dst[:n]
+}
+
+// probe measures the turnover of the true pool, which has these members and ends at a squared distance.
+func (p *pile) probe(r *round, members []grid.Hit, pool float32) {
 	if elapsed := (r.now - r.set.at).Seconds(); p.probed > 0 && elapsed > 0 {
 		left := 0
 		for _, h := range p.probes[:p.probed] {
@@ -84,43 +102,50 @@ func (p *pile) probe(r *round, pool float32) {
 			p.turnover = 0
 		}
 	}
-	p.probed = 0
-	seen, stride := 0, max(r.size()/len(p.probes), 1)
-	for _, hit := range r.hits {
-		if hit.Dist2 >= pool {
-			continue
-		}
-		if seen++; seen%stride == 0 && p.probed < len(p.probes) {
-			p.probes[p.probed] = hit.Handle
-			p.probed++
-		}
+	p.probed = min(len(members), len(p.probes))
+	for i := range p.probed {
+		p.probes[i] = members[i*len(members)/p.probed].Handle
 	}
 }
 
 // tie puts the hits from nearest to edge, which are squared distances, at pileRadius. It
 // drops those whose tie bits give them no chance, and reports false if too few are left.
-func (r *round) tie(nearest, edge float32) bool {
-	var counts [tieMask + 1]int32
-	mine, inside := r.subjects[r.Self].traits, r.hits[:0]
+func (p *pile) tie(r *round, nearest, edge float32) bool {
+	enough := r.keep + 2 // with the viewer, and one to end the ranking
+	for {
+		tied := r.tieBelow(p.ties, nearest, edge)
+		if tied >= enough || p.ties > tieMask {
+			r.hits, r.spare = r.spare, r.hits
+			p.ties = min(p.ties*traits(enough+enough/16)/traits(max(tied, 1))+1, tieMask+1)
+			return tied >= enough
+		}
+		p.ties = min(p.ties+p.ties/4+1, tieMask+1)
+	}
+}
+
+// tieBelow is one try of tie, with the result in r.spare. It counts those whose tie bits are
+// below a bound.
+func (r *round) tieBelow(bound traits, nearest, edge float32) (tied int) {
+	chosen, n := slices.Grow(r.spare[:0], len(r.hits))[:len(r.hits)], uint32(0)
+	subjects, mine := r.subjects, r.subjects[r.Self].traits
 	for _, hit := range r.hits {
-		if hit.Dist2 <= edge || r.markOf(hit.Handle).state()&Shown != 0 {
-			inside = append(inside, hit)
-			counts[(r.subjects[hit.Handle].traits^mine)&tieMask]++
+		chosen[n] = hit
+		n += below(uint32((subjects[hit.Handle].traits^mine)&tieMask), uint32(bound)) | below(math.Float32bits(hit.Dist2), math.Float32bits(nearest))
+	}
+	r.spare = chosen[:0]
+	for _, hit := range chosen[:n] {
+		if hit.Dist2 > edge && r.markOf(hit.Handle).state()&Shown == 0 {
+			continue
 		}
-	}
-	enough, limit := r.keep+2, traits(0) // with the viewer, and one to end the ranking
-	for ; enough > 0 && limit <= tieMask; limit++ {
-		enough -= int(counts[limit])
-	}
-	r.hits = r.hits[:0]
-	for _, hit := range inside {
-		if hit.Dist2 < nearest {
-			r.hits = append(r.hits, hit)
-		} else if (r.subjects[hit.Handle].traits^mine)&tieMask < limit {
-			r.hits = append(r.hits, grid.Hit{Handle: hit.Handle, Dist2: pileRadius * pileRadius})
+		if (subjects[hit.Handle].traits^mine)&tieMask < bound {
+			tied++
 		}
+		if hit.Dist2 >= nearest {
+			hit.Dist2 = pileRadius * pileRadius
+		}
+		r.spare = append(r.spare, hit)
 	}
-	return enough <= 0
+	return tied
 }
 
 // spanInPile returns what a viewer in a pile makes of a true span.

@@ -63,7 +63,8 @@ type round struct {
 	notes  []note // by handle
 	unseen unseen
 	hits   []grid.Hit
-	sights []Sight // of the hits
+	spare  []grid.Hit // scratch for a pile
+	sights []Sight    // of the hits
 	one    struct {
 		hit   [1]grid.Hit
 		sight [1]Sight
