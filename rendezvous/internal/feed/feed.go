@@ -263,6 +263,8 @@ func (f *Feed) flush(whole bool) {
 	}
 	f.flushedAt, f.urgent = now, f.urgent && !whole
 	switch {
+	case f.inStepWithRoom() && f.roundAt > now:
+		f.flushAt = min(f.roundAt, now+f.flushEvery)
 	case !f.idle:
 		f.flushAt = now + f.flushEvery - pacing.Grain + 1
 	case whole:
@@ -292,6 +294,8 @@ func (f *Feed) round() []interest.Change {
 		period := pace.Period(wait)
 		latest := now + period/3 + period
 		f.roundAt = latest - (latest-r.Phase(f.player, period))%period
+	} else if f.inStepWithRoom() {
+		f.roundAt = r.NextTurn(smallRound.Truncate(pacing.Grain))
 	} else {
 		if r.Len() <= room.Small {
 			wait = smallRound
@@ -303,6 +307,12 @@ func (f *Feed) round() []interest.Change {
 	}
 	f.started, f.roundedAt, f.jumped = true, now, f.jumped && len(changes) > 0
 	return changes
+}
+
+// inStepWithRoom reports whether the viewer is flushed only for the rounds of a small room.
+// Those come together, so that among thousands of rooms each is fetched from memory once.
+func (f *Feed) inStepWithRoom() bool {
+	return f.started && f.flushEvery == smallRound && f.player.Room().Len() <= room.Small
 }
 
 // send queues one batch on the control stream. A lazy one may be acknowledged late.

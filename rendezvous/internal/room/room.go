@@ -283,6 +283,12 @@ func (r *Room) Phase(p *Player, period time.Duration) time.Duration {
 	return (r.openedAt + period*time.Duration(place)/time.Duration(r.world.Len()+r.pace.Ballast)) % period
 }
 
+// NextTurn returns the next of the room's own instants, which are a period apart.
+func (r *Room) NextTurn(period time.Duration) time.Duration {
+	now := r.pace.Now
+	return now + period - (now-r.openedAt.Truncate(pacing.Grain))%period
+}
+
 // Table keeps a value for each player of one room, for packages that have state of
 // their own about players. The zero value is empty.
 type Table[T any] struct{ rows []*row[T] }
