@@ -5,7 +5,7 @@
 // cannot go direct. [Listen] with a zero [Config] is a whole server; give
 // players its [Server.URL].
 //
-// A game adds its own rules through [Hooks]. Hooks run one at a time, and a
-// [*Room] or [*Player] may be used only inside a hook or [Server.Do]. Positions
+// A game adds its own rules through [Hooks]. By default hooks run one at a time.
+// A [*Room] or [*Player] may be used only inside a hook or [Server.Do]. Positions
 // and lengths are in the game's own [Config.Space].
 package rendezvous
