@@ -96,6 +96,7 @@ func (ls *lanes) catchUp() {
 // receive takes the datagrams that the front end has given to the lanes.
 func (ls *lanes) receive(datagrams int) {
 	if datagrams > 0 {
+		ls.crew.StandBy(ls.servesAtOnce())
 		ls.run(datagrams >= worthWaking, func(l *lane) { l.Read() })
 		ls.catchUp()
 	}
@@ -122,6 +123,8 @@ func (ls *lanes) tick() {
 	ls.catchUp()
 }
 
+func (ls *lanes) servesAtOnce() bool { return ls.concurrent || !ls.hasCanSee }
+
 // serve gives each session that is due its round, its feed and its packets.
 func (ls *lanes) serve() {
 	sessions := 0
@@ -129,8 +132,9 @@ func (ls *lanes) serve() {
 		sessions += l.Pending()
 	}
 	if ls.serving = true; sessions > 0 {
-		ls.run(sessions >= worthWaking && (ls.concurrent || !ls.hasCanSee), func(l *lane) { l.Serve() })
+		ls.run(sessions >= worthWaking && ls.servesAtOnce(), func(l *lane) { l.Serve() })
 	}
+	ls.crew.StandBy(false)
 	ls.serving = false
 	for _, l := range ls.all {
 		l.Commit()

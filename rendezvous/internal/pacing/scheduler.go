@@ -15,7 +15,7 @@ const (
 	// A step serves this many tasks at most, so that its datagrams leave while they
 	// are in the cache, and arrivals are not kept waiting.
 	maxServed = 256
-	maxRounds = 32
+	maxRounds = 48
 	// A step with backlog arrivals suggests that more wait in the socket. Rounds then
 	// give way, though less once they are as late as maxLag. If they did not, lost
 	// reports would bring retries, and those more losses.
