@@ -14,6 +14,8 @@ import (
 const (
 	// spreadAbove is how many players of one room a lane takes before the others share it.
 	spreadAbove = 512
+	// laneSlack is how much heavier than the lightest a lane may be, and still take a player.
+	laneSlack = 32
 	// worthWaking is the fewest sessions, in all, for which it pays to wake other cores.
 	worthWaking = 48
 	// simulatedLanes is how many lanes a server has on a harness's host, so that a run does
@@ -166,11 +168,16 @@ func (ls *lanes) endStep(out *host.Outbox) time.Duration {
 
 // laneFor chooses the lane of a player who connects to this node for the first time. A room
 // keeps to one lane until it is large, so that rooms can run side by side.
-func (r *Room) laneFor() *lane {
+func (r *Room) laneFor(id ID) *lane {
 	if r.state.Locals() < spreadAbove {
 		return r.lane
 	}
-	l := r.shard.lanes.lightest()
+	// Taking strict turns would put every other joiner, and so perhaps all of one team, in one lane.
+	ls := &r.shard.lanes
+	l := ls.all[uint64(id)%uint64(len(ls.all))]
+	if lightest := ls.lightest(); l.weight > lightest.weight+laneSlack {
+		l = lightest
+	}
 	if l != r.lane {
 		r.state.Confine(false)
 	}

@@ -39,7 +39,7 @@ func (r *Room) join(a *secure.Accepted[admission.Ticket]) *session.Session {
 		p.member.Expel(admission.Replaced)
 	}
 	if p.lane == nil {
-		p.lane = r.laneFor()
+		p.lane = r.laneFor(p.ID())
 	}
 	p.lane.weight++
 	p.session = session.Open(&p.lane.Lane, &session.Config{
