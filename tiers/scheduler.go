@@ -230,7 +230,12 @@ func (s *Scheduler) Ranked(slot Slot, sub *Subject, fed bool) {
 	if l.served {
 		return // the next packet is a moment away
 	}
-	if raised || dropped || l.ownAsk == Near && l.sentAsk >= Near+3 {
+	// Where states are forwarded, our next packet on a slow link is longer in coming.
+	leap := Tier(3)
+	if s.forwarded {
+		leap = 2
+	}
+	if raised || dropped || l.ownAsk == Near && l.sentAsk >= Near+leap {
 		s.expedited.push(s, slot)
 	}
 }

@@ -126,7 +126,6 @@ func TestGuards(t *testing.T) {
 		"the room does not forward":        func(s *scene, _ *wire.Forwarded) { s.SetEnabled(false) },
 		"the player is in tier 0":          func(s *scene, _ *wire.Forwarded) { s.tier = 0 },
 		"the player is in tier 1":          func(s *scene, _ *wire.Forwarded) { s.tier = 1 },
-		"the player is in tier 2":          func(s *scene, _ *wire.Forwarded) { s.tier = 2 },
 		"the player rides":                 func(s *scene, _ *wire.Forwarded) { s.riding = true },
 		"the player is hidden":             func(s *scene, _ *wire.Forwarded) { s.cfg.View.SetShown(runner, false) },
 		"the player has fallen silent":     func(s *scene, _ *wire.Forwarded) { s.wait(longestSilence) },

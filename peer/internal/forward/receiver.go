@@ -179,7 +179,7 @@ func (r *Receiver) consider(from players.Index, f *wire.Forwarded, c claim) {
 	s, viewing := &r.subjects[i], view.Viewing{From: r.cfg.Viewpoint(), Tier: r.cfg.Tier(i), NextWithin: tiers.Distant.Period()}
 	speed, state := r.believableSpeed(s), predict.State{Pos: c.pos, Vel: f.Vel, Yaw: f.Yaw}
 	switch {
-	case view.Sharp(viewing.Tier), r.cfg.Riding(i):
+	case viewing.Tier <= tiers.Close, r.cfg.Riding(i):
 		return
 	case c.stamp <= max(s.firstHand.stamp, s.accepted.stamp), r.cfg.Clock.Now()-r.cfg.View.At(i).HeardAt() > longestSilence:
 		return

@@ -25,7 +25,7 @@ const (
 	// earned is the bytes of forwarded states that each spare packet pays for. Spare packets
 	// go out only when the floor and the fast tiers are served, so a popular player
 	// forwards little or nothing.
-	earned = 320
+	earned = 240
 	// maxCredit is the most bytes that can be saved up, a tenth of a second's budget.
 	maxCredit = 1600
 )

@@ -150,7 +150,7 @@ func (v *Players) Update(i players.Index, s *wire.Sample, how Viewing) bool {
 // extra bytes, and it does not count as hearing from the player.
 func (v *Players) Refine(i players.Index, s *predict.State, hint predict.Hint, stamp wire.Stamp, how Viewing) {
 	p := &v.all[i]
-	update := predict.Update{State: p.track.Newest(), Hint: hint, NextWithin: how.NextWithin, Quick: v.quick}
+	update := predict.Update{State: p.track.Newest(), Hint: hint, NextWithin: how.NextWithin, Quick: v.quick || Sharp(how.Tier)}
 	update.State.Pos, update.State.Vel, update.State.Yaw = s.Pos, s.Vel, s.Yaw
 	updateTrack(&p.track, v.model, v.clock, &update, max(v.clock.Local(stamp.Time()), p.track.Sampled()), how.From)
 }
