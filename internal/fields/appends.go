@@ -132,7 +132,8 @@ func (s *Set) ExpandWrite(dst, write []byte) (_ []byte, all bool, err error) {
 		if o, write, err = cutOp(r.Unread()); err != nil {
 			return dst, false, err
 		}
-		c, ok := Change{Name: string(o.name), Value: o.value, Kept: kept, Deleted: o.deleted}, false
+		c := Change{Name: string(o.name), Value: o.value, Kept: kept, Deleted: o.deleted}
+		var ok bool
 		if value, ok = s.appendJoined(value[:0], &c); !ok || kept > 0 && crc32.ChecksumIEEE(value) != sum {
 			all = false
 			continue
