@@ -231,11 +231,8 @@ func (s *Scheduler) Ranked(slot Slot, sub *Subject, fed bool) {
 		return // the next packet is a moment away
 	}
 	// Where states are forwarded, our next packet on a slow link is longer in coming.
-	leap := Tier(3)
-	if s.forwarded {
-		leap = 2
-	}
-	if raised || dropped || l.ownAsk == Near && l.sentAsk >= Near+leap {
+	neared := l.ownAsk == Near && (l.sentAsk >= Near+3 || s.forwarded && l.sentAsk > Near)
+	if raised || dropped || neared {
 		s.expedited.push(s, slot)
 	}
 }
