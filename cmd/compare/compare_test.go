@@ -18,6 +18,7 @@ import (
 func TestMain(m *testing.M) {
 	if os.Getenv("THRONG_COMPARE_MAIN") != "" {
 		main()
+		return
 	}
 	os.Exit(m.Run())
 }
