@@ -45,7 +45,7 @@ func TestLongTheBattleIsPlayableAndCheap(t *testing.T) {
 	}
 }
 
-// truckError returns the 95th percentile of how far off the first truck is drawn, over all
+// truckError returns the 95th percentile of how far off a truck is drawn, over all
 // screens, when every viewer gives it a weight.
 func truckError(t *testing.T, weight float64) float64 {
 	var (
@@ -55,7 +55,9 @@ func truckError(t *testing.T, weight float64) float64 {
 		measuring bool
 		metres    hist.Hist
 	)
+	// The battle takes no Frame, so this is a crowd of its size, with one player at 20 m/s.
 	cfg := fullBattle(1)
+	cfg.Scenario = scenarioFile(t, "[truck]\nplayers = 1\npace = 300%\n[viewers]\n")
 	cfg.Progress = func(done, _ time.Duration) { measuring = done >= cfg.Warmup }
 	cfg.Frame = func(player int, p *peer.Peer, own *predict.State) {
 		if player == 0 {
