@@ -79,7 +79,7 @@ type engine struct {
 // step is all that a host asks of a peer. It returns when it next wants to run.
 func (e *engine) step(hostNow time.Duration, in []host.Datagram, out *host.Outbox) time.Duration {
 	e.clock.Advance(hostNow)
-	e.socket.Begin(out)
+	e.socket.Begin(hostNow, out)
 	for i := 0; i < len(in) && e.uplink.Err() == nil; i++ {
 		e.receive(&in[i])
 		e.router.Update()

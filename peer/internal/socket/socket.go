@@ -27,6 +27,7 @@ type Socket struct {
 	clock    *clock.Clock
 	budget   tiers.Budget // as configured
 	limiter  *tiers.Limiter
+	began    time.Duration // the step
 	out      *host.Outbox
 	reported uint64 // the bytes that Upstream has been told of
 
@@ -61,35 +62,39 @@ func New(c *clock.Clock, budget tiers.Budget) *Socket {
 	return &Socket{clock: c, budget: budget, limiter: tiers.NewLimiter(budget), Upstream: congest.New(budget.Bytes)}
 }
 
-// Begin gives the socket the outbox of a step.
-func (s *Socket) Begin(out *host.Outbox) { s.out = out }
+// Begin gives the socket the outbox of a step, which began at a time on the host's clock.
+// The budget is kept by that time. The peer's clock may be a little ahead of it, after a
+// call by the game, and whoever meters the host would then see a packet too many.
+func (s *Socket) Begin(hostNow time.Duration, out *host.Outbox) {
+	s.began, s.out = hostNow+clock.Epoch, out
+}
 
 // Buffer returns memory in which to build the next datagram.
 func (s *Socket) Buffer() []byte { return s.out.Buffer() }
 
 // Fits reports whether the budget has room now for so many bytes, headers included.
-func (s *Socket) Fits(size int) bool { return s.limiter.Fits(s.clock.Now(), size) }
+func (s *Socket) Fits(size int) bool { return s.limiter.Fits(s.began, size) }
 
 // Spare is how many more datagrams the budget allows in this sliding second.
 func (s *Socket) Spare() int {
-	used, _ := s.limiter.Used(s.clock.Now())
+	used, _ := s.limiter.Used(s.began)
 	return s.Budget().Packets - used
 }
 
 // SpareBytes is Spare for bytes, headers included.
 func (s *Socket) SpareBytes() int {
-	_, used := s.limiter.Used(s.clock.Now())
+	_, used := s.limiter.Used(s.began)
 	return s.Budget().Bytes - used
 }
 
 // Admit takes room for a payload of n bytes from the budget. Send must follow.
 func (s *Socket) Admit(to host.Endpoint, n int) bool {
-	return s.limiter.Allow(s.clock.Now(), to.WireSize(n))
+	return s.limiter.Allow(s.began, to.WireSize(n))
 }
 
 // AdmitUnpaced is Admit for datagrams that cannot wait to be paced, such as a peer's last.
 func (s *Socket) AdmitUnpaced(to host.Endpoint, n int) bool {
-	return s.limiter.AllowUnpaced(s.clock.Now(), to.WireSize(n))
+	return s.limiter.AllowUnpaced(s.began, to.WireSize(n))
 }
 
 // Send queues a datagram that has been admitted. A TTL of zero is the system's.
