@@ -50,7 +50,7 @@ func TestCSharp(t *testing.T) {
 			if _, err := exec.LookPath(runtime); err != nil {
 				t.Skip(err)
 			}
-			t.Parallel()
+			// The runtimes take turns, because one's soak would starve the other's peers of CPU.
 			t.Run("header", func(t *testing.T) { compareWithHeader(t, header, output(t, program(t, "Tests", "describe"))) })
 			t.Run("example", func(t *testing.T) {
 				url := listen(t, rendezvous.Config{})
