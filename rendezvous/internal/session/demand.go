@@ -19,6 +19,7 @@ type demandNotices struct {
 // due reports whether the packet being made should carry the demand. A new demand goes in
 // every packet for a while, so that one loss does not delay it.
 func (d *demandNotices) due(now time.Duration, tier tiers.Tier) bool {
+	// After a pause in the renewals, the same demand counts as new.
 	if tier != d.tier || now-d.sentAt >= 2*demandEvery {
 		d.tier, d.changedAt = tier, now
 	}
